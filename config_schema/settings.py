@@ -1,0 +1,163 @@
+"""Every setting, with its default and its range. The docstrings become the JSON Schema's descriptions."""
+
+import difflib
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, field_validator, model_validator
+from pydantic.alias_generators import to_camel
+
+from config_schema import values
+
+InlineChars = Annotated[StrictInt, Field(ge=512, le=30_000)]
+Limit = Annotated[StrictInt, Field(ge=0, le=10**12)] | None
+
+
+def _by_lower_case(mapping: dict[str, Any]) -> dict[str, tuple[str, Any]]:
+    found: dict[str, tuple[str, Any]] = {}
+    for key, value in mapping.items():
+        folded = key.strip().lower()
+        if folded in found:
+            raise ValueError(f"{found[folded][0]!r} and {key!r} are the same key; keep one")
+        found[folded] = key, value
+    return found
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _match_keys(cls, data: Any) -> Any:
+        """Accept keys in any letter case, and offer the nearest known key for an unknown one."""
+        if not isinstance(data, dict):
+            return data
+        known = {field.alias.lower(): field.alias for field in cls.model_fields.values() if field.alias}
+        given = _by_lower_case(data)
+        for folded, (key, _) in given.items():
+            if folded not in known:
+                near = difflib.get_close_matches(folded[:64], known, n=1)
+                hint = f'did you mean "{known[near[0]]}"?' if near else f"the keys here are {', '.join(known.values())}"
+                raise ValueError(f"unknown key {key[:64]!r}; {hint}")
+        return {known[folded]: value for folded, (_, value) in given.items()}
+
+
+class Fetch(Section):
+    timeout: Annotated[StrictInt, Field(ge=1, le=120)] = 30
+    """Seconds for one page or query, over queue, DNS, redirects, body and extraction."""
+    user_agent: Annotated[values.HeaderValue, Field(max_length=512)] = ""
+    """The User-Agent header. Empty means webward's own name and version."""
+
+
+class DomainPolicy(Section):
+    allow: tuple[values.Domain, ...] = ()
+    """If any are listed, only these domains and their subdomains may be fetched."""
+    deny: tuple[values.Domain, ...] = ()
+    """Domains that are never fetched, with their subdomains. Deny wins over allow."""
+
+
+class FetchContent(Section):
+    domain_policy: DomainPolicy = DomainPolicy()
+    """Binds every agent's fetches, at every redirect."""
+
+
+class WebSearch(Section):
+    providers: Annotated[tuple[values.ProviderName, ...], Field(min_length=1)] | None = None
+    """The providers to try, in order. Absent means one and no failover: Exa, or Brave if only Brave has a key."""
+    freshness: values.Recency | None = None
+    """The oldest results to ask for. A call's recencyFilter can only narrow it."""
+    language: values.Language | None = None
+    """An ISO 639-1 code."""
+    region: values.Region | None = None
+    """An ISO 3166-1 alpha-2 code."""
+
+
+class Budget(Section):
+    per_run: Limit = 6
+    """Network operations for one agent and run, until agent_start. null means no limit."""
+    per_hour: Limit = 1000
+    """Network operations on the whole box in any 60 minutes."""
+    searches_per_day: Limit = 500
+    """Provider queries on the whole box in any 24 hours."""
+
+
+class Cache(Section):
+    ttl: Annotated[StrictInt, Field(ge=1, le=365 * 86_400)] = 3600
+    """Seconds that a cache entry and a responseId live."""
+    max_entries: Annotated[StrictInt, Field(ge=1, le=1_000_000)] = 128
+    """Most pages and searches kept."""
+    max_bytes: Annotated[StrictInt, Field(ge=1, le=2**40)] = 128 * 2**20
+    """Most bytes of text kept."""
+
+
+class Network(Section):
+    allow_ranges: tuple[values.AddressRange, ...] = ()
+    """Address ranges that are exempt from the address guard, for every agent."""
+    nameservers: tuple[values.Nameserver, ...] = ()
+    """DNS servers to ask in place of the system's."""
+    ca_file: values.AbsolutePath | None = None
+    """A PEM file of certificates to trust besides the system's."""
+
+
+class AgentFetchContent(Section):
+    local_hosts: tuple[values.LocalHost, ...] = ()
+    """Local hosts that this agent may read, as host:port. A host alone means ports 80 and 443."""
+    urls: values.UrlScope = "any"
+    """With "seen", the agent may fetch only its startUrls."""
+    start_urls: tuple[values.StartUrl, ...] = ()
+
+
+class AgentBudget(Section):
+    per_run: Limit = None
+    """Replaces the top-level value for this agent. null means no limit."""
+    per_hour: Limit = None
+    """This agent's network operations in any 60 minutes. The box's limit binds it too."""
+    searches_per_day: Limit = None
+    """This agent's provider queries in any 24 hours. The box's limit binds it too."""
+
+
+class AgentSettings(Section):
+    token_sha256: values.Sha256 | None = None
+    """If set, calls in this agent's name need the token that has this SHA-256."""
+    socket: StrictBool = False
+    """Gives the agent a socket of its own, on which every call is this agent's."""
+    sensitive_data: StrictBool = False
+    """Marks an agent that holds private data, so that config check warns if it has web tools."""
+    tools: tuple[values.ToolName, ...] | None = None
+    """The tools it may call. Absent means all, and [] none."""
+    domains: tuple[values.SignedDomain, ...] = ()
+    """+example.com includes and -blog.example.com excludes. An empty list adds no restriction."""
+    max_inline_content_chars: InlineChars | None = None
+    """Replaces the top-level value for this agent."""
+    budget: AgentBudget = AgentBudget()
+    web_search: WebSearch = WebSearch()
+    """Each key given here replaces the top-level one."""
+    fetch_content: AgentFetchContent = AgentFetchContent()
+
+
+class Settings(Section):
+    """webward's settings.json. Every key is optional."""
+
+    schema_url: values.Text | None = Field(default=None, alias="$schema")
+    version: Literal[1] = 1
+    """The version of this file's format."""
+    exa_api_key: values.HeaderValue | None = Field(default=None, repr=False)
+    """Exa's key. If empty, EXA_API_KEY is used."""
+    brave_api_key: values.HeaderValue | None = Field(default=None, repr=False)
+    """Brave's key. If empty, BRAVE_API_KEY is used."""
+    max_inline_content_chars: InlineChars = 12_000
+    """Most characters of text in one fetch or retrieval reply."""
+    fetch: Fetch = Fetch()
+    fetch_content: FetchContent = FetchContent()
+    web_search: WebSearch = WebSearch()
+    budget: Budget = Budget()
+    cache: Cache = Cache()
+    network: Network = Network()
+    agents: dict[values.AgentName, AgentSettings] = {}
+    """Rules by agent name. "default" covers calls with no name or an unlisted one."""
+
+    @field_validator("agents", mode="before")
+    @classmethod
+    def _distinct_names(cls, agents: Any) -> Any:
+        if isinstance(agents, dict):
+            _by_lower_case(agents)
+        return agents

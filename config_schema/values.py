@@ -1,0 +1,132 @@
+"""The kinds of value a setting can hold. Each is checked and brought to one spelling as it is read."""
+
+import ipaddress
+import re
+from pathlib import PurePosixPath
+from typing import Annotated, Literal
+
+import ada_url
+import pycountry
+from pydantic import AfterValidator, BeforeValidator, StrictStr, StringConstraints
+
+from config_schema.hosts import normalise_host
+
+_HOST_AND_PORT = re.compile(r"(.*?)(?::([0-9]+))?", re.DOTALL)
+
+
+def domain(text: str) -> str:
+    if "*" in text or text.startswith("."):
+        raise ValueError(f'{text!r} is a wildcard; a bare domain such as "example.com" covers its subdomains')
+    try:
+        return normalise_host(text)
+    except ValueError:
+        raise ValueError(f'{text!r} is not a domain; write one like "example.com": no scheme, port or path') from None
+
+
+def signed_domain(text: str) -> str:
+    sign = text[0] if text.startswith(("+", "-")) else ""
+    return (sign or "+") + domain(text.removeprefix(sign).strip())
+
+
+def _split_port(text: str) -> tuple[str, str]:
+    """Split "host:80" into "host" and ":80"; the second is empty if there is no port."""
+    match = _HOST_AND_PORT.fullmatch(text)
+    assert match
+    host, port = match.groups()
+    if port and not 0 < int(port) < 65536:
+        raise ValueError("bad port")
+    return host, f":{int(port)}" if port else ""
+
+
+def _local_host(text: str) -> str:
+    try:
+        host, port = _split_port(text)
+        return normalise_host(host) + port
+    except ValueError:
+        raise ValueError(f'{text!r} is not a host; write one like "localhost:3000": no scheme or path') from None
+
+
+def _nameserver(text: str) -> str:
+    try:
+        if text.count(":") > 1 and not text.startswith("["):
+            return str(ipaddress.IPv6Address(text))
+        host, port = _split_port(text)
+        address = ipaddress.ip_address(host.strip("[]"))
+    except ValueError:
+        raise ValueError(f'{text!r} is not an address like "10.0.0.2" or "127.0.0.1:5353"') from None
+    return f"[{address}]{port}" if address.version == 6 and port else f"{address}{port}"
+
+
+def _address_range(text: str) -> str:
+    try:
+        interface = ipaddress.ip_interface(text)
+    except ValueError:
+        raise ValueError(f'{text!r} is not an address range like "10.1.0.0/16"') from None
+    if interface.ip != interface.network.network_address:
+        raise ValueError(f'{text!r} could mean the range "{interface.network}" or just "{interface.ip}"; write one')
+    return str(interface.network)
+
+
+def header_value(text: str) -> str:
+    # The value may be a key, so the message never quotes it.
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("holds control or non-ASCII characters, which an HTTP header cannot carry")
+    return text
+
+
+def _absolute_path(text: str) -> str:
+    if not PurePosixPath(text).is_absolute() or not text.isprintable():
+        raise ValueError(f"{text!r} is not an absolute path")
+    return text
+
+
+def _sha256(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", text):
+        raise ValueError("must be the token's SHA-256 as 64 hex digits, not the token itself")
+    return text.lower()
+
+
+def agent_name(text: str) -> str:
+    # The name becomes a folder, for the agent's own socket.
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", text):
+        raise ValueError("an agent's name is 1 to 64 letters, digits, dots, dashes and underscores")
+    return text.lower()
+
+
+def _language(text: str) -> str:
+    if pycountry.languages.get(alpha_2=text) is None:
+        raise ValueError(f'{text!r} is not a two-letter ISO 639-1 language code such as "en" or "ja"')
+    return text.lower()
+
+
+def _region(text: str) -> str:
+    if pycountry.countries.get(alpha_2=text) is None:
+        raise ValueError(f'{text!r} is not a two-letter ISO 3166-1 country code such as "GB" or "JP"')
+    return text.upper()
+
+
+def _start_url(text: str) -> str:
+    if not (text.lower().startswith(("http://", "https://")) and ada_url.check_url(text)):
+        raise ValueError('is not a whole URL like "https://example.com/help"')
+    return text
+
+
+_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+Text = Annotated[StrictStr, StringConstraints(strip_whitespace=True)]
+AbsolutePath = Annotated[Text, AfterValidator(_absolute_path)]
+AddressRange = Annotated[Text, AfterValidator(_address_range)]
+AgentName = Annotated[Text, AfterValidator(agent_name)]
+Domain = Annotated[Text, AfterValidator(domain)]
+HeaderValue = Annotated[Text, AfterValidator(header_value)]
+Language = Annotated[Text, AfterValidator(_language)]
+LocalHost = Annotated[Text, AfterValidator(_local_host)]
+Nameserver = Annotated[Text, AfterValidator(_nameserver)]
+ProviderName = Annotated[Literal["exa", "brave"], _ANY_CASE]
+Recency = Annotated[Literal["day", "week", "month", "year"], _ANY_CASE]
+Region = Annotated[Text, AfterValidator(_region)]
+Sha256 = Annotated[Text, AfterValidator(_sha256)]
+SignedDomain = Annotated[Text, AfterValidator(signed_domain)]
+StartUrl = Annotated[Text, AfterValidator(_start_url)]
+ToolName = Annotated[Literal["web_search", "fetch_content", "get_search_content"], _ANY_CASE]
+UrlScope = Annotated[Literal["any", "seen"], _ANY_CASE]

@@ -1,0 +1,88 @@
+"""Where a profile keeps its files. Daemon and clients work this out alike, and so find each other."""
+
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from gateway.wire import SetupError
+
+_LONGEST_SOCKET_PATH = 103 if sys.platform == "darwin" else 107
+
+
+class Paths(NamedTuple):
+    settings: Path
+    cache: Path
+    state: Path
+    socket: Path
+    admin_socket: Path
+    profile: Path | None = None
+    settings_named: bool = False
+    socket_named: bool = False
+
+    @property
+    def lock(self) -> Path:
+        """Held by the profile's daemon for as long as it lives."""
+        return self.state / "daemon.lock"
+
+    def agent_socket(self, name: str) -> Path:
+        return self.socket.parent / "agents" / name / "gateway.sock"
+
+
+def locate(profile: Path | None = None, settings: Path | None = None, socket: Path | None = None) -> Paths:
+    if profile is None:
+        state = xdg("STATE", ".local/state") / "webward"
+        runtime = _runtime() or state
+        paths = Paths(
+            settings=xdg("CONFIG", ".config") / "webward/settings.json",
+            cache=xdg("CACHE", ".cache") / "webward",
+            state=state,
+            socket=runtime / "gateway.sock",
+            admin_socket=runtime / "admin.sock",
+        )
+    elif profile.is_absolute():
+        names = ("settings.json", "cache", "state", "gateway.sock", "admin.sock")
+        settings_file, cache, state, tool_socket, admin_socket = (profile / name for name in names)
+        paths = Paths(settings_file, cache, state, tool_socket, admin_socket, profile)
+    else:
+        raise SetupError(f"A profile must be an absolute path, so that every process agrees: {profile.absolute()}")
+    if settings:
+        paths = paths._replace(settings=settings.absolute(), settings_named=True)
+    if socket:
+        paths = paths._replace(socket=socket.absolute(), socket_named=True)
+    return paths
+
+
+def xdg(kind: str, default: str) -> Path:
+    path = Path(os.environ.get(f"XDG_{kind}_HOME", ""))
+    return path if path.is_absolute() else Path.home() / default
+
+
+def check_socket_path(path: Path) -> None:
+    if len(bytes(path)) > _LONGEST_SOCKET_PATH:
+        raise SetupError(
+            f"{path} is too long for a Unix socket: {len(bytes(path))} bytes, where {_LONGEST_SOCKET_PATH} fit. "
+            "Use a shorter profile path."
+        )
+
+
+def make_private_folder(path: Path) -> None:
+    """Create `path` and any missing parents as 0700. Folders that exist are left as they are."""
+    if not path.is_dir():
+        make_private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+
+
+def open_private(path: Path, flags: int = os.O_RDWR) -> int:
+    make_private_folder(path.parent)
+    return os.open(path, flags | os.O_CREAT, 0o600)
+
+
+def _runtime() -> Path | None:
+    # Agent hosts often drop XDG_RUNTIME_DIR, so its usual value is tried too. /tmp is no fallback:
+    # another user could plant a socket there.
+    named = Path(os.environ.get("XDG_RUNTIME_DIR", ""))
+    if named.is_absolute():
+        return named / "webward"
+    usual = Path(f"/run/user/{os.getuid()}")
+    return usual / "webward" if usual.is_dir() else None

@@ -1,0 +1,104 @@
+"""The settings file on disk: noticing changes, failing closed, and saving edits."""
+
+import json
+import os
+import stat
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import config_schema
+from config_schema import Settings, SettingsError
+from config_schema.editing import edit
+from gateway.paths import make_private_folder
+from gateway.wire import Code, GatewayError
+
+MAX_BYTES = 4 * 2**20
+
+_COARSEST_TIMESTAMP_NS = 2 * 10**9
+
+Change = tuple[Sequence[str], object]
+
+
+class SettingsFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._has_existed = False
+        self._stamp: tuple[int, ...] | None = None
+        self._raw: bytes | None = None
+        self._state: Settings | str = Settings()
+
+    def current(self) -> Settings:
+        """The settings as the file stands now; the same object for as long as it is unchanged. Costs one stat."""
+        try:
+            self._refresh()
+        except OSError as error:
+            self._stamp, self._raw, self._state = None, None, f"it cannot be read ({error.strerror})"
+        if isinstance(self._state, str):
+            raise GatewayError(
+                Code.INVALID_SETTINGS,
+                f"{self.path} is invalid: {self._state}. Every tool is refused until the operator corrects it.",
+            )
+        return self._state
+
+    def preview(self, changes: Iterable[Change]) -> tuple[bytes | None, bytes]:
+        """The file's bytes now, and as `changes` would leave them."""
+        self.current()
+        before = self._raw or b"{}\n"
+        encoding = json.detect_encoding(before)
+        text = before.decode(encoding)
+        for path, value in changes:
+            text = edit(text, path, value)
+        after = text.encode(encoding)
+        try:
+            config_schema.parse(after)
+        except SettingsError as error:
+            raise GatewayError(Code.INVALID_ARGUMENTS, f"Nothing was changed, because {error}.") from None
+        return self._raw, after
+
+    def save(self, before: bytes | None, after: bytes) -> None:
+        """Replace the file in one step, unless someone else has changed it. Blocks until the disk has it."""
+        target = self.path.resolve()  # A link into a dotfiles folder stays a link.
+        try:
+            make_private_folder(target.parent)
+            with tempfile.TemporaryDirectory(dir=target.parent, prefix=".webward-") as folder:
+                draft = Path(folder, target.name)
+                draft.touch(0o600)
+                with draft.open("wb") as file:
+                    file.write(after)
+                    file.flush()
+                    os.fsync(file.fileno())
+                if (target.read_bytes() if target.exists() else None) != before:
+                    raise GatewayError(Code.BUSY, f"{self.path} was edited meanwhile, so nothing was saved. Try again.")
+                draft.replace(target)
+        except OSError as error:
+            raise GatewayError(
+                Code.INTERNAL, f"{self.path} could not be saved, and is unchanged: {error.strerror}."
+            ) from error
+
+    def _refresh(self) -> None:
+        try:
+            status = self.path.stat()
+        except FileNotFoundError:
+            # Falling back to the defaults would free every agent of its rules.
+            if self._has_existed or self.path.is_symlink():
+                self._stamp = self._raw = None
+                self._state = "the file has vanished; put it back, or write {} in it for the defaults"
+            return
+        self._has_existed = True
+        stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if stamp == self._stamp:
+            return
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
+            self._stamp, self._raw = stamp, None
+            self._state = f"it must be a plain file of at most {MAX_BYTES // 2**20} MiB"
+            return
+        # A second write within one tick of the file system's clock leaves the same stamp.
+        self._stamp = stamp if abs(time.time_ns() - status.st_ctime_ns) > _COARSEST_TIMESTAMP_NS else None
+        if (raw := self.path.read_bytes()) != self._raw:
+            self._raw = raw
+            try:
+                self._state = config_schema.parse(raw)
+            except SettingsError as error:
+                self._state = str(error)

@@ -1,0 +1,44 @@
+"""Makes outside text safe to put in a reply, a log or a terminal."""
+
+import re
+from collections.abc import Iterable
+
+_SHORTEST_SECRET = 6  # Masking anything shorter would garble ordinary words, and show what it is.
+_UNSAFE = re.compile(
+    r"""
+      (?: \x1b\[ | \x9b ) [0-?]{0,64} [ -/]{0,8} [@-~]                      # colours and cursor moves
+    | \x1b [\]PX^_] [^\x07\x1b\x9c\n]{0,4096} (?: \x07 | \x1b\\ | \x9c )    # titles, links, clipboard writes
+    | \x1b [ -/]{0,8} [0-~]                                                 # short escapes
+    | [\x00-\x08\x0e-\x1f\x7f-\x9f]                                         # any other control character
+    | [\U000e0000-\U000e007f]                                               # tag characters: invisible ASCII
+    """,
+    re.VERBOSE,
+)
+_HALF_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_BARE_RETURN = re.compile(r"\r(?!\n)")  # Lets later text overwrite a terminal's line.
+
+
+def clean(text: str) -> str:
+    """Drop terminal escapes and tag characters, and replace half surrogate pairs."""
+    return _BARE_RETURN.sub("\n", _HALF_SURROGATE.sub("\ufffd", _UNSAFE.sub("", text)))
+
+
+def one_line(text: str, limit: int) -> str:
+    """`text` cleaned, on one line, and at most `limit` characters long."""
+    line = " ".join(clean(text[: limit * 8]).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def redact(text: str, secrets: Iterable[str]) -> str:
+    for secret in secrets:
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "***")
+    return text
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 0):.0f} s"
+    if seconds < 90 * 60:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.0f} h"
