@@ -1,0 +1,91 @@
+"""Content codings, decoded a chunk at a time. Output is bounded, and a stream that stops early is an error."""
+
+import sys
+import zlib
+from collections.abc import Callable
+from typing import Protocol
+
+import brotli
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+ACCEPT_ENCODING = "gzip, deflate, br, zstd"
+
+_MAX_MEMBERS = 1024  # Each restart copies the rest of its chunk, so a flood of empty members would stall the loop.
+_ZSTD_WINDOW = {int(zstd.DecompressionParameter.window_log_max): 25}
+
+
+class CodingError(Exception):
+    """The stream is not what its label says."""
+
+
+class _Stream(Protocol):
+    @property
+    def eof(self) -> bool: ...
+    @property
+    def unused_data(self) -> bytes: ...
+    def decompress(self, data: bytes, max_length: int, /) -> bytes: ...
+
+
+class _Brotli:
+    unused_data = b""
+
+    def __init__(self) -> None:
+        self._stream = brotli.Decompressor()
+
+    @property
+    def eof(self) -> bool:
+        return bool(self._stream.is_finished())
+
+    def decompress(self, data: bytes, max_length: int, /) -> bytes:
+        return bytes(self._stream.process(data, output_buffer_limit=max_length))
+
+
+# Each is given the stream's first byte: "deflate" is sent both with and without zlib's header.
+_OPENERS: dict[str, Callable[[int], _Stream]] = {
+    "gzip": lambda _: zlib.decompressobj(16 + zlib.MAX_WBITS),
+    "deflate": lambda first: zlib.decompressobj(zlib.MAX_WBITS if first & 0x0F == 8 else -zlib.MAX_WBITS),
+    "br": lambda _: _Brotli(),
+    "zstd": lambda _: zstd.ZstdDecompressor(options=_ZSTD_WINDOW),
+}
+
+
+class Decoder:
+    """Decodes one coding, and stops working once it has produced more than `limit` bytes."""
+
+    def __init__(self, coding: str, limit: int) -> None:
+        self._coding = coding.removeprefix("x-")
+        if self._coding not in _OPENERS:
+            raise CodingError(f'it is compressed as "{coding}", which webward cannot decode')
+        self._room = limit
+        self._members = 0
+        self._stream: _Stream | None = None
+
+    @property
+    def overflowed(self) -> bool:
+        return self._room < 0
+
+    def feed(self, data: bytes) -> bytes:
+        pieces = []
+        while data and not self.overflowed:
+            if self._stream is None or self._stream.eof:
+                if self._stream is not None and not data.strip(b"\0 \r\n"):
+                    break  # Padding after the end.
+                self._members += 1
+                if self._members > _MAX_MEMBERS:
+                    raise CodingError(f"its {self._coding} stream has more than {_MAX_MEMBERS} parts")
+                self._stream = _OPENERS[self._coding](data[0])
+            try:
+                pieces.append(self._stream.decompress(data, self._room + 1))
+            except (zlib.error, brotli.error, zstd.ZstdError) as error:
+                raise CodingError(f"it is labelled {self._coding} but does not decode as that") from error
+            self._room -= len(pieces[-1])
+            data = self._stream.unused_data
+        return b"".join(pieces)
+
+    def finish(self) -> None:
+        if self._stream is not None and not self._stream.eof:
+            raise CodingError(f"its {self._coding} stream was cut short")

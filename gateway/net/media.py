@@ -1,0 +1,62 @@
+"""What a body is, judged by its first bytes as well as its label, since labels are often wrong or missing."""
+
+import codecs
+import re
+from enum import StrEnum, auto
+
+import filetype
+
+from gateway.text import one_line
+from gateway.wire import Code, GatewayError
+
+_CONTROL = re.compile(rb"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
+_HTML_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*+"
+    rb"<(?:!doctype\s+html|html|head|body|title|meta|link|script|style|div|p|h[1-6]|a|b|br|table|article|main)[\s>/]",
+    re.IGNORECASE | re.DOTALL,
+)
+_NO_LABEL = ("", "application/octet-stream", "application/unknown", "unknown/unknown", "*/*")
+_MEDIA = ("image/", "audio/", "video/", "font/")
+_TEXT_WITH_MEDIA_LABEL = ("image/svg+xml", "video/mp2t")  # Servers take TypeScript's .ts for video.
+
+
+class Format(StrEnum):
+    HTML = auto()
+    MARKDOWN = auto()
+    TEXT = auto()
+
+
+def identify(content_type: str, head: bytes) -> Format:
+    """Raises unsupported_type for what is not text."""
+    label = one_line(content_type.partition(";")[0].partition(",")[0].lower(), 80)
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or "utf-16" in content_type.lower():
+        head = head.replace(b"\0", b"").lstrip(b"\xff\xfe")  # Enough to recognise markup.
+    elif binary := _binary_type(label, head):
+        raise GatewayError(
+            Code.UNSUPPORTED_TYPE,
+            f"The URL holds {binary}, and webward reads only HTML and text. Look for an HTML or text version.",
+        )
+    if label in ("text/html", "application/xhtml+xml") or (label in _NO_LABEL and _HTML_START.match(head)):
+        return Format.HTML
+    return Format.MARKDOWN if label in ("text/markdown", "text/x-markdown") else Format.TEXT
+
+
+def _binary_type(label: str, head: bytes) -> str | None:
+    signature: str | None = filetype.guess_mime(head)
+    controls = len(_CONTROL.findall(head))
+    # Signatures can be as short as "BM", so one counts only if something else agrees with it.
+    if signature and (signature in (label, "application/pdf") or controls or not _is_utf8(head)):
+        return signature
+    if label.startswith(_MEDIA) and label not in _TEXT_WITH_MEDIA_LABEL:
+        return label
+    if controls > 2 + len(head) // 32:
+        return f"binary data labelled {label}" if label else "binary data"
+    return None
+
+
+def _is_utf8(head: bytes) -> bool:
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(head)
+    except UnicodeDecodeError:
+        return False
+    return True

@@ -1,0 +1,166 @@
+"""Sends one guarded request. Every byte that webward sends to the web goes through `Outbound.request`."""
+
+import asyncio
+import os
+import ssl
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import aiohttp
+import yarl
+from aiohttp.abc import AbstractCookieJar
+from aiohttp.http import HttpProcessingError
+
+from config_schema import Network
+from gateway import __version__
+from gateway.net.connector import PinningConnector
+from gateway.net.guard import Guard
+from gateway.net.resolver import Resolver
+from gateway.net.trust import tls_context
+from gateway.net.urls import Url
+from gateway.text import one_line
+from gateway.wire import Code, GatewayError
+
+USER_AGENT = f"webward/{__version__} (web gateway for AI agents)"
+
+_MAX_HEADER_BYTES = 64 * 1024
+_MAX_HEADERS = 256
+_SLEEP_SECONDS = 2
+_UNKNOWN_ISSUER = {2, 18, 19, 20, 21}  # OpenSSL's verify codes.
+_ROUTE_FAULTS = (Code.DNS_FAILED, Code.CONNECT_FAILED, Code.ADDRESS_BLOCKED, Code.TLS_FAILED)
+
+
+class Outbound:
+    def __init__(self) -> None:
+        self.network = Network()
+        self._pools: _Pools | None = None
+        self._renewing = asyncio.Lock()
+
+    @asynccontextmanager
+    async def request(
+        self,
+        url: Url,
+        headers: Mapping[str, str],
+        *,
+        body: bytes | None = None,
+        local: bool = False,
+        cookies: AbstractCookieJar | None = None,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """GET `url`, or POST `body` to it. Redirects are not followed, and the reply's body is left compressed."""
+        pools = await self._borrow()
+        try:
+            connector = pools.local if local else pools.public
+            connector.guard.check_url(url)
+            try:
+                async with (
+                    _session(connector, cookies) as session,
+                    session.request(
+                        "GET" if body is None else "POST",
+                        yarl.URL(str(url), encoded=True),
+                        headers=headers,
+                        data=body,
+                        allow_redirects=False,
+                    ) as response,
+                ):
+                    yield response
+            except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
+                raise _explain(error, url) from error
+        except GatewayError as error:
+            if error.code in _ROUTE_FAULTS:
+                pools.resolver.forget()  # The answer may be a captive portal's, or the last network's.
+            raise
+        finally:
+            await pools.give_back()
+
+    async def close(self) -> None:
+        if pools := self._pools:
+            self._pools = None
+            await pools.give_back()
+
+    async def _borrow(self) -> "_Pools":
+        async with self._renewing:
+            if self._pools is None or not self._pools.suit(self.network):
+                await self.close()
+                network = self.network
+                self._pools = _Pools(network, await asyncio.to_thread(tls_context, network.ca_file))
+            self._pools.users += 1
+            return self._pools
+
+
+class _Pools:
+    """The connections made under one set of rules, on one network. They close when their last user is done."""
+
+    def __init__(self, network: Network, tls: ssl.SSLContext) -> None:
+        self.users = 1
+        self.resolver = Resolver(network.nameservers)
+        # Two pools, since a reused connection is not checked again: one agent's local host must not serve another.
+        self.public = PinningConnector(Guard.of(network), self.resolver, tls)
+        self.local = PinningConnector(Guard.of(network, local=True), self.resolver, tls)
+        self._made_for = _circumstances(network)
+        self._clock_gap = time.time() - time.monotonic()
+
+    def suit(self, network: Network) -> bool:
+        # The monotonic clock stands still while a laptop sleeps.
+        slept = abs(time.time() - time.monotonic() - self._clock_gap) > _SLEEP_SECONDS
+        return not slept and _circumstances(network) == self._made_for
+
+    async def give_back(self) -> None:
+        self.users -= 1
+        if not self.users:
+            await asyncio.gather(self.public.close(abort_ssl=True), self.local.close(abort_ssl=True))
+
+
+def _circumstances(network: Network) -> tuple[object, ...]:
+    return network, _version_of("/etc/resolv.conf"), network.ca_file and _version_of(network.ca_file)
+
+
+def _version_of(path: str) -> tuple[int, int] | None:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
+def _session(connector: PinningConnector, cookies: AbstractCookieJar | None) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=connector,
+        connector_owner=False,
+        cookie_jar=aiohttp.DummyCookieJar() if cookies is None else cookies,
+        trust_env=False,  # No proxy variables and no netrc.
+        auto_decompress=False,  # aiohttp takes a cut-off compressed stream for a whole one.
+        timeout=aiohttp.ClientTimeout(),  # The call's own deadline covers everything.
+        max_line_size=_MAX_HEADER_BYTES,
+        max_field_size=_MAX_HEADER_BYTES,
+        max_headers=_MAX_HEADERS,
+    )
+
+
+def _explain(error: Exception, url: Url) -> GatewayError:
+    site = url.authority
+    match error:
+        case aiohttp.ClientConnectorCertificateError(certificate_error=ssl.SSLCertVerificationError() as fault):
+            advice = (
+                "If a private CA signed it, the operator can name that CA in network.caFile"
+                if fault.verify_code in _UNKNOWN_ISSUER
+                else "Check the host name, or use another source"
+            )
+            why = one_line(fault.verify_message, 200).rstrip(".")
+            return GatewayError(Code.TLS_FAILED, f"The certificate of {site} is not trusted: {why}. {advice}.")
+        case aiohttp.ClientSSLError():
+            why = getattr(error.__cause__, "reason", None) or "handshake failed"
+            return GatewayError(Code.TLS_FAILED, f"TLS with {site} failed ({why}). If it is plain HTTP, use http://.")
+        case aiohttp.ClientConnectorError(errno=number):
+            why = os.strerror(number) if number else "no address accepted the connection"
+            return GatewayError(
+                Code.CONNECT_FAILED, f"Could not connect to {site}: {why}. Check the URL, or try later."
+            )
+        case aiohttp.ClientResponseError(message=message):
+            why = f"is not valid HTTP ({one_line(message, 100)})"
+        case aiohttp.ClientPayloadError() | HttpProcessingError():
+            why = "was cut short or garbled"
+        case _:
+            why = "never came or broke off, because the connection was lost"
+    return GatewayError(Code.BAD_RESPONSE, f"The reply from {site} {why}. Try again, or use another source.")

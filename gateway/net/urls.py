@@ -1,0 +1,110 @@
+"""URLs, parsed once by the rules that browsers use. Every check, and the request itself, reads this one result."""
+
+import re
+from dataclasses import dataclass
+from ipaddress import ip_address
+from urllib.parse import quote
+
+import ada_url
+
+from config_schema.hosts import normalise_host
+from gateway.net.addresses import Address, Kind, classify
+from gateway.text import one_line
+from gateway.wire import Code, GatewayError
+
+MAX_URL_CHARS = 8192
+DEFAULT_PORTS = {"http": 80, "https": 443}
+
+_LOCAL_SUFFIXES = frozenset(
+    {"arpa", "corp", "home", "internal", "intranet", "lan", "local", "localdomain", "localhost", "localnet", "private"}
+    | {"alt", "onion"}  # Not DNS names at all, and not to be leaked to a resolver.
+)
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?![0-9]+(?:[/?#]|$))", re.IGNORECASE)  # But not "host:port".
+_USERINFO = re.compile(r"^((?:[a-z][a-z0-9+.-]*:)?[/\\]+)?[^/\\?#]*@", re.IGNORECASE)
+_UNDECODED_BYTES = re.compile(r"[\udc80-\udcff]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Url:
+    """An http or https URL with no credentials and no fragment."""
+
+    scheme: str
+    host: str
+    port: int
+    target: str
+    """Path and query as they are sent: escapes that were there are kept, and the rest is encoded once."""
+
+    def __str__(self) -> str:
+        return self.origin + self.target
+
+    @property
+    def authority(self) -> str:
+        return self.host if self.port == DEFAULT_PORTS[self.scheme] else f"{self.host}:{self.port}"
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.authority}"
+
+    @property
+    def address(self) -> Address | None:
+        """The host, if it is an IP address. No name ends in a numeric label: the parser reads that as IPv4."""
+        literal = self.host.startswith("[") or self.host.rpartition(".")[2].isdigit()
+        return ip_address(self.host.strip("[]")) if literal else None
+
+    @property
+    def has_local_name(self) -> bool:
+        rest, _, suffix = self.host.rpartition(".")
+        return self.address is None and (not rest or suffix in _LOCAL_SUFFIXES)
+
+    def join(self, location: str) -> "Url":
+        """Where a redirect from here leads."""
+        # A Location header that is not UTF-8 arrives with its odd bytes escaped; they go back out as they came.
+        return _parse(_UNDECODED_BYTES.sub(lambda odd: quote(odd[0], errors="surrogateescape"), location), str(self))
+
+
+def parse_url(text: str) -> Url:
+    """Read a URL as a person or a model types it. With no scheme it is https, or http for a local host."""
+    text = text.strip()
+    if _SCHEME.match(text):
+        return _parse(text)
+    if text.startswith(("/", "\\", ".")) and not text.startswith("//"):
+        raise _invalid(text, "it is a path with no host")
+    url = _parse(f"https://{text}")
+    local = url.has_local_name or (url.address is not None and classify(url.address) is not Kind.PUBLIC)
+    return _parse(f"http://{text}") if local and _parse(f"http://{text}").port != 443 else url
+
+
+def printable(text: str, limit: int = 200) -> str:
+    """What a caller gave as a URL, made fit to repeat: one line, and no password."""
+    return one_line(_USERINFO.sub(r"\1***@", text.strip()[:MAX_URL_CHARS]), limit)
+
+
+def _parse(text: str, base: str | None = None) -> Url:
+    if len(text) > MAX_URL_CHARS:
+        raise _invalid(text, f"it is longer than {MAX_URL_CHARS} characters")
+    try:
+        parsed = ada_url.URL(text, base)
+        scheme = parsed.protocol.removesuffix(":")
+        if scheme not in DEFAULT_PORTS:
+            raise _invalid(text, "only http and https can be fetched")
+        if parsed.username or parsed.password:
+            raise _invalid(text, "it holds a user name or password, which webward never sends")
+        url = Url(
+            scheme,
+            normalise_host(parsed.hostname),
+            int(parsed.port or DEFAULT_PORTS[scheme]),
+            parsed.pathname + parsed.search,
+        )
+    except ValueError:
+        raise _invalid(text, "its host or port cannot be parsed") from None
+    if url.port == 0:
+        raise _invalid(text, "port 0 does not exist")
+    if len(str(url)) > MAX_URL_CHARS:
+        raise _invalid(text, f"once encoded it is longer than {MAX_URL_CHARS} characters")
+    return url
+
+
+def _invalid(text: str, why: str) -> GatewayError:
+    return GatewayError(
+        Code.INVALID_URL, f'"{printable(text)}" is not a usable URL: {why}. Give one like https://example.com/page.'
+    )
