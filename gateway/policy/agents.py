@@ -1,0 +1,107 @@
+"""Who a call is from, and the rules that this agent inherits."""
+
+import hashlib
+import hmac
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from config_schema import AgentSettings, Settings, WebSearch
+from gateway.net.guard import Guard
+from gateway.net.urls import Url, parse_url
+from gateway.policy.domains import Domains
+from gateway.wire import Code, GatewayError
+
+DEFAULT = "default"
+
+
+@dataclass(frozen=True, slots=True)
+class Agent:
+    name: str
+    """What the caller calls itself. Runs, turns, local pages and the audit go by this."""
+    account: str
+    """The entry in the settings whose rules and budget it has: its own name, or "default"."""
+    own: AgentSettings
+    guard: Guard
+    box_domains: Domains
+    domains: Domains
+    only_urls: frozenset[Url] | None
+    page_chars: int
+    per_run: int | None
+    search: WebSearch
+
+    def may_use(self, tool: str) -> bool:
+        return self.own.tools is None or tool in self.own.tools
+
+    def check_tool(self, tool: str) -> None:
+        if not self.may_use(tool):
+            raise GatewayError(
+                Code.TOOL_DENIED,
+                f"The agent {self.name} may not use {tool}. The operator can add it to agents.{self.account}.tools.",
+                rule=f"agents.{self.account}.tools",
+            )
+
+
+class Roster:
+    """Every agent's rules, worked out once for each version of the settings."""
+
+    def __init__(self, settings: Settings) -> None:
+        policy = settings.fetch_content.domain_policy
+        self.box_domains = Domains(frozenset(policy.allow), frozenset(policy.deny))
+        guard = Guard.of(settings.network)
+        self.agents = {
+            name: Agent(
+                name=name,
+                account=name,
+                own=own,
+                guard=guard,
+                box_domains=self.box_domains,
+                domains=Domains.signed(own.domains),
+                only_urls=_start_urls(own) if own.fetch_content.urls == "seen" else None,
+                page_chars=own.max_inline_content_chars or settings.max_inline_content_chars,
+                per_run=(own if "per_run" in own.budget.model_fields_set else settings).budget.per_run,
+                search=settings.web_search.model_copy(update=own.web_search.model_dump(exclude_none=True)),
+            )
+            for name, own in {DEFAULT: AgentSettings(), **settings.agents}.items()
+        }
+
+    def named(self, name: str) -> Agent:
+        return self.agents.get(name) or replace(self.agents[DEFAULT], name=name)
+
+    def identify(self, name: str, token: str | None) -> Agent:
+        """The agent behind a call on the shared socket."""
+        agent = self.named(name)
+        if token and name != agent.account:
+            raise _unauthorized(f"A token was sent for {name}, which is not a configured agent. Check the name.", name)
+        if expected := agent.own.token_sha256:
+            if not token:
+                raise _unauthorized(f"The agent {agent.account} needs its token, and none was sent.", agent.account)
+            if not hmac.compare_digest(token_hash(token), expected):
+                raise _unauthorized(f"The token is not that of the agent {name}. Send the one issued for it.", name)
+        return agent
+
+    def owner_of_socket(self, name: str) -> Agent:
+        """The agent behind a call on its own socket. If that was taken away, it does not fall back to `default`."""
+        agent = self.agents.get(name)
+        if agent is None or not agent.own.socket:
+            raise GatewayError(
+                Code.UNAUTHORIZED,
+                f"The agent {name} no longer has a socket of its own. Ask the operator.",
+                rule=f"agents.{name}.socket",
+            )
+        return agent
+
+
+def token_hash(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def _unauthorized(message: str, name: str) -> GatewayError:
+    return GatewayError(Code.UNAUTHORIZED, message, rule=f"agents.{name}.tokenSha256")
+
+
+def _start_urls(own: AgentSettings) -> frozenset[Url]:
+    urls = set()
+    for text in own.fetch_content.start_urls:
+        with suppress(GatewayError):  # One that cannot be fetched opens nothing.
+            urls.add(parse_url(text))
+    return frozenset(urls)

@@ -1,0 +1,81 @@
+"""Whether an agent may have a page.
+
+The verdict is on the page's whole redirect chain. The same function is asked before each hop, of a cache hit, of a
+merged call and of a stored response, so none of them is a way round the others.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gateway.net.urls import DEFAULT_PORTS, Url
+from gateway.policy.agents import Agent
+from gateway.policy.domains import covering
+from gateway.wire import Code, GatewayError
+
+_BOX = "fetchContent.domainPolicy"
+
+
+def is_local_host(agent: Agent, url: Url) -> bool:
+    listed = agent.own.fetch_content.local_hosts
+    return f"{url.host}:{url.port}" in listed or (url.host in listed and url.port in DEFAULT_PORTS.values())
+
+
+def check_chain(agent: Agent, chain: Sequence[Url]) -> None:
+    """Raise unless `agent` may go to every URL of `chain`, as far as can be told without DNS."""
+    if agent.only_urls is not None and chain[0] not in agent.only_urls:
+        raise GatewayError(
+            Code.EXFILTRATION_BLOCKED,
+            f"The agent {agent.name} may fetch only its startUrls. The operator can add this URL to them.",
+            rule=f"agents.{agent.account}.fetchContent.urls",
+        )
+    for hop, url in enumerate(chain):
+        try:
+            _check_hop(agent, url, chain[hop - 1] if hop else None)
+        except GatewayError as error:
+            if not hop:
+                raise
+            raise GatewayError(error.code, f"The page redirects. {error.message}", **error.details) from None
+
+
+def grounds(agent: Agent, url: Url) -> list[str]:
+    """The rules that let `agent` go to `url`, given that it may."""
+    rules = []
+    if is_local_host(agent, url):
+        rules.append(f"agents.{agent.account}.fetchContent.localHosts: {url.authority}")
+    if entry := covering(url.host, agent.box_domains.include):
+        rules.append(f"{_BOX}.allow: {entry}")
+    if entry := covering(url.host, agent.domains.include):
+        rules.append(f"agents.{agent.account}.domains: +{entry}")
+    return rules
+
+
+def _check_hop(agent: Agent, url: Url, previous: Url | None) -> None:
+    if not is_local_host(agent, url):
+        agent.guard.check_url(url)
+    elif previous is None or (previous.host == url.host and is_local_host(agent, previous)):
+        replace(agent.guard, local=True).check_url(url)
+    else:
+        raise GatewayError(
+            Code.ADDRESS_BLOCKED,
+            f"{url.authority} is in this agent's localHosts, which another host may not send it to. "
+            "Fetch it directly if you mean to.",
+            rule="guard: redirect to a local host",
+        )
+    _check_domain(agent, url.host)
+
+
+def _check_domain(agent: Agent, host: str) -> None:
+    own = f"agents.{agent.account}.domains"
+    if entry := covering(host, agent.box_domains.exclude):
+        rule, why = f"{_BOX}.deny: {entry}", "is denied to every agent"
+    elif entry := covering(host, agent.domains.exclude):
+        rule, why = f"{own}: -{entry}", f"is excluded for the agent {agent.name}"
+    elif not agent.box_domains.allows(host):
+        rule, why = f"{_BOX}.allow", "is not among the allowed domains"
+    elif not agent.domains.allows(host):
+        rule, why = own, f"is not among the domains of the agent {agent.name}"
+    else:
+        return
+    raise GatewayError(
+        Code.DOMAIN_DENIED, f"{host} {why} ({rule}). Use another source, or ask the operator.", rule=rule
+    )

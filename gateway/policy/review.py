@@ -1,0 +1,104 @@
+"""Settings that are valid, but probably not what their author meant."""
+
+from collections.abc import Iterator
+
+from config_schema import Settings
+from gateway.net.urls import Url, parse_url
+from gateway.policy.agents import DEFAULT, Agent, Roster
+from gateway.policy.domains import Domains, covering, lineage
+from gateway.policy.pages import check_chain
+from gateway.wire import GatewayError
+
+_WEB_TOOLS = ("web_search", "fetch_content")
+
+
+def warnings(settings: Settings) -> list[str]:
+    roster = Roster(settings)
+    found = list(_dead_domains("fetchContent.domainPolicy", roster.box_domains))
+    for agent in roster.agents.values():
+        found += _dead_rules(settings, agent)
+        found += _posing(agent, roster.agents[DEFAULT])
+        if agent.own.sensitive_data and any(map(agent.may_use, _WEB_TOOLS)):
+            found.append(
+                f"agents.{agent.name} holds sensitive data and has web tools. A page can tell it to put that data in "
+                "a URL or a query. Give it a list of included domains that you trust, or take the tools away."
+            )
+    return found
+
+
+def _dead_domains(where: str, domains: Domains) -> Iterator[str]:
+    for name in sorted(domains.include):
+        if entry := covering(name, domains.exclude):
+            yield f"{where}: {name} can never match, because {entry} is excluded and an exclusion wins."
+    parents = _with_parents(domains.include)
+    for name in sorted(domains.exclude):
+        if domains.include and not covering(name, domains.include) and name not in parents:
+            yield f"{where}: excluding {name} can never match, because it is outside every included domain."
+
+
+def _dead_rules(settings: Settings, agent: Agent) -> Iterator[str]:
+    where, own = f"agents.{agent.name}", agent.own
+    yield from _dead_domains(f"{where}.domains", agent.domains)
+    box_parents = _with_parents(agent.box_domains.include) if agent.domains.include else set()
+    listed = {_local_url(entry).host for entry in own.fetch_content.local_hosts}
+    for name in sorted(agent.domains.include):
+        if not agent.box_domains.allows(name) and (
+            name not in box_parents or covering(name, agent.box_domains.exclude)
+        ):
+            yield f"{where}.domains: +{name} can never match a fetch, because fetchContent.domainPolicy forbids it."
+        elif Url("https", f"x.{name}", 443, "/").has_local_name and name not in _with_parents(frozenset(listed)):
+            yield f"{where}.domains: +{name} can never match, because it is a local name that localHosts does not list."
+    for entry in own.fetch_content.local_hosts:
+        host = _local_url(entry).host
+        if not (agent.domains.allows(host) and agent.box_domains.allows(host)):
+            yield f"{where}.fetchContent.localHosts: {entry} can never match, because the domain rules forbid {host}."
+    for index, text in enumerate(own.fetch_content.start_urls):
+        try:
+            check_chain(agent, [parse_url(text)])
+        except GatewayError as error:
+            yield f"{where}.fetchContent.startUrls[{index}] can never be fetched: {error.message}"
+    for name, mine, box in (
+        ("perHour", own.budget.per_hour, settings.budget.per_hour),
+        ("searchesPerDay", own.budget.searches_per_day, settings.budget.searches_per_day),
+    ):
+        if mine is not None and box is not None and mine > box:
+            yield f"{where}.budget.{name}: {mine} can never be reached, because the box's limit is {box}."
+
+
+def _posing(agent: Agent, default: Agent) -> Iterator[str]:
+    """Any caller on the shared socket becomes `default` by leaving out its name, whether or not it has a token."""
+    tools = [tool for tool in _WEB_TOOLS if default.may_use(tool)]
+    if agent is default or agent.own.socket or default.own.token_sha256 or not tools:
+        return
+    wider = {
+        "tools": not all(map(agent.may_use, tools)),
+        "domains": _allows_more(default.domains, agent.domains),
+        "URLs": "fetch_content" in tools and agent.only_urls is not None and default.only_urls is None,
+        "local hosts": not {*default.own.fetch_content.local_hosts} <= {*agent.own.fetch_content.local_hosts},
+        "budget": _is_higher(default.per_run, agent.per_run)
+        or _is_higher(default.own.budget.per_hour, agent.own.budget.per_hour)
+        or _is_higher(default.own.budget.searches_per_day, agent.own.budget.searches_per_day),
+    }
+    if ways := [way for way, found in wider.items() if found]:
+        yield (
+            f"default is wider than agents.{agent.name} ({', '.join(ways)}), which can pose as it by leaving out its "
+            'name. Lock it with "default": {"tools": []}, or give the agent only a socket of its own.'
+        )
+
+
+def _allows_more(wide: Domains, narrow: Domains) -> bool:
+    if narrow.include and not wide.include:
+        return True
+    return any(wide.allows(name) and not narrow.allows(name) for name in wide.include | narrow.exclude)
+
+
+def _is_higher(limit: int | None, other: int | None) -> bool:
+    return other is not None and (limit is None or limit > other)
+
+
+def _with_parents(names: frozenset[str]) -> set[str]:
+    return {parent for name in names for parent in lineage(name)}
+
+
+def _local_url(entry: str) -> Url:
+    return parse_url(f"http://{entry}")
