@@ -1,0 +1,118 @@
+"""The record of what agents asked for and what came of it. Rows are written in batches, and hold no page text."""
+
+import sqlite3
+import time
+from collections import deque
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+from gateway.state.database import Database, StoreError
+from gateway.wire import REFUSALS, GatewayError, Json
+
+MAX_ROWS = 100_000
+MAX_DAYS = 30
+
+_MIGRATIONS = [
+    """
+    CREATE TABLE audit (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, agent TEXT NOT NULL, run TEXT, tool TEXT NOT NULL, target TEXT,
+        at REAL NOT NULL, decision TEXT NOT NULL, code TEXT, rule TEXT, cache TEXT, bytes INTEGER NOT NULL,
+        ms REAL NOT NULL, provider TEXT, cost REAL, saved REAL
+    );
+    CREATE INDEX audit_by_time ON audit (at)
+    """
+]
+
+
+@dataclass(slots=True)
+class Entry:
+    """One URL or query of a call, or a whole call that has neither."""
+
+    agent: str
+    run: str | None
+    tool: str
+    target: str | None = None
+    at: float = field(default_factory=time.time)
+    decision: str = ""
+    code: str | None = None
+    rule: str | None = None
+    cache: str | None = None
+    bytes: int = 0
+    ms: float = 0
+    provider: str | None = None
+    cost: float | None = None
+    saved: float | None = None
+
+    def conclude(self, error: GatewayError | None = None) -> None:
+        """Note how it ended, unless that is known already."""
+        if self.decision:
+            return
+        self.ms = round(max(time.time() - self.at, 0) * 1000, 1)
+        if error is None:
+            self.decision = "allowed"
+        else:
+            self.decision = "denied" if error.code in REFUSALS else "failed"
+            self.code, self.rule = error.code.value, error.details.get("rule")
+
+
+_COLUMNS = [column.name for column in fields(Entry)]
+_INSERT = f"INSERT INTO audit ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+
+
+class Audit:
+    def __init__(self, path: Path) -> None:
+        self._db = Database(path, _MIGRATIONS, expendable=True)
+        self._pending: deque[Entry] = deque(maxlen=MAX_ROWS)  # Bounded, for when the disk is full.
+
+    def record(self, entry: Entry) -> None:
+        self._pending.append(entry)
+
+    async def flush(self) -> None:
+        if not self._pending:
+            return
+        batch = list(self._pending)
+        self._pending.clear()
+
+        def work(db: sqlite3.Connection) -> None:
+            db.executemany(_INSERT, ([getattr(entry, name) for name in _COLUMNS] for entry in batch))
+            _trim(db)
+
+        try:
+            await self._db.transact(work)
+        except StoreError:
+            self._pending = deque([*batch, *self._pending], maxlen=MAX_ROWS)
+            raise
+
+    async def rows(self, *, after: int | None, limit: int, agent: str | None, denied: bool) -> list[Json]:
+        """Oldest first: the `limit` rows that follow `after`, or without it the last `limit`."""
+        query = f"""
+            SELECT * FROM audit
+            WHERE seq > :after AND (:agent IS NULL OR agent = :agent) AND (NOT :denied OR decision = 'denied')
+            ORDER BY seq {"DESC" if after is None else "ASC"} LIMIT :limit
+        """
+        values = {"after": after or 0, "agent": agent, "denied": denied, "limit": limit}
+        await self.flush()
+        rows = await self._db.transact(lambda db: [dict(row) for row in db.execute(query, values)])
+        return sorted(rows, key=lambda row: row["seq"])
+
+    async def totals(self, since: float) -> list[Json]:
+        query = """
+            SELECT agent, count(*) AS calls, sum(decision = 'denied') AS denied, sum(decision = 'failed') AS failed,
+                   sum(decision = 'allowed' AND coalesce(cache, '') IN ('hit', 'merged')) AS operationsSaved,
+                   round(total(cost), 6) AS cost, round(total(saved), 6) AS saved
+            FROM audit WHERE at > ? GROUP BY agent ORDER BY calls DESC LIMIT 1000
+        """
+        await self.flush()
+        return await self._db.transact(lambda db: [dict(row) for row in db.execute(query, (since,))])
+
+    async def sweep(self) -> None:
+        await self._db.transact(_trim)
+        await self._db.compact()
+
+    def close(self) -> None:
+        self._db.close()
+
+
+def _trim(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM audit WHERE at < ?", (time.time() - MAX_DAYS * 86_400,))
+    db.execute("DELETE FROM audit WHERE seq <= (SELECT max(seq) FROM audit) - ?", (MAX_ROWS,))

@@ -1,0 +1,214 @@
+"""The shared cache, and the stored responses that point into it.
+
+A document stays while it is a usable cache entry or a live response holds it. Past the bounds the least recently used
+go, those that no response holds first. What was stored last is spared, so an id is never dead on arrival.
+"""
+
+import hashlib
+import math
+import secrets
+import sqlite3
+import time
+from collections.abc import Callable, Collection, Sequence
+from contextlib import closing
+from dataclasses import fields
+from pathlib import Path
+from typing import TypeVar
+
+import orjson
+
+import config_schema
+from gateway.state.database import Database
+from gateway.state.documents import Document, Item, Page, Response, Search
+from gateway.wire import Json
+
+T = TypeVar("T")
+
+ID_CHARS = 24
+MAX_RESPONSES = 10_000
+REVALIDATE_SECONDS = 86_400
+"""How long an expired page with an ETag or Last-Modified is kept, in the hope of a 304."""
+
+_MIGRATIONS = [
+    """
+    CREATE TABLE documents (
+        id TEXT PRIMARY KEY, key TEXT UNIQUE, kind TEXT NOT NULL, name TEXT NOT NULL, bytes INTEGER NOT NULL,
+        stored_at REAL NOT NULL, max_age REAL NOT NULL, grace REAL NOT NULL, used_at REAL NOT NULL
+    );
+    CREATE INDEX documents_by_use ON documents (used_at);
+    -- Apart from the row above, so that marking a use does not rewrite a megabyte.
+    CREATE TABLE bodies (id TEXT PRIMARY KEY REFERENCES documents ON DELETE CASCADE, facts BLOB, content TEXT);
+    CREATE TABLE responses (
+        id TEXT PRIMARY KEY, digest BLOB UNIQUE, noun TEXT NOT NULL, items BLOB NOT NULL, given_at REAL NOT NULL
+    );
+    CREATE INDEX responses_by_age ON responses (given_at);
+    CREATE TABLE holds (
+        response TEXT REFERENCES responses ON DELETE CASCADE, document TEXT, PRIMARY KEY (response, document)
+    ) WITHOUT ROWID;
+    CREATE INDEX holds_by_document ON holds (document)
+    """
+]
+_KINDS: dict[str, type[Document]] = {"page": Page, "search": Search}
+_COLUMNS = {column.name for column in fields(Document)}
+_HELD = "EXISTS (SELECT 1 FROM holds WHERE document = documents.id)"
+
+
+class Cache:
+    def __init__(self, path: Path) -> None:
+        self._db = Database(path, _MIGRATIONS, expendable=True)
+        self._used: dict[str, float] = {}
+
+    def find(self, key: str) -> Document | None:
+        """The entry under `key`, fresh or not."""
+        return self._load("key", key)
+
+    def document(self, document_id: str) -> Document | None:
+        return self._load("id", document_id)
+
+    def response(self, response_id: str, ttl: float) -> Response | None:
+        row = self._db.look_up("SELECT * FROM responses WHERE id = ? AND given_at > ?", response_id, time.time() - ttl)
+        return None if row is None else Response(row["id"], row["noun"], orjson.loads(row["items"]))
+
+    async def put(self, key: str, name: str, document: Document, bounds: config_schema.Cache) -> None:
+        """Make `document` the entry under `key`. If it may not be a hit, the old entry still goes."""
+
+        def work(db: sqlite3.Connection) -> None:
+            db.execute("UPDATE documents SET key = NULL WHERE key = ?", (key,))
+            if document.key is not None and len(document.content.encode()) <= bounds.max_bytes:
+                _insert(db, name, document, key)
+            _evict(db, bounds, spared={document.id})
+
+        await self._write(work)
+
+    async def remember(
+        self, noun: str, items: list[Item], documents: Sequence[Document], bounds: config_schema.Cache
+    ) -> str:
+        """Store a response and return its id. The same items always get the same id, for as long as it lives."""
+        encoded = orjson.dumps(items)
+        names = {item["document"]: item["name"] for item in items}
+
+        def work(db: sqlite3.Connection) -> str:
+            [(response_id,)] = db.execute(
+                "INSERT INTO responses VALUES (?, ?, ?, ?, ?) "
+                "ON CONFLICT (digest) DO UPDATE SET given_at = excluded.given_at RETURNING id",
+                (
+                    secrets.token_hex(ID_CHARS // 2),
+                    hashlib.sha256(noun.encode() + encoded).digest(),
+                    noun,
+                    encoded,
+                    time.time(),
+                ),
+            )
+            inserted = False
+            for document in documents:
+                db.execute("INSERT OR IGNORE INTO holds VALUES (?, ?)", (response_id, document.id))
+                if not db.execute("SELECT 1 FROM documents WHERE id = ?", (document.id,)).fetchone():
+                    _insert(db, names[document.id], document, key=None)
+                    inserted = True
+            if inserted:
+                _evict(db, bounds, spared={document.id for document in documents})
+            return str(response_id)
+
+        return await self._write(work)
+
+    async def renew(self, response_id: str) -> None:
+        query = "UPDATE responses SET given_at = ? WHERE id = ?"
+        await self._write(lambda db: db.execute(query, (time.time(), response_id)).rowcount)
+
+    async def retain(self, prefix: str) -> None:
+        """Stop every entry whose key lacks `prefix` from being a hit. Stored responses are not affected."""
+        query = "UPDATE documents SET key = NULL WHERE key NOT GLOB ?"
+        await self._write(lambda db: db.execute(query, (f"{prefix}*",)).rowcount)
+
+    async def flush(self) -> None:
+        if self._used:
+            await self._write(lambda db: None)
+
+    async def sweep(self, bounds: config_schema.Cache) -> None:
+        await self._write(lambda db: _evict(db, bounds, spared=_newest_holds(db)))
+        await self._db.compact()
+
+    async def entries(self, bounds: config_schema.Cache) -> list[Json]:
+        query = f"""
+            SELECT kind, name, bytes, stored_at AS storedAt, used_at AS usedAt, {_HELD} AS held,
+                   iif(key IS NULL, NULL, stored_at + min(max_age, ?)) AS expiresAt
+            FROM documents ORDER BY used_at DESC
+        """
+
+        def work(db: sqlite3.Connection) -> list[Json]:
+            _expire(db, bounds.ttl)
+            return [{**row, "held": bool(row["held"])} for row in db.execute(query, (bounds.ttl,))]
+
+        return await self._write(work)
+
+    async def clear(self) -> int:
+        def work(db: sqlite3.Connection) -> int:
+            db.execute("DELETE FROM responses")
+            return db.execute("DELETE FROM documents").rowcount
+
+        removed = await self._write(work)
+        await self._db.compact()
+        return removed
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _load(self, column: str, value: str) -> Document | None:
+        row = self._db.look_up(f"SELECT * FROM documents JOIN bodies USING (id) WHERE {column} = ?", value)
+        if row is None:
+            return None
+        self._used[row["id"]] = time.time()
+        return _KINDS[row["kind"]](**{name: row[name] for name in _COLUMNS}, **orjson.loads(row["facts"]))
+
+    async def _write(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Recency marks ride along with whatever is written next, so that eviction sees them."""
+        used, self._used = self._used, {}
+
+        def marked(db: sqlite3.Connection) -> T:
+            db.executemany("UPDATE documents SET used_at = ? WHERE id = ?", [(at, key) for key, at in used.items()])
+            return work(db)
+
+        return await self._db.transact(marked)
+
+
+def _insert(db: sqlite3.Connection, name: str, document: Document, key: str | None) -> None:
+    facts = {fact.name: getattr(document, fact.name) for fact in fields(document) if fact.name not in _COLUMNS}
+    kind = "page" if isinstance(document, Page) else "search"
+    grace = REVALIDATE_SECONDS if facts.get("conditions") else 0
+    size = len(document.content.encode())
+    db.execute(
+        "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (document.id, key, kind, name, size, document.stored_at, document.max_age, grace, time.time()),
+    )
+    db.execute("INSERT INTO bodies VALUES (?, ?, ?)", (document.id, orjson.dumps(facts), document.content))
+
+
+def _newest_holds(db: sqlite3.Connection) -> set[str]:
+    query = "SELECT document FROM holds WHERE response = (SELECT id FROM responses ORDER BY given_at DESC LIMIT 1)"
+    return {document for (document,) in db.execute(query)}
+
+
+def _expire(db: sqlite3.Connection, ttl: float) -> None:
+    now = time.time()
+    query = "SELECT given_at FROM responses ORDER BY given_at DESC LIMIT 1 OFFSET ?"
+    [overflow] = db.execute(query, (MAX_RESPONSES,)).fetchone() or [-math.inf]
+    db.execute("DELETE FROM responses WHERE given_at <= ?", (max(now - ttl, overflow),))
+    db.execute(
+        f"DELETE FROM documents WHERE (key IS NULL OR stored_at + min(max_age, ?) + grace <= ?) AND NOT {_HELD}",
+        (ttl, now),
+    )
+
+
+def _evict(db: sqlite3.Connection, bounds: config_schema.Cache, spared: Collection[str]) -> None:
+    _expire(db, bounds.ttl)
+    entries, size = db.execute("SELECT count(*), total(bytes) FROM documents").fetchone()
+    victims = []
+    for held in (False, True):
+        with closing(
+            db.execute(f"SELECT id, bytes FROM documents WHERE {_HELD} = ? ORDER BY used_at", (held,))
+        ) as rows:
+            while (entries > bounds.max_entries or size > bounds.max_bytes) and (row := rows.fetchone()):
+                if row["id"] not in spared:
+                    victims.append((row["id"],))
+                    entries, size = entries - 1, size - row["bytes"]
+    db.executemany("DELETE FROM documents WHERE id = ?", victims)

@@ -1,0 +1,65 @@
+"""What the cache holds. A document never changes: a new download is a new document, so offsets into one stay true."""
+
+import math
+import secrets
+import time
+from dataclasses import dataclass, field
+from typing import TypedDict
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Document:
+    content: str
+    id: str = field(default_factory=lambda: secrets.token_hex(16))
+    key: str | None = None
+    """What a call must match to be given this as a cache hit. None for what is never a hit."""
+    stored_at: float = field(default_factory=time.time)
+    max_age: float = math.inf
+
+    @property
+    def age(self) -> float:
+        return time.time() - self.stored_at
+
+    def is_fresh(self, ttl: float) -> bool:
+        return 0 <= self.age < min(ttl, self.max_age)  # A negative age means that the clock was set back.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Page(Document):
+    title: str
+    chain: list[str]
+    """Every URL that was visited, from the one asked for to the one that answered."""
+    owner: str | None = None
+    """For a page from a local host, the only agent that may see it."""
+    conditions: dict[str, str] = field(default_factory=dict)
+
+
+class Result(TypedDict):
+    title: str
+    url: str
+    published: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Search(Document):
+    provider: str
+    results: list[Result]
+    withheld: int
+    has_snippets: bool
+    cost: float | None
+
+
+class Item(TypedDict):
+    """One URL or query of a stored response: either its document's id, or the code that it failed with."""
+
+    name: str
+    document: str | None
+    failure: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    id: str
+    noun: str
+    """"url" or "query": what its items are."""
+    items: list[Item]
