@@ -1,0 +1,123 @@
+"""The daemon's side of the workers.
+
+Cancelling `extract` kills the worker, so the call's deadline holds even inside C code. A page that takes long gives
+up its core's turn and carries on in an extra process, so that it delays no quick page.
+"""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import orjson
+
+import gateway
+from gateway.extract.job import LENGTH, MAX_TEXT_CHARS, Job, Reading, frame
+from gateway.turns import Turns
+from gateway.wire import Code, GatewayError, Json
+
+_SLOW_SECONDS = 0.5
+_EXTRA_WORKERS = 6
+_MAX_ANSWER_BYTES = 8 * MAX_TEXT_CHARS
+
+
+class Pool:
+    def __init__(self) -> None:
+        self._size = min(max(os.cpu_count() or 0, 2), 4)
+        self._cores = Turns(self._size)
+        self._processes = Turns(self._size + _EXTRA_WORKERS, share=self._size + _EXTRA_WORKERS - 2)
+        self._idle = [_Worker()]
+
+    async def extract(self, job: Job, body: bytes, agent: str) -> Reading:
+        async with self._processes.take(agent), AsyncExitStack() as core:
+            await core.enter_async_context(self._cores.take(agent))
+            worker = self._take()
+            try:
+                await worker.ready()
+                asking = asyncio.create_task(worker.ask(job, body))
+                try:
+                    await asyncio.wait([asking], timeout=_SLOW_SECONDS)
+                    if not asking.done():
+                        await core.aclose()
+                    answer = await asking
+                finally:
+                    asking.cancel()
+            except BaseException as error:
+                worker.kill()
+                if isinstance(error, (OSError, EOFError, ValueError)):
+                    raise GatewayError(
+                        Code.INTERNAL,
+                        "The process that was reading the page died, perhaps for lack of memory. "
+                        "Try again, or use another source.",
+                    ) from error
+                raise
+            self._put_back(worker, retiring=answer["retiring"])
+        if "error" in answer:
+            raise GatewayError.from_json(answer["error"])
+        return Reading(**answer["reading"])
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().kill()
+
+    def _take(self) -> "_Worker":
+        while self._idle:
+            if (worker := self._idle.pop()).alive:
+                return worker
+            worker.kill()
+        return _Worker()
+
+    def _put_back(self, worker: "_Worker", *, retiring: bool) -> None:
+        if retiring or len(self._idle) >= self._size:
+            worker.kill()
+        else:
+            self._idle.append(worker)
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._socket, theirs = socket.socketpair()
+        self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+        # Only what Python needs to start: the daemon's own environment may hold keys.
+        needed = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "PYTHONHOME", "HOME") if name in os.environ}
+        search_path = os.pathsep.join(filter(None, [*sys.path, str(Path(gateway.__file__).parents[1])]))
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "gateway.extract.worker"],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                env={**needed, "PYTHONPATH": search_path},
+                start_new_session=True,
+            )
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    async def ready(self) -> None:
+        if self._streams is None:
+            self._streams = await asyncio.open_unix_connection(sock=self._socket)
+            await self._receive()
+
+    async def ask(self, job: Job, body: bytes) -> Json:
+        assert self._streams
+        self._streams[1].writelines([frame(orjson.dumps(job)), frame(body)])
+        return await self._receive()
+
+    def kill(self) -> None:
+        self._process.kill()
+        asyncio.get_running_loop().run_in_executor(None, self._process.wait)
+        if self._streams:
+            self._streams[1].transport.abort()
+        else:
+            self._socket.close()
+
+    async def _receive(self) -> Json:
+        assert self._streams
+        [length] = LENGTH.unpack(await self._streams[0].readexactly(LENGTH.size))
+        if length > _MAX_ANSWER_BYTES:
+            raise ValueError("the answer is longer than any text may be")
+        return dict(orjson.loads(await self._streams[0].readexactly(length)))

@@ -1,0 +1,75 @@
+"""A worker process: reads jobs from its standard input, a socket, and answers on the same."""
+
+import os
+import resource
+import signal
+import socket
+import sys
+import warnings
+from contextlib import suppress
+from dataclasses import asdict
+
+import orjson
+
+from gateway.extract.job import LENGTH, Job, frame
+from gateway.wire import Code, GatewayError, Json
+
+MAX_MEMORY_BYTES = 2**30
+RETIRE_AT_BYTES = 256 * 2**20
+RETIRE_AFTER_JOBS = 500
+
+_ORPHAN_SECONDS = 245  # Past any deadline. It ends a busy worker whose daemon was killed.
+
+
+def main() -> None:
+    _confine()
+    with warnings.catch_warnings(action="ignore"):  # urllib3 warns of SOCKS support, which is never used here.
+        from gateway.extract.reading import read
+
+    with socket.socket(fileno=0) as daemon, daemon.makefile("rb") as jobs, suppress(ConnectionError, EOFError):
+
+        def receive() -> bytes:
+            if len(header := jobs.read(LENGTH.size)) < LENGTH.size:
+                raise EOFError
+            return jobs.read(LENGTH.unpack(header)[0])
+
+        too_big = max(RETIRE_AT_BYTES, _peak_memory())  # The peak starts at the daemon's own.
+        daemon.sendall(frame(b"{}"))  # Ready.
+        for done in range(1, RETIRE_AFTER_JOBS + 1):
+            job, body = Job(**orjson.loads(receive())), receive()
+            signal.alarm(_ORPHAN_SECONDS)
+            answer: Json
+            try:
+                answer = {"reading": asdict(read(job, body))}
+            except Exception as error:
+                answer = {"error": _explain(error).to_json()}
+            signal.alarm(0)
+            answer["retiring"] = done == RETIRE_AFTER_JOBS or _peak_memory() > too_big
+            daemon.sendall(frame(orjson.dumps(answer)))
+
+
+def _confine() -> None:
+    # A service manager signals the whole group, but the daemon needs its workers while it drains.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.nice(5)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError):  # A lower limit is in force already, or this is macOS.
+        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+
+
+def _peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def _explain(error: Exception) -> GatewayError:
+    if isinstance(error, GatewayError):
+        return error
+    if isinstance(error, MemoryError):
+        return GatewayError(Code.TOO_LARGE, "Reading the page takes too much memory. Look for a smaller page.")
+    why = type(error).__name__  # Its message could quote the page.
+    return GatewayError(Code.BAD_RESPONSE, f"The page's markup could not be read ({why}). Use another source.")
+
+
+if __name__ == "__main__":
+    main()
