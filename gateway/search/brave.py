@@ -1,0 +1,94 @@
+"""Brave's web search API. Its countries and languages are closed lists, and any other value fails the query."""
+
+from dataclasses import dataclass, field, replace
+from urllib.parse import quote, urlencode
+
+from w3lib.html import remove_tags, replace_entities
+
+from gateway.net.urls import Url
+from gateway.search import provider
+from gateway.search.provider import Answer, ProviderError, Reply, Request, Trouble, as_list, as_object, as_text
+from gateway.search.query import Query
+from gateway.wire import Json
+
+MAX_CHARS = 400
+MAX_WORDS = 50
+
+_COUNTRIES = (
+    "AR AT AU BE BR CA CH CL CN DE DK ES FI FR GB HK ID IN IT JP KR MX MY NL NO NZ PH PL PT RU SA SE TR TW US ZA"
+)
+_SAME_AS_ISO = (
+    "ar bg bn ca cs da de en es et eu fi fr gl gu he hi hr hu is it kn ko lt lv ml mr ms nb nl pa pl ro ru sk sl sr sv "
+    "ta te th tr uk vi"
+)
+_LANGUAGES = {code: code for code in _SAME_AS_ISO.split()} | {"ja": "jp", "no": "nb", "pt": "pt-br", "zh": "zh-hans"}
+_REGIONAL = {"en-GB": "en-gb", "pt-PT": "pt-pt", "zh-TW": "zh-hant", "zh-HK": "zh-hant", "zh-MO": "zh-hant"}
+
+
+@dataclass(frozen=True, slots=True)
+class Brave:
+    endpoint: Url
+    key: str = field(repr=False)
+    interval: float = 1.0  # The slowest plan's.
+
+    def request(self, query: Query) -> Request:
+        options = {
+            "q": _with_operators(query),
+            "count": query.count,
+            "text_decorations": "false",
+            "result_filter": "web",
+            "freshness": query.recency and f"p{query.recency[0]}",
+            # Leaving the country out would mean the US.
+            "country": query.region and (query.region if query.region in _COUNTRIES.split() else "ALL"),
+            "search_lang": _REGIONAL.get(f"{query.language}-{query.region}") or _LANGUAGES.get(query.language or ""),
+        }
+        encoded = urlencode({name: value for name, value in options.items() if value}, quote_via=quote)
+        return Request(
+            replace(self.endpoint, target=f"{self.endpoint.target}?{encoded}"),
+            {"X-Subscription-Token": self.key, "Accept": "application/json"},
+        )
+
+    def read(self, reply: Reply) -> Answer:
+        document = as_object(reply.body)
+        if reply.status != 200:
+            raise _failure(reply.status, as_object(document.get("error")))
+        if document.get("type") != "search" and "web" not in document:
+            raise provider.unreadable()
+        found = []
+        for result in map(as_object, as_list(as_object(document.get("web")).get("results"))):
+            snippets = map(_plain, [result.get("description"), *as_list(result.get("extra_snippets"))[:5]])
+            snippet = " … ".join(filter(None, snippets))
+            found.append(provider.hit(result.get("url"), _plain(result.get("title")), result.get("page_age"), snippet))
+        return Answer(list(filter(None, found)))
+
+
+def _with_operators(query: Query) -> str:
+    """The query with as much of the domain filter as fits. The rest is still applied to the results."""
+    text = query.text
+    if not _fits(text):
+        raise ProviderError(Trouble.REJECTED, f"it takes at most {MAX_CHARS} characters and {MAX_WORDS} words")
+    sites = " OR ".join(f"site:{name}" for name in sorted(query.domains.include))
+    included = f"({sites})" if len(query.domains.include) > 1 else sites
+    for operator in filter(None, [included, *(f"NOT site:{name}" for name in sorted(query.domains.exclude))]):
+        if _fits(longer := f"{text} {operator}"):
+            text = longer
+    return text
+
+
+def _fits(text: str) -> bool:
+    return len(text) <= MAX_CHARS and len(text.split()) <= MAX_WORDS
+
+
+def _plain(value: object) -> str:
+    # Tags go first, so that an escaped "&lt;b&gt;" stays as text.
+    return replace_entities(remove_tags(as_text(value)[: provider.MAX_SNIPPET_CHARS]), remove_illegal=False)
+
+
+def _failure(status: int, error: Json) -> ProviderError:
+    code, detail = error.get("code"), as_text(error.get("detail"))
+    places = [as_list(as_object(fault).get("loc")) for fault in as_list(as_object(error.get("meta")).get("errors"))]
+    if code == "SUBSCRIPTION_TOKEN_INVALID" or ["header", "x-subscription-token"] in places:
+        return ProviderError(Trouble.KEY, detail, status=status)
+    if code == "QUOTA_LIMITED":
+        return ProviderError(Trouble.QUOTA, detail, status=status)
+    return provider.by_status(status, detail)

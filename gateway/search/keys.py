@@ -1,0 +1,46 @@
+"""Where each provider's key comes from, and which providers are asked."""
+
+import os
+from dataclasses import dataclass, field
+
+from config_schema import Settings, WebSearch
+from config_schema.values import header_value
+from gateway.wire import Code, GatewayError
+
+PROVIDERS = ("exa", "brave")
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    value: str = field(repr=False)
+    source: str
+
+
+def setting_for(provider: str) -> str:
+    return f"{provider}ApiKey"
+
+
+def variable_for(provider: str) -> str:
+    return f"{provider.upper()}_API_KEY"
+
+
+def find_key(settings: Settings, provider: str) -> Key | None:
+    if saved := settings.exa_api_key if provider == "exa" else settings.brave_api_key:
+        return Key(saved, "settings")
+    variable = variable_for(provider)
+    value = os.environ.get(variable, "").strip()
+    return Key(value, variable) if value else None
+
+
+def check_key(key: Key) -> None:
+    try:
+        header_value(key.value)
+    except ValueError as error:
+        raise GatewayError(Code.INVALID_SETTINGS, f"{key.source} {error}. Correct it, and restart webward.") from None
+
+
+def route(settings: Settings, options: WebSearch) -> tuple[str, ...]:
+    """The providers to try, in order. Only the operator's own list ever has a second."""
+    if options.providers:
+        return tuple(dict.fromkeys(options.providers))
+    return ("brave",) if find_key(settings, "brave") and not find_key(settings, "exa") else ("exa",)
