@@ -1,0 +1,168 @@
+"""Arguments as models write them.
+
+What has one sensible meaning is converted. Anything else is a fault, which is also repaired, so that the error can
+end with a call that would work.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import orjson
+
+from gateway.text import one_line
+from gateway.wire import Code, GatewayError, Json
+
+_WHOLE_NUMBER = re.compile(r"\s*([+-]?[0-9]{1,18})(?:\.0*)?\s*")
+_LONGEST_SUGGESTION = 1200
+_MOST_FAULTS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    name: str
+    type: Literal["string", "integer", "array"]
+    description: str
+    least: int = 0
+    most: int | None = None
+    """The greatest value, or the most items."""
+    choices: tuple[str, ...] = ()
+    singular_of: str | None = None
+    """The list that this is the one-item form of."""
+
+    def schema(self) -> Json:
+        """Flat, with one type and none of the keywords that some model APIs reject."""
+        schema: Json = {"type": self.type, "description": self.description}
+        if self.type == "array":
+            schema |= {"items": {"type": "string"}, "maxItems": self.most}
+        elif self.type == "integer":
+            schema |= {"minimum": self.least, "maximum": self.most}
+        elif self.choices:
+            schema["enum"] = list(self.choices)
+        return {key: value for key, value in schema.items() if value is not None}
+
+
+def spell(tool: str, arguments: Json) -> str:
+    return f"{tool}({orjson.dumps(arguments).decode()})"
+
+
+class Arguments:
+    def __init__(self, tool: str, parameters: Sequence[Parameter], example: Json, given: object) -> None:
+        self.values: Json = {}
+        self._tool = tool
+        self._example = example
+        self._faults: list[str] = []
+        self._parameters = {_fold(parameter.name): parameter for parameter in parameters}
+        if isinstance(given, str):
+            given = _parsed(given)
+        if isinstance(given, dict):
+            for name, value in given.items():
+                self._take(name, value)
+        elif not _is_absent(given):
+            self.fault("args must be an object")
+
+    def get(self, name: str) -> Any:
+        return self.values.get(name)
+
+    def fault(self, why: str, **repairs: object) -> None:
+        """Record a fault, and the values that would mend it. None removes an argument."""
+        self._faults.append(why)
+        self.values = {name: value for name, value in (self.values | repairs).items() if value is not None}
+
+    def settle(self) -> None:
+        """Raise if there was any fault."""
+        if not self._faults:
+            return
+        suggestion = self.values if len(spell(self._tool, self.values)) <= _LONGEST_SUGGESTION else self._example
+        raise GatewayError(
+            Code.INVALID_ARGUMENTS,
+            f"{'; '.join(self._faults[:_MOST_FAULTS])}. This would work: {spell(self._tool, suggestion)}",
+            suggestion=suggestion,
+        )
+
+    def one_or_many(self, one: str, many: str) -> list[str]:
+        """The items given as either of a pair such as `url` and `urls`."""
+        single, several = self.values.pop(one, []), self.values.pop(many, [])
+        items = several or single
+        if extra := [item for item in single if item.strip() not in map(str.strip, items)]:
+            self.fault(f"{one} and {many} disagree, so give only one of them")
+            items = extra + several
+        most = self._parameters[_fold(many)].most or 1
+        if len(items) > most:
+            self.fault(f"{many} takes at most {most}, so send the rest in another call")
+        if not items:
+            self.fault(f"{one} or {many} is needed")
+            items = [self._example[one]]
+        self.values = ({one: items[0]} if len(items) == 1 else {many: items[:most]}) | self.values
+        return list(items[:most])
+
+    def _take(self, name: str, value: object) -> None:
+        if _is_absent(value):
+            return
+        parameter = self._parameters.get(_fold(name))
+        if parameter is None:
+            known = ", ".join(parameter.name for parameter in self._parameters.values())
+            self.fault(f'"{one_line(name, 40)}" is not an argument (they are {known})')
+            return
+        if parameter.type == "integer":
+            converted: object = self._integer(parameter, value)
+        elif parameter.type == "array" or parameter.singular_of:
+            converted = self._strings(parameter, value) or None
+        else:
+            converted = self._string(parameter, value)
+        if converted is not None and self.values.setdefault(parameter.name, converted) != converted:
+            self.fault(f"{parameter.name} is given twice")
+
+    def _integer(self, parameter: Parameter, value: object) -> int | None:
+        match = _WHOLE_NUMBER.fullmatch(str(value)) if isinstance(value, str | int | float) else None
+        if match is None:
+            self.fault(f"{parameter.name} must be a whole number")
+            return None
+        number = int(match[1])
+        nearest = max(number if parameter.most is None else min(number, parameter.most), parameter.least)
+        if number != nearest:
+            allowed = "or more" if parameter.most is None else f"to {parameter.most}"
+            self.fault(f"{parameter.name} must be {parameter.least} {allowed}, not {number}")
+        return nearest
+
+    def _string(self, parameter: Parameter, value: object) -> str | None:
+        if isinstance(value, list) and len(value) == 1:
+            [value] = value
+        if not isinstance(value, str | int | float) or isinstance(value, bool):
+            self.fault(f"{parameter.name} must be one string")
+        elif not parameter.choices:
+            return str(value)
+        elif (choice := str(value).strip().lower()) in parameter.choices:
+            return choice
+        else:
+            self.fault(f"{parameter.name} must be one of {', '.join(parameter.choices)}")
+        return None
+
+    def _strings(self, parameter: Parameter, value: object) -> list[str]:
+        if isinstance(value, str) and _is_strings(inside := _parsed(value)):
+            value = inside
+        items = value if isinstance(value, list) else [value]
+        if not _is_strings(items):
+            self.fault(f"{parameter.name} must be {'a string' if parameter.singular_of else 'a list of strings'}")
+        strings = [item for item in items if isinstance(item, str)]
+        return strings if any(map(str.strip, strings)) else []
+
+
+def _fold(name: str) -> str:
+    return name.strip().lower().replace("_", "")
+
+
+def _is_absent(value: object) -> bool:
+    return value is None or value == [] or (isinstance(value, str) and not value.strip())
+
+
+def _is_strings(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _parsed(text: str) -> object:
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(text)
+    return text

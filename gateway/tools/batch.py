@@ -1,0 +1,79 @@
+"""A call's URLs or queries, which succeed or fail one by one and are stored together under one responseId."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from gateway.state.audit import Entry
+from gateway.state.database import StoreError
+from gateway.state.documents import Document, Item
+from gateway.tools.call import Call
+from gateway.wire import GatewayError, Json
+
+D = TypeVar("D", bound=Document)
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome(Generic[D]):
+    name: str
+    result: D | GatewayError
+    cached: bool = False
+
+
+async def each(
+    call: Call,
+    targets: Sequence[str],
+    work: Callable[[Call, str, Entry], Awaitable[D]],
+    name: Callable[[str], str],
+) -> list[Outcome[D]]:
+    """Do `work` on all targets at once. `name` makes a target fit to repeat."""
+
+    async def attempt(target: str, entry: Entry) -> Outcome[D]:
+        try:
+            document = await work(call, target, entry)
+        except GatewayError as error:
+            entry.conclude(error)
+            return Outcome(name(target), error)
+        entry.bytes = len(document.content.encode())
+        entry.conclude()
+        return Outcome(name(target), document, cached=entry.cache == "hit")
+
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(attempt(target, call.note(name(target)))) for target in targets]
+    return [task.result() for task in tasks]
+
+
+def total_failure(outcomes: Sequence[Outcome[D]], noun: str, plural: str) -> Json | None:
+    """The reply for a call whose items all failed: the first error, with every item's beside it."""
+    errors = [outcome.result for outcome in outcomes if isinstance(outcome.result, GatewayError)]
+    if len(errors) < len(outcomes):
+        return None
+    items = [failed(noun, outcome.name, error) for outcome, error in zip(outcomes, errors, strict=True)]
+    return {**errors[0].as_reply(), "data": {plural: items}}
+
+
+def failed(noun: str, name: str, error: GatewayError) -> Json:
+    return {noun: name, **error.as_reply()}
+
+
+async def keep(call: Call, key: str, name: str, document: Document) -> None:
+    """Cache what was just paid for. If the disk refuses, the caller still gets it."""
+    try:
+        await call.services.cache.put(key, name, document, call.settings.cache)
+    except StoreError as error:
+        log.warning("%s", error)
+
+
+async def remember(call: Call, noun: str, outcomes: Sequence[Outcome[D]]) -> str:
+    # Of a failure only the code is kept: its message may name a host that a later reader may not know of.
+    items = [
+        Item(name=outcome.name, document=None, failure=outcome.result.code.value)
+        if isinstance(outcome.result, GatewayError)
+        else Item(name=outcome.name, document=outcome.result.id, failure=None)
+        for outcome in outcomes
+    ]
+    documents = [outcome.result for outcome in outcomes if not isinstance(outcome.result, GatewayError)]
+    return await call.services.cache.remember(noun, items, documents, call.settings.cache)

@@ -1,0 +1,63 @@
+"""What a tool is given: the call it serves, and the services that all calls share."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import orjson
+
+from config_schema import Network, Settings
+from gateway.extract.pool import Pool
+from gateway.net.courtesy import Courtesy
+from gateway.net.outbound import USER_AGENT, Outbound
+from gateway.policy.agents import Agent
+from gateway.search.providers import Providers
+from gateway.state.audit import Entry
+from gateway.state.cache import Cache
+from gateway.state.ledger import Ledger
+from gateway.tools.flights import Flights
+from gateway.turns import Turns
+
+MAX_DOWNLOADS = 64
+AGENT_DOWNLOADS = 48
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    cache: Cache
+    ledger: Ledger
+    outbound: Outbound
+    providers: Providers
+    workers: Pool
+    flights: Flights = field(default_factory=Flights)
+    courtesy: Courtesy = field(default_factory=Courtesy)
+    downloads: Turns = field(default_factory=lambda: Turns(MAX_DOWNLOADS, AGENT_DOWNLOADS))
+    """Held from a page's request to the end of its extraction, which bounds the bodies in memory."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    services: Services
+    settings: Settings
+    agent: Agent
+    run: str | None
+    fresh: bool
+    deadline: float
+    """On the event loop's clock."""
+    note: Callable[[str], Entry]
+    """Opens the audit entry for one target."""
+
+    @property
+    def user_agent(self) -> str:
+        return self.settings.fetch.user_agent or USER_AGENT
+
+    def cache_key(self, *options: object) -> str:
+        return key_prefix(self.settings.network) + hashlib.sha256(orjson.dumps(options)).hexdigest()
+
+    async def reserve(self, *, search: bool) -> None:
+        await self.services.ledger.reserve(self.settings, self.agent, self.run, search=search)
+
+
+def key_prefix(network: Network) -> str:
+    """Starts every cache key, so that nothing fetched under one `network` is a hit under another."""
+    return hashlib.sha256(network.model_dump_json().encode()).hexdigest()[:16]

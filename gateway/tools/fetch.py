@@ -1,0 +1,63 @@
+"""fetch_content: read up to six pages."""
+
+from gateway.net.urls import MAX_URL_CHARS, parse_url, printable
+from gateway.policy.pages import check_chain, is_local_host
+from gateway.state.audit import Entry
+from gateway.state.cache import ID_CHARS
+from gateway.state.documents import Page
+from gateway.text import duration
+from gateway.tools import batch
+from gateway.tools.arguments import Arguments
+from gateway.tools.call import Call
+from gateway.tools.hops import Trip
+from gateway.tools.layout import Excerpt, Failure, Layout
+from gateway.wire import GatewayError, Json
+
+
+async def fetch_content(call: Call, arguments: Arguments) -> Json:
+    urls = arguments.one_or_many("url", "urls")
+    arguments.settle()
+    outcomes = await batch.each(call, urls, _page, name=lambda url: printable(url, MAX_URL_CHARS))
+    if failure := batch.total_failure(outcomes, "url", "pages"):
+        return failure
+
+    parts = [_part(index, outcome) for index, outcome in enumerate(outcomes)]
+    selector = "urlIndex" if len(parts) > 1 else None
+    layout = Layout(parts, call.agent.page_chars, selector=selector, id_chars=ID_CHARS)
+    data: Json = {"pages": [_describe(outcome, part, layout) for outcome, part in zip(outcomes, parts, strict=True)]}
+    if layout.is_cut:
+        data["responseId"] = await batch.remember(call, "url", outcomes)
+    return {"ok": True, "text": layout.text(data.get("responseId", "")), "data": data}
+
+
+async def _page(call: Call, text: str, entry: Entry) -> Page:
+    url = parse_url(text)
+    check_chain(call.agent, [url])
+    owner = call.agent.name if is_local_host(call.agent, url) else None
+    key = call.cache_key("page", str(url), call.settings.fetch.user_agent, owner)
+    # Nothing is awaited between this look and joining a flight, and a flight ends only once its page is cached.
+    known = None if call.fresh else call.services.cache.find(key)
+    assert known is None or isinstance(known, Page)
+    if known and known.is_fresh(call.settings.cache.ttl):
+        entry.cache = "hit"
+        check_chain(call.agent, [url, *map(parse_url, known.chain[1:])])
+        return known
+    return await call.services.flights.share(key, call, entry, lambda flight: Trip(flight, url, key, known).make())
+
+
+def _part(index: int, outcome: batch.Outcome[Page]) -> Excerpt | Failure:
+    page = outcome.result
+    if isinstance(page, GatewayError):
+        return Failure(index, outcome.name, page)
+    details = [f"Title: {page.title}"] if page.title else []
+    if outcome.cached:
+        details.append(f"Cached {duration(page.age)} ago.")
+    return Excerpt(index, page.chain[-1], page, details)
+
+
+def _describe(outcome: batch.Outcome[Page], part: Excerpt | Failure, layout: Layout) -> Json:
+    if isinstance(part, Failure):
+        return batch.failed("url", outcome.name, part.error)
+    assert isinstance(outcome.result, Page)
+    about = {"url": outcome.name, "ok": True, "finalUrl": part.name, "title": outcome.result.title}
+    return about | layout.data(part) | {"cached": outcome.cached}

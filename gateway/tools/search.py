@@ -1,0 +1,153 @@
+"""web_search: run up to four queries."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from config_schema.values import signed_domain
+from gateway.net.urls import parse_url
+from gateway.policy.domains import Domains
+from gateway.search.keys import route
+from gateway.search.query import Query, narrowest
+from gateway.state.audit import Entry
+from gateway.state.documents import Search
+from gateway.text import duration, one_line
+from gateway.tools import batch
+from gateway.tools.arguments import Arguments, spell
+from gateway.tools.call import Call
+from gateway.tools.failover import ask_in_turn
+from gateway.tools.layout import mark, shares, untrusted
+from gateway.wire import Code, GatewayError, Json
+
+MAX_FILTERS = 100
+MAX_QUERY_CHARS = 2000
+MAX_TEXT_CHARS = 16_000
+
+_FRAMING_CHARS = 700  # For each query: its heading, marks and notices.
+
+
+async def web_search(call: Call, arguments: Arguments) -> Json:
+    texts = arguments.one_or_many("query", "queries")
+    wanted = _domain_filter(arguments)
+    arguments.settle()
+    options = call.agent.search
+    query = Query(
+        text="",
+        count=arguments.get("numResults") or 5,
+        recency=narrowest(arguments.get("recencyFilter"), options.freshness),
+        domains=_within_rules(call, wanted),
+        language=options.language,
+        region=options.region,
+    )
+    outcomes = await batch.each(call, texts, partial(_search, query), name=lambda text: one_line(text, MAX_QUERY_CHARS))
+    if failure := batch.total_failure(outcomes, "query", "searches"):
+        return failure
+
+    blocks, cut = _blocks(outcomes)
+    data: Json = {"searches": list(map(_describe, outcomes))}
+    stored = [n for n, each in enumerate(outcomes) if isinstance(each.result, Search) and each.result.has_snippets]
+    if stored or cut:
+        data["responseId"] = await batch.remember(call, "query", outcomes)
+        selector = {"queryIndex": (cut or stored)[0]} if len(outcomes) > 1 else {}
+        read = spell("get_search_content", {"responseId": data["responseId"], **selector})
+        blocks.insert(0, f"For the results with their snippets: {read}")
+    return {"ok": True, "text": "\n\n".join(blocks), "data": data}
+
+
+def _domain_filter(arguments: Arguments) -> Domains:
+    given = [name for entry in arguments.get("domainFilter") or () for name in entry.split(",") if name.strip()]
+    if len(given) > MAX_FILTERS:
+        arguments.fault(f"domainFilter takes at most {MAX_FILTERS} host names")
+    entries = []
+    for name in map(str.strip, given[:MAX_FILTERS]):
+        try:
+            entries.append(signed_domain(name))
+        except ValueError:
+            arguments.fault(f'"{one_line(name, 60)}" in domainFilter is not a bare host name')
+            with suppress(GatewayError):
+                entries.append(("-" if name[0] == "-" else "+") + parse_url(name.lstrip("+-*.")).host)
+    domains = Domains.signed(entries)
+    if domains.narrowed(Domains()) is None:
+        arguments.fault("domainFilter excludes all that it includes")
+        entries = [entry for entry in entries if entry[0] == "+"]
+    if given:
+        arguments.values["domainFilter"] = [entry.removeprefix("+") for entry in entries]
+    return domains
+
+
+def _within_rules(call: Call, wanted: Domains) -> Domains:
+    domains = call.agent.domains.narrowed(wanted)
+    if domains is None:
+        rule = f"agents.{call.agent.account}.domains"
+        raise GatewayError(
+            Code.DOMAIN_DENIED,
+            f"No domain that this search could return is allowed for the agent {call.agent.name} ({rule}). "
+            "Search without domainFilter, or ask the operator.",
+            rule=rule,
+        )
+    return domains
+
+
+async def _search(options: Query, call: Call, text: str, entry: Entry) -> Search:
+    query = replace(options, text=one_line(text, MAX_QUERY_CHARS))
+    if not query.text or len(text) > MAX_QUERY_CHARS:
+        raise GatewayError(Code.INVALID_ARGUMENTS, f"A query must be 1 to {MAX_QUERY_CHARS} characters. Reword it.")
+    providers = route(call.settings, call.agent.search)
+    domains = sorted(query.domains.include), sorted(query.domains.exclude)
+    key = call.cache_key(
+        "search", providers, query.text, query.count, query.recency, domains, query.language, query.region
+    )
+    search = None if call.fresh else call.services.cache.find(key)
+    if isinstance(search, Search) and search.is_fresh(call.settings.cache.ttl):
+        entry.cache = "hit"
+    else:
+        search = await call.services.flights.share(key, call, entry, lambda f: ask_in_turn(f, providers, query, key))
+    entry.provider = search.provider
+    if entry.cache in ("hit", "merged") and entry.cost is None:
+        entry.saved = search.cost
+    return search
+
+
+def _describe(outcome: batch.Outcome[Search]) -> Json:
+    search = outcome.result
+    if isinstance(search, GatewayError):
+        return batch.failed("query", outcome.name, search)
+    about = {"query": outcome.name, "ok": True, "provider": search.provider, "cached": outcome.cached}
+    return about | {"results": search.results, "withheld": search.withheld}
+
+
+def _blocks(outcomes: Sequence[batch.Outcome[Search]]) -> tuple[list[str], list[int]]:
+    """The text for each query, and the indexes of those whose results did not all fit."""
+    listings = [_listing(outcome.result) for outcome in outcomes]
+    rooms = shares([sum(map(len, lines)) for lines in listings], MAX_TEXT_CHARS - _FRAMING_CHARS * len(outcomes))
+    blocks, cut = [], []
+    for index, (outcome, lines, room) in enumerate(zip(outcomes, listings, rooms, strict=True)):
+        heading = f"{f'[{index}] ' if len(outcomes) > 1 else ''}Query: {one_line(outcome.name, 200)}"
+        search = outcome.result
+        if isinstance(search, GatewayError):
+            blocks.append(f"{heading}\n{lines[0][:room]}")
+            continue
+        shown = [line for number, line in enumerate(lines, 1) if sum(map(len, lines[:number])) <= room]
+        notes = [f"{len(lines) or 'No'} result{'s' * (len(lines) != 1)} from {search.provider}."]
+        if outcome.cached:
+            notes.append(f"Cached {duration(search.age)} ago.")
+        if search.withheld:
+            notes.append(f"{search.withheld} withheld by domain rules.")
+        if len(shown) < len(lines):
+            notes.append(f"Cut: the first {len(shown)} are shown.")
+            cut.append(index)
+        if not lines:
+            notes.append("Try other words or fewer filters.")
+        listing = [untrusted("".join(shown).rstrip(), mark([search]))] if shown else []
+        blocks.append("\n".join([heading, " ".join(notes), *listing]))
+    return blocks, cut
+
+
+def _listing(search: Search | GatewayError) -> list[str]:
+    if isinstance(search, GatewayError):
+        return [f"Failed ({search.code}): {search.message}"]
+    return [
+        f"{number}. {result['title'] or '(no title)'}\n   {result['url']}\n"
+        for number, result in enumerate(search.results, 1)
+    ]
