@@ -1,0 +1,1 @@
+"""The operator's calls, which only the admin socket offers."""

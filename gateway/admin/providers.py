@@ -1,0 +1,91 @@
+"""Connecting search providers. A key is saved only after it has worked, and is never sent back."""
+
+import asyncio
+from collections.abc import Iterator
+
+from config_schema import Settings
+from config_schema.editing import REMOVE
+from config_schema.values import HeaderValue, ProviderName
+from gateway.admin.desk import OPERATOR, Desk
+from gateway.daemon.rules import Rules
+from gateway.net.outbound import USER_AGENT
+from gateway.search.keys import PROVIDERS, Key, find_key, route, setting_for, variable_for
+from gateway.search.providers import Asker
+from gateway.search.query import Query
+from gateway.settings_file import Change
+from gateway.state.audit import Entry
+from gateway.wire import Code, GatewayError, Json
+
+_PROBE = Query("wikipedia", count=1)
+
+
+async def provider_add(desk: Desk, name: ProviderName, key: HeaderValue, replace: bool = False) -> Json:
+    def plan(rules: Rules) -> list[Change]:
+        if not replace and (present := find_key(rules.settings, name)):
+            raise GatewayError(
+                Code.INVALID_ARGUMENTS,
+                f"{name} is connected already, with a key from {present.source}. To change the key, add --replace.",
+                reason="exists",
+            )
+        return [((setting_for(name),), key)]
+
+    if not key:
+        raise GatewayError(Code.INVALID_ARGUMENTS, "The key is empty. Paste it at the prompt, or pipe it in.")
+    plan(desk.rules.current())  # Before a search is spent on the probe.
+    try:
+        await _probe(desk, name, Key(key, "this command"))
+    except GatewayError as error:
+        raise GatewayError(error.code, f"Nothing was saved. {error.message}", **error.details) from None
+    return connections((await desk.change(plan)).settings)
+
+
+async def provider_test(desk: Desk, name: ProviderName) -> Json:
+    key = find_key(desk.rules.current().settings, name)
+    return {"name": name, "keySource": key and key.source, "ms": await _probe(desk, name, key)}
+
+
+async def provider_remove(desk: Desk, name: ProviderName) -> Json:
+    def plan(rules: Rules) -> Iterator[Change]:
+        key = find_key(rules.settings, name)
+        if key is None:
+            raise GatewayError(Code.NOT_FOUND, f"{name} has no key to remove.")
+        if key.source == variable_for(name):
+            raise GatewayError(
+                Code.NOT_FOUND, f"The key comes from {key.source}, not the settings. Unset it, and restart webward."
+            )
+        yield (setting_for(name),), REMOVE
+
+    return connections((await desk.change(plan)).settings)
+
+
+async def provider_list(desk: Desk) -> Json:
+    return connections(desk.rules.current().settings)
+
+
+def connections(settings: Settings) -> Json:
+    keys = {name: find_key(settings, name) for name in PROVIDERS}
+    return {
+        "providers": [{"name": name, "keySource": key and key.source} for name, key in keys.items()],
+        "order": route(settings, settings.web_search),
+    }
+
+
+async def _probe(desk: Desk, name: str, key: Key | None) -> float:
+    """One real search, which is audited but not held to the agents' budget. Returns its milliseconds."""
+    fetch = desk.rules.current().settings.fetch
+    deadline = asyncio.get_running_loop().time() + fetch.timeout
+    asker = Asker(OPERATOR, fetch.user_agent or USER_AGENT, deadline, pay=lambda: asyncio.sleep(0))
+    entry = Entry(OPERATOR, None, "provider_test", _PROBE.text, provider=name)
+    failure: GatewayError | None = None
+    try:
+        async with asyncio.timeout_at(deadline):
+            entry.cost = (await desk.services.providers.ask(name, key, _PROBE, asker)).cost
+    except TimeoutError:
+        failure = GatewayError(Code.TIMEOUT, f"{name} did not answer within {fetch.timeout} s. Try again later.")
+    except GatewayError as error:
+        failure = error
+    entry.conclude(failure)
+    desk.audit.record(entry)
+    if failure:
+        raise failure
+    return entry.ms

@@ -1,0 +1,43 @@
+"""The admin socket's ops. Each is a function whose signature is its list of arguments."""
+
+from collections.abc import Awaitable, Callable
+from inspect import Parameter, signature
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from config_schema.document import describe
+from gateway.admin import agents, providers, usage
+from gateway.admin.desk import Desk
+from gateway.daemon.framing import Request
+from gateway.wire import Code, GatewayError, Json
+
+Op = Callable[..., Awaitable[Json]]
+
+_FUNCTIONS: tuple[Op, ...] = (
+    *(usage.ping, usage.status, usage.log, usage.cache_list, usage.cache_clear, usage.budget_reset, usage.stop),
+    *(agents.agent_add, agents.agent_set, agents.agent_list, agents.agent_remove, agents.explain),
+    *(providers.provider_add, providers.provider_test, providers.provider_list, providers.provider_remove),
+)
+_OPS = {op.__name__: op for op in _FUNCTIONS}
+
+
+def _arguments_of(op: Op) -> type[BaseModel]:
+    fields: dict[str, Any] = {
+        each.name: (each.annotation, ... if each.default is Parameter.empty else each.default)
+        for each in list(signature(op).parameters.values())[1:]
+    }
+    return create_model(op.__name__, __config__=ConfigDict(extra="forbid", defer_build=True), **fields)
+
+
+_ARGUMENTS = {name: _arguments_of(op) for name, op in _OPS.items()}
+
+
+async def answer_admin(desk: Desk, request: Request) -> Json:
+    if request.op is None or request.op not in _OPS:
+        raise GatewayError(Code.INVALID_REQUEST, f"This is the admin socket. Its ops are {', '.join(_OPS)}.")
+    try:
+        arguments = _ARGUMENTS[request.op].model_validate(request.args or {})
+    except ValidationError as error:
+        raise GatewayError(Code.INVALID_ARGUMENTS, f"{describe(error)}.") from None
+    return {"ok": True, "data": await _OPS[request.op](desk, **dict(arguments))}

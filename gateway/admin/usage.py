@@ -1,0 +1,91 @@
+"""What has been done and spent: the status, the audit, the cache and the budget."""
+
+import os
+import time
+from typing import Annotated
+
+from pydantic import Field
+
+from config_schema import Settings
+from gateway import __version__
+from gateway.admin.desk import OPERATOR, Desk
+from gateway.admin.providers import connections
+from gateway.policy.agents import Agent
+from gateway.state.audit import Entry
+from gateway.state.ledger import DAY, windows
+from gateway.wire import Code, GatewayError, Json
+
+
+async def ping(desk: Desk) -> Json:
+    paths = desk.paths
+    return {"version": __version__, "pid": os.getpid(), "socket": str(paths.socket), "settings": str(paths.settings)}
+
+
+async def status(desk: Desk) -> Json:
+    found = await ping(desk) | {
+        "startedAt": desk.started_at,
+        "callsInFlight": desk.dispatcher.in_flight.total(),
+        "lastDay": await desk.audit.totals(time.time() - DAY),
+    }
+    try:
+        settings, roster = desk.rules.current()
+    except GatewayError as error:
+        return found | {"settingsError": error.message}
+    entries = await desk.services.cache.entries(settings.cache)
+    cache = {"entries": len(entries), "bytes": sum(entry["bytes"] for entry in entries)}
+    return found | {
+        **connections(settings),
+        "budget": await _budget(desk, settings, None),
+        "agentBudgets": {name: await _budget(desk, settings, agent) for name, agent in roster.agents.items()},
+        "cache": cache | settings.cache.model_dump(by_alias=True),
+    }
+
+
+async def log(
+    desk: Desk,
+    after: Annotated[int, Field(ge=0, lt=2**63)] | None = None,
+    limit: Annotated[int, Field(ge=1, le=1000)] = 50,
+    agent: str | None = None,
+    denied: bool = False,
+) -> Json:
+    return {"rows": await desk.audit.rows(after=after, limit=limit, agent=_folded(agent), denied=denied)}
+
+
+async def cache_list(desk: Desk) -> Json:
+    return {"entries": await desk.services.cache.entries(desk.rules.current().settings.cache)}
+
+
+async def cache_clear(desk: Desk) -> Json:
+    return {"removed": await desk.services.cache.clear()}
+
+
+async def budget_reset(desk: Desk, agent: str | None = None) -> Json:
+    name = _folded(agent)
+    if name and name not in desk.rules.current().roster.agents:
+        raise GatewayError(
+            Code.NOT_FOUND, f"No agent named {name} is configured. Unlisted names spend the budget of default."
+        )
+    forgotten = await desk.services.ledger.reset(name)
+    desk.audit.record(Entry(OPERATOR, None, "budget_reset", name, decision="allowed"))
+    return {"operations": forgotten}
+
+
+async def stop(desk: Desk) -> Json:
+    desk.stopping.set()
+    return {"pid": os.getpid()}
+
+
+async def _budget(desk: Desk, settings: Settings, agent: Agent | None) -> Json:
+    limits = windows(settings, agent)
+    return {
+        window.name: {
+            "limit": window.limit,
+            "used": used,
+            "left": None if window.limit is None else max(window.limit - used, 0),
+        }
+        for window, used in zip(limits, await desk.services.ledger.usage(limits), strict=True)
+    }
+
+
+def _folded(name: str | None) -> str | None:
+    return name.strip().lower() if name else None

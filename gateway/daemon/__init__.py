@@ -1,0 +1,1 @@
+"""The server: sockets, framing, dispatch and the daemon's life from start to drain."""

@@ -1,0 +1,117 @@
+"""What happens to a request on a tool socket: who is asking, whether there is room, the tool, and the audit row."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gateway import __version__
+from gateway.daemon.connection import as_gateway_error
+from gateway.daemon.framing import Request
+from gateway.daemon.rules import LiveRules
+from gateway.net.urls import printable
+from gateway.search.keys import PROVIDERS, find_key
+from gateway.state.audit import Audit, Entry
+from gateway.text import one_line, redact
+from gateway.tools.call import Call, Services
+from gateway.tools.table import TOOLS
+from gateway.wire import Code, GatewayError, Json
+
+MAX_CALLS = 512
+AGENT_CALLS = 256
+
+_OPS = ("ping", "tools", "agent_start", "cancel")
+_TARGET_CHARS = 500
+
+
+class Dispatcher:
+    def __init__(self, rules: LiveRules, services: Services, audit: Audit) -> None:
+        self.draining = False
+        self.in_flight: Counter[str] = Counter()
+        self._rules = rules
+        self._services = services
+        self._audit = audit
+
+    async def answer(self, request: Request, own_socket: str | None = None) -> Json:
+        """`own_socket` names the agent whose socket the request came in on."""
+        if request.op == "ping":
+            return {"ok": True, "data": {"version": __version__}}
+        name = own_socket or request.agent
+        what = one_line(request.tool or request.op or "", 40)
+        run = request.run and one_line(request.run, 100)
+        entries: list[Entry] = []
+
+        def note(target: str | None) -> Entry:
+            entries.append(Entry(name, run, what, target))
+            return entries[-1]
+
+        error: GatewayError | None = None
+        try:
+            with self._room_for(name):
+                _check_known(request, what)
+                settings, roster = self._rules.current()
+                agent = roster.owner_of_socket(name) if own_socket else roster.identify(name, request.token)
+                deadline = asyncio.get_running_loop().time() + settings.fetch.timeout
+                call = Call(self._services, settings, agent, request.run, request.fresh, deadline, note)
+                return await _perform(request, call)
+        except BaseException as fault:
+            error = as_gateway_error(fault)
+            raise
+        finally:
+            if error or request.op != "tools":
+                self._record(entries or [note(_first_target(request.args))], error, request.token)
+
+    @contextmanager
+    def _room_for(self, agent: str) -> Iterator[None]:
+        if self.draining:
+            raise GatewayError(Code.BUSY, "The daemon is shutting down. Connect again and repeat the call.")
+        if self.in_flight[agent] >= AGENT_CALLS or self.in_flight.total() >= MAX_CALLS:
+            raise GatewayError(
+                Code.BUSY,
+                f"Too many calls are under way (at most {AGENT_CALLS} for one agent, and {MAX_CALLS} in all). "
+                "Wait for some to finish, then repeat this one.",
+            )
+        self.in_flight[agent] += 1
+        try:
+            yield
+        finally:
+            self.in_flight[agent] -= 1
+            if not self.in_flight[agent]:
+                del self.in_flight[agent]
+
+    def _record(self, entries: list[Entry], error: GatewayError | None, token: str | None) -> None:
+        secrets = [token] if token else []
+        if rules := self._rules.last_valid:
+            secrets += [key.value for name in PROVIDERS if (key := find_key(rules.settings, name))]
+        for entry in entries:
+            entry.conclude(error)
+            entry.target = entry.target and redact(entry.target, secrets)[:_TARGET_CHARS]
+            self._audit.record(entry)
+
+
+def _check_known(request: Request, what: str) -> None:
+    kind, known = ("tool", TOOLS) if request.tool else ("op", _OPS)
+    if (request.tool or request.op) not in known:
+        raise GatewayError(Code.INVALID_REQUEST, f'There is no {kind} "{what}". They are {", ".join(known)}.')
+
+
+async def _perform(request: Request, call: Call) -> Json:
+    if request.tool:
+        call.agent.check_tool(request.tool)
+        return await TOOLS[request.tool].run(call, request.args)
+    if request.op == "tools":
+        tools = [tool.describe() for name, tool in TOOLS.items() if call.agent.may_use(name)]
+        return {"ok": True, "data": {"tools": tools}}
+    if call.run is not None:
+        await call.services.ledger.start_run(call.agent.name, call.run)
+    return {"ok": True, "data": {"perRun": None if call.run is None else call.agent.per_run}}
+
+
+def _first_target(args: object) -> str | None:
+    """What a call that was refused as a whole was after, as far as can be told."""
+    if isinstance(args, dict):
+        for name in ("responseId", "url", "urls", "query", "queries"):
+            match args.get(name):
+                case str(target) | [str(target), *_] if target:
+                    return printable(target, 2 * _TARGET_CHARS)
+    return None

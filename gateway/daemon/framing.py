@@ -1,0 +1,112 @@
+"""Bytes to requests, and replies to bytes. No I/O."""
+
+import codecs
+import re
+from dataclasses import dataclass, field
+
+import orjson
+
+from gateway.policy.agents import DEFAULT
+from gateway.text import one_line
+from gateway.wire import MAX_LINE_BYTES, CallId, Code, GatewayError, Json
+
+MAX_NAME_CHARS = 256
+
+_FIELDS = ("id", "tool", "op", "args", "agent", "token", "run", "fresh", "target")
+_EXAMPLE = '{"id":1,"tool":"fetch_content","args":{"url":"https://example.com"}}'
+_ESCAPE = re.compile(rb"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2})|\\)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    id: CallId
+    tool: str | None
+    op: str | None
+    args: object
+    agent: str
+    token: str | None = field(repr=False)
+    run: str | None
+    fresh: bool
+    target: CallId | None
+
+
+class BadRequestError(GatewayError):
+    def __init__(self, why: str, call_id: CallId | None = None) -> None:
+        super().__init__(Code.INVALID_REQUEST, f"{why}. A request is one line like {_EXAMPLE}")
+        self.call_id = call_id
+
+
+class LineTooLongError(BadRequestError):
+    def __init__(self) -> None:
+        super().__init__(f"The line is over {MAX_LINE_BYTES // 2**20} MiB, so this connection is closed")
+
+
+class Lines:
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+        self._searched = 0  # A line that comes a byte at a time is still searched only once.
+
+    def feed(self, data: bytes) -> None:
+        self._buffer += data
+
+    def next(self) -> bytes | None:
+        """The next whole line, if one has come."""
+        end = self._buffer.find(b"\n", self._searched)
+        if (len(self._buffer) if end < 0 else end) > MAX_LINE_BYTES:
+            self._buffer.clear()
+            self._searched = 0
+            raise LineTooLongError
+        if end < 0:
+            self._searched = len(self._buffer)
+            return None
+        line = bytes(self._buffer[:end])
+        del self._buffer[: end + 1]
+        self._searched = 0
+        return line
+
+
+def encode(message: Json) -> bytes:
+    return orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def parse(line: bytes) -> Request:
+    message = _decode(line.removeprefix(codecs.BOM_UTF8))
+    call_id = message.get("id")
+    if call_id is None or not _is_id(call_id):
+        raise BadRequestError(f"id must be an integer, or a string of at most {MAX_NAME_CHARS} characters")
+
+    def text(name: str) -> str | None:
+        value = message.get(name)
+        if value is not None and not (_is_id(value) if name == "run" else isinstance(value, str) and _is_id(value)):
+            raise BadRequestError(f"{name} must be a string of at most {MAX_NAME_CHARS} characters", call_id)
+        return None if value is None else str(value).strip() or None
+
+    # A misspelt "agent" must not quietly become "default".
+    if unknown := next((name for name in message if name not in _FIELDS), None):
+        raise BadRequestError(f'"{one_line(unknown, 40)}" is not a field (they are {", ".join(_FIELDS)})', call_id)
+    tool, op, fresh, target = text("tool"), text("op"), message.get("fresh"), message.get("target")
+    if (tool is None) == (op is None):
+        raise BadRequestError("Give either tool or op", call_id)
+    if not isinstance(fresh, bool | None):
+        raise BadRequestError("fresh must be true or false", call_id)
+    if op == "cancel" and not _is_id(target):
+        raise BadRequestError("cancel needs target, the id of a call on this connection", call_id)
+    agent = one_line(text("agent") or "", MAX_NAME_CHARS).lower() or DEFAULT
+    return Request(call_id, tool, op, message.get("args"), agent, text("token"), text("run"), bool(fresh), target)
+
+
+def _decode(line: bytes) -> Json:
+    if b"\\ud" in line or b"\\uD" in line:
+        # JavaScript hosts write half a surrogate pair when they cut a string short.
+        line = _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], line)
+    try:
+        message = orjson.loads(line)
+    except orjson.JSONDecodeError as error:
+        raise BadRequestError(f"The line is not UTF-8 JSON ({error.msg}, at character {error.pos})") from None
+    if not isinstance(message, dict):
+        raise BadRequestError("The line is not a JSON object")
+    return message
+
+
+def _is_id(value: object) -> bool:
+    return type(value) is int or (isinstance(value, str) and len(value) <= MAX_NAME_CHARS)

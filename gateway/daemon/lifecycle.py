@@ -1,0 +1,196 @@
+"""The daemon's life: take the profile's lock, open the stores, listen, keep house, and drain."""
+
+import asyncio
+import fcntl
+import io
+import logging
+import os
+import resource
+import signal
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, closing, suppress
+from functools import partial
+from pathlib import Path
+
+import uvloop
+
+from config_schema import Settings
+from gateway.admin.desk import Desk
+from gateway.admin.table import answer_admin
+from gateway.daemon.connection import Connection, Handler
+from gateway.daemon.dispatch import Dispatcher
+from gateway.daemon.listeners import Factory, Listeners
+from gateway.daemon.rules import LiveRules
+from gateway.extract.pool import Pool
+from gateway.net.outbound import Outbound
+from gateway.paths import Paths, open_private
+from gateway.search.providers import Endpoints, Providers
+from gateway.settings_file import SettingsFile
+from gateway.state.audit import Audit
+from gateway.state.cache import Cache
+from gateway.state.ledger import Ledger
+from gateway.tools.call import Services, key_prefix
+from gateway.wire import GatewayError, SetupError
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.5
+_SWEEP_SECONDS = 60
+_FAREWELL_SECONDS = 3
+_DESCRIPTORS = 8192
+
+
+class Daemon:
+    def __init__(self, paths: Paths, endpoints: Endpoints | None = None) -> None:
+        self._paths = paths
+        self._endpoints = endpoints or Endpoints()
+        self._rules = LiveRules(SettingsFile(paths.settings), self._apply)
+        self._listeners = Listeners()
+        self._sockets: dict[Path, Factory] = {}
+        self._connections: set[Connection] = set()
+        self._chores: set[asyncio.Task[None]] = set()
+        self._stopping = asyncio.Event()
+        self._key_prefix = self._last_fault = ""
+
+    def serve(self, on_ready: Callable[[], None] = lambda: None) -> None:
+        """Take over this process until the daemon is told to stop."""
+        logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s", stream=sys.stderr)
+        os.umask(0o077)
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_DESCRIPTORS, hard)), hard))
+        uvloop.run(self._run(on_ready))
+
+    def stop(self) -> None:
+        """Drain. If that has begun already, cancel the calls that it is waiting for."""
+        if self._stopping.is_set():
+            for connection in self._connections:
+                connection.cancel_all()
+        self._stopping.set()
+
+    async def _run(self, on_ready: Callable[[], None]) -> None:
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, self.stop)
+        loop.add_signal_handler(signal.SIGHUP, self._reload)
+        async with AsyncExitStack() as stack:
+            self._lock = stack.enter_context(closing(await _take_lock(self._paths.lock))).fileno()
+            self._open(stack)
+            self._reload()
+            on_ready()
+            keeper = asyncio.create_task(self._keep_house())
+            await self._stopping.wait()
+            await self._drain()
+            await asyncio.gather(keeper, *self._chores)
+            await self._flush()
+
+    def _open(self, stack: AsyncExitStack) -> None:
+        paths = self._paths
+        outbound = Outbound()
+        stack.push_async_callback(outbound.close)
+        self._audit = stack.enter_context(closing(Audit(paths.state / "audit.db")))
+        self._services = Services(
+            cache=stack.enter_context(closing(Cache(paths.cache / "cache.db"))),
+            ledger=stack.enter_context(closing(Ledger(paths.state / "ledger.db"))),
+            outbound=outbound,
+            providers=Providers(outbound, self._endpoints),
+            workers=stack.enter_context(closing(Pool())),
+        )
+        self._dispatcher = Dispatcher(self._rules, self._services, self._audit)
+        desk = Desk(paths, self._rules, self._services, self._audit, self._dispatcher, self._listeners, self._stopping)
+        self._own_sockets = {
+            paths.admin_socket: self._factory(partial(answer_admin, desk)),
+            paths.socket: self._factory(self._dispatcher.answer),
+        }
+        self._sockets = self._own_sockets
+        stack.callback(self._listeners.match, {})
+        for path, factory in self._own_sockets.items():
+            self._listeners.open(path, factory)
+
+    def _factory(self, handler: Handler) -> Factory:
+        return partial(Connection, handler, self._connections)
+
+    def _reload(self) -> None:
+        with suppress(GatewayError):  # Logged already, and every call will say so.
+            self._rules.current()
+
+    def _apply(self, settings: Settings) -> None:
+        self._services.outbound.network = settings.network
+        if (prefix := key_prefix(settings.network)) != self._key_prefix:
+            self._key_prefix = prefix
+            chore = asyncio.create_task(self._attempt(self._services.cache.retain(prefix)))
+            self._chores.add(chore)
+            chore.add_done_callback(self._chores.discard)
+        self._sockets = self._own_sockets | {
+            self._paths.agent_socket(name): self._factory(partial(self._dispatcher.answer, own_socket=name))
+            for name, agent in settings.agents.items()
+            if agent.socket
+        }
+        if not self._stopping.is_set():
+            self._listeners.match(self._sockets)
+
+    async def _keep_house(self) -> None:
+        next_sweep = 0.0
+        while not self._stopping.is_set():
+            if not os.fstat(self._lock).st_nlink:
+                log.warning("%s was deleted, so another daemon could start. Stopping.", self._paths.lock)
+                self._stopping.set()
+                return
+            self._reload()
+            self._listeners.match(self._sockets)
+            await self._flush()
+            if time.monotonic() >= next_sweep and (rules := self._rules.last_valid):
+                next_sweep = time.monotonic() + _SWEEP_SECONDS
+                await self._attempt(self._services.cache.sweep(rules.settings.cache))
+                await self._attempt(self._services.ledger.sweep())
+                await self._attempt(self._audit.sweep())
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), _TICK_SECONDS)
+
+    async def _flush(self) -> None:
+        await self._attempt(self._audit.flush())
+        await self._attempt(self._services.cache.flush())
+
+    async def _attempt(self, chore: Awaitable[None]) -> None:
+        try:
+            await chore
+        except GatewayError as error:
+            if error.message != self._last_fault:
+                self._last_fault = error.message
+                log.warning("%s", error.message)
+
+    async def _drain(self) -> None:
+        """Every call has a deadline, so this ends."""
+        self._dispatcher.draining = True
+        self._listeners.match({})
+        log.info("Stopping, after the %d calls under way", self._dispatcher.in_flight.total())
+        if calls := [task for connection in self._connections for task in connection.calls.values()]:
+            await asyncio.wait(calls)
+        await asyncio.sleep(0)  # Their replies are written by callbacks.
+        for connection in list(self._connections):
+            connection.close()
+        for _ in range(_FAREWELL_SECONDS * 100):
+            if not self._connections:
+                break
+            await asyncio.sleep(0.01)
+        for connection in list(self._connections):
+            connection.abort()
+
+
+async def _take_lock(path: Path) -> io.FileIO:
+    try:
+        lock = io.FileIO(open_private(path), "r+")
+    except OSError as error:
+        raise SetupError(f"Cannot create {path}: {error.strerror}. Choose another place with --profile.") from error
+    for _ in range(10):  # A client may hold it for an instant, to see whether a daemon runs.
+        with suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            lock.truncate(0)
+            lock.write(b"%d\n" % os.getpid())
+            return lock
+        await asyncio.sleep(0.02)
+    with lock:
+        holder = lock.read().decode().strip()
+    raise SetupError(f"A daemon is already running for this profile (process {holder}). End it with: webward stop")

@@ -1,0 +1,40 @@
+"""The settings in force, with what is worked out from them."""
+
+import logging
+from collections.abc import Callable
+from typing import NamedTuple
+
+from config_schema import Settings
+from gateway.policy.agents import Roster
+from gateway.settings_file import SettingsFile
+from gateway.wire import GatewayError
+
+log = logging.getLogger(__name__)
+
+
+class Rules(NamedTuple):
+    settings: Settings
+    roster: Roster
+
+
+class LiveRules:
+    def __init__(self, file: SettingsFile, on_change: Callable[[Settings], None]) -> None:
+        self.file = file
+        self.last_valid: Rules | None = None
+        self._on_change = on_change
+        self._fault: str | None = None
+
+    def current(self) -> Rules:
+        try:
+            settings = self.file.current()
+        except GatewayError as error:
+            if error.message != self._fault:
+                self._fault = error.message
+                log.warning("%s", error.message)
+            raise
+        if self.last_valid is None or settings is not self.last_valid.settings:
+            if self.last_valid or self._fault:
+                log.info("Loaded %s", self.file.path)
+            self.last_valid, self._fault = Rules(settings, Roster(settings)), None
+            self._on_change(settings)
+        return self.last_valid
