@@ -1,0 +1,178 @@
+"""agent add, set, list and remove; and explain."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from gateway.cli.common import ask_admin, exit_for, json_option, located, note, show, show_json
+from gateway.paths import Paths
+from gateway.wire import Code, Json
+
+
+def _names(given: tuple[str, ...]) -> list[str]:
+    return [name for text in given for name in map(str.strip, text.split(",")) if name and name.lower() != "none"]
+
+
+def _limit(text: str) -> int | None:
+    if text.strip().lower() in ("none", "null", "unlimited"):
+        return None
+    if not text.strip().isdecimal():
+        raise click.UsageError(f'A limit is a whole number or "none", not "{text}".')
+    return int(text)
+
+
+_LIST: Json = {"multiple": True, "metavar": "LIST"}
+# Each option: its spellings, the setting that it writes, how its text is read, and the rest of its declaration.
+_OPTIONS: list[tuple[str, str, Callable[[Any], object], Json]] = [
+    ("--tools --tool", "tools", _names, _LIST | {"help": 'The tools it may call, or "none".'}),
+    ("--domains --domain", "domains", _names, _LIST | {"help": "Such as +example.com,-blog.example.com."}),
+    ("--local-hosts --local-host", "fetchContent.localHosts", _names, _LIST | {"help": "Such as localhost:3000."}),
+    ("--max-chars", "maxInlineContentChars", int, {"type": int, "help": "The length of one reply."}),
+    ("--per-run", "budget.perRun", _limit, {"metavar": "N", "help": 'Operations in one run, or "none".'}),
+    ("--per-hour", "budget.perHour", _limit, {"metavar": "N", "help": "Operations in any hour."}),
+    ("--searches-per-day", "budget.searchesPerDay", _limit, {"metavar": "N", "help": "Queries in any 24 hours."}),
+    ("--freshness", "webSearch.freshness", str, {"help": "The oldest results: day, week, month or year."}),
+    ("--language", "webSearch.language", str, {"help": "An ISO 639-1 code, such as de."}),
+    ("--region", "webSearch.region", str, {"help": "An ISO 3166-1 code, such as CH."}),
+    ("--own-socket/--no-own-socket", "socket", bool, {"help": "Give it a socket of its own."}),
+    ("--sensitive-data/--no-sensitive-data", "sensitiveData", bool, {"help": "Mark it as holding private data."}),
+]
+
+
+def _agent_options(command: Callable[..., None]) -> Callable[..., None]:
+    click.option("--token/--no-token", default=None, help="Issue a new token, shown once; or drop it.")(command)
+    for spellings, setting, _, declaration in reversed(_OPTIONS):
+        click.option(*spellings.split(), _variable(setting), default=None, **declaration)(command)
+    return command
+
+
+def _variable(setting: str) -> str:
+    return "set_" + setting.replace(".", "_")
+
+
+@click.group()
+def agent() -> None:
+    """Manage named agents and their rules."""
+
+
+@agent.command()
+@click.argument("name")
+@_agent_options
+@json_option
+@located
+def add(paths: Paths, name: str, **options: Any) -> None:
+    """Add an agent. What is not given is inherited from the top level of the settings.
+
+    \b
+      webward agent add docs --domains +docs.python.org --per-hour 100 --token
+    """
+    _save(paths, "agent_add", name, None, **options)
+
+
+@agent.command("set")
+@click.argument("name")
+@_agent_options
+@click.option("--unset", multiple=True, metavar="KEY", help="Remove a setting, such as domains or budget.perHour.")
+@json_option
+@located
+def change(paths: Paths, name: str, unset: tuple[str, ...], token: bool | None, **options: Any) -> None:
+    """Change an agent. A list that is given replaces the old one."""
+    _save(paths, "agent_set", name, [*unset, *["tokenSha256"] * (token is False)], token=token, **options)
+
+
+@agent.command("list")
+@json_option
+@located
+def list_agents(paths: Paths, as_json: bool) -> None:
+    """Show each agent's rules."""
+    data = ask_admin(paths, "agent_list")
+    if as_json:
+        show_json(data)
+    else:
+        _show_agents(data["agents"], data)
+
+
+@agent.command()
+@click.argument("name")
+@located
+def remove(paths: Paths, name: str) -> None:
+    """Remove an agent."""
+    data = ask_admin(paths, "agent_remove", name=name)
+    show(f"Removed {name}. Calls in that name now get these rules:")
+    _show_agents([data["agent"]], data)
+
+
+@click.command()
+@click.argument("url")
+@click.option("--agent", "name", metavar="NAME", help="Whose rules to apply.")
+@json_option
+@located
+def explain(paths: Paths, url: str, name: str | None, as_json: bool) -> None:
+    """Say whether a URL would be allowed, and by which rule, without fetching it."""
+    verdict = ask_admin(paths, "explain", url=url, agent=name)
+    if as_json:
+        show_json(verdict)
+    else:
+        borrowed = f" (not configured, so it has the rules of {verdict['rulesOf']})"
+        who = verdict["agent"] + borrowed * (verdict["agent"] != verdict["rulesOf"])
+        show(
+            f"{'Allowed' if verdict['allowed'] else 'Refused'} for {who}: {verdict['url']}", f"Rule: {verdict['rule']}"
+        )
+        if verdict["allowed"]:
+            token = " The call needs the agent's token." * verdict["needsToken"]
+            show(f"Its addresses and redirects are checked when it is fetched.{token}")
+        else:
+            show(f"{verdict['error']['message']} [{verdict['error']['code']}]")
+    if not verdict["allowed"]:
+        sys.exit(exit_for(Code(verdict["error"]["code"])))
+
+
+def _save(
+    paths: Paths, op: str, name: str, unset: list[str] | None, token: bool | None, as_json: bool, **options: Any
+) -> None:
+    import hashlib
+    import secrets
+
+    given = ((setting, read, options[_variable(setting)]) for _, setting, read, _ in _OPTIONS)
+    values = {setting: read(value) for setting, read, value in given if value not in (None, ())}
+    issued = f"ww_{secrets.token_urlsafe(32)}" if token else None  # Made here, so that only its hash is sent.
+    if issued:
+        values["tokenSha256"] = hashlib.sha256(issued.encode()).hexdigest()
+    if unset == [] and not values:
+        raise click.UsageError("Nothing to change. Give at least one option.")
+    data = ask_admin(paths, op, name=name, values=values, unset=unset)
+    if as_json:
+        show_json(data | {"token": issued})
+        return
+    _show_agents([data["agent"]], data)
+    if issued:
+        show("", "Its token is shown only now. Give it to the agent's host as:", f"WEBWARD_TOKEN={issued}")
+
+
+def _show_agents(agents: list[Json], context: Json) -> None:
+    policy = [f"{kind} {', '.join(names)}" for kind, names in context["domainPolicy"].items() if names]
+    box = f"; fetches are bound by fetchContent.domainPolicy ({'; '.join(policy)})" if policy else ""
+    for each in agents:
+        fetching = each["fetchContent"]
+        facts = {
+            "tools": ", ".join(each["tools"]) or "none",
+            "domains": (" ".join(each["domains"]) or "unrestricted") + box,
+            "only URLs": fetching["urls"] == "seen" and (" ".join(fetching["startUrls"]) or "none"),
+            "local hosts": ", ".join(fetching["localHosts"]),
+            "budget": _pairs(each["budget"]) or "the box's limits alone",
+            "search": _pairs(each["webSearch"]),
+            "page size": f"{each['maxInlineContentChars']} characters",
+            "token": each["token"] and "required",
+            "socket": each["socket"],
+            "data": each["sensitiveData"] and "sensitive",
+        }
+        show(each["name"], *(f"  {label:<12} {value}" for label, value in facts.items() if value))
+    for warning in context["warnings"]:
+        note(f"Warning: {warning}")
+
+
+def _pairs(section: Json) -> str:
+    shown = {key: " then ".join(value) if isinstance(value, list) else value for key, value in section.items()}
+    return ", ".join(f"{key} {value}" for key, value in shown.items() if value is not None)

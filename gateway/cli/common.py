@@ -1,0 +1,111 @@
+"""What every command shares: the options that locate a profile, output that is safe on a terminal, and exit codes."""
+
+import functools
+import json
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from gateway.clients.launch import connect
+from gateway.paths import Paths, locate
+from gateway.text import clean
+from gateway.wire import REFUSALS, Code, GatewayError, Json, SetupError
+
+
+class Exit(IntEnum):
+    FAILED = 1
+    USAGE = 2
+    REFUSED = 3
+    NO_DAEMON = 4
+    SETTINGS = 5
+    TRY_LATER = 6
+
+
+_EXITS = {
+    **dict.fromkeys(REFUSALS, Exit.REFUSED),
+    **dict.fromkeys((Code.INVALID_REQUEST, Code.INVALID_ARGUMENTS, Code.INVALID_URL), Exit.USAGE),
+    **dict.fromkeys((Code.BUDGET_EXHAUSTED, Code.BUSY, Code.PROVIDER_LIMITED), Exit.TRY_LATER),
+    Code.INVALID_SETTINGS: Exit.SETTINGS,
+}
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def located(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that say where things are, as `paths`, and turn its errors into exits."""
+
+    @functools.wraps(command)
+    def run(profile: str | None, settings: Path | None, socket: str | None, **options: Any) -> None:
+        try:
+            paths = locate(_as_path(profile), settings, _as_path(socket))
+        except SetupError as error:
+            raise click.UsageError(str(error)) from None
+        try:
+            command(paths, **options)
+        except SetupError as error:
+            fail(str(error), Exit.NO_DAEMON)
+        except GatewayError as error:
+            fail(f"{error.message} [{error.code}]", exit_for(error.code))
+
+    existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
+    for option in (
+        click.option("--socket", envvar="WEBWARD_SOCKET", metavar="PATH", help="The tool socket."),
+        click.option("--settings", type=existing_file, help="The settings file."),
+        click.option("--profile", envvar="WEBWARD_PROFILE", metavar="DIR", help="Keep everything in this folder."),
+    ):
+        option(run)
+    return run
+
+
+def ask_admin(paths: Paths, op: str, **args: object) -> Json:
+    with closing(connect(paths, admin=True)) as admin:
+        return admin.op(op, **args)
+
+
+def exit_for(code: Code) -> Exit:
+    return _EXITS.get(code, Exit.FAILED)
+
+
+def fail(message: str, status: Exit) -> NoReturn:
+    note(f"Error: {message}")
+    sys.exit(status)
+
+
+def write(text: str) -> None:
+    """To stdout, as UTF-8 whatever the locale, and exactly."""
+    click.echo(text.encode(errors="replace"), nl=False)
+
+
+def show(*lines: str) -> None:
+    write("".join(f"{clean(line)}\n" for line in lines))
+
+
+def show_json(value: object, indent: int | None = None) -> None:
+    write(json.dumps(value, ensure_ascii=False, indent=indent) + "\n")
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    cells = [list(header), *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    show(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+
+
+def note(text: str) -> None:
+    click.echo(clean(text), err=True)
+
+
+def spinner(label: str) -> AbstractContextManager[object]:
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from rich.console import Console
+
+    return Console(stderr=True).status(label)
+
+
+def _as_path(text: str | None) -> Path | None:
+    return Path(text.strip()).expanduser() if text and text.strip() else None

@@ -1,0 +1,85 @@
+"""provider add, test, list and remove."""
+
+import sys
+
+import click
+
+from gateway.cli.common import ask_admin, json_option, located, note, show, show_json, show_table, spinner
+from gateway.paths import Paths
+from gateway.wire import GatewayError, Json
+
+_NAMES = click.Choice(["exa", "brave"], case_sensitive=False)
+_LONGEST_KEY = 4096
+
+
+@click.group()
+def provider() -> None:
+    """Manage the search providers' keys."""
+
+
+@provider.command()
+@click.argument("name", type=_NAMES)
+@click.option("--replace", is_flag=True, help="Replace the key that the provider has.")
+@located
+def add(paths: Paths, name: str, replace: bool) -> None:
+    """Read a key from a prompt or stdin, try it with one search, and save it if that works."""
+    if sys.stdin.isatty():
+        key = click.prompt(f"Key for {name}", hide_input=True, err=True)
+    else:
+        key = sys.stdin.buffer.read(_LONGEST_KEY).decode("utf-8-sig", "replace")
+    with spinner(f"Trying the key with {name}"):
+        data = ask_admin(paths, "provider_add", name=name, key=key.strip(), replace=replace)
+    show(f"The key works, and is saved in {paths.settings}.")
+    show_providers(data)
+    if name not in data["order"]:
+        note(f'Searches do not use {name} yet. List it in the settings: "webSearch": {{"providers": ["brave", "exa"]}}')
+
+
+@provider.command()
+@click.argument("name", type=_NAMES, required=False)
+@located
+def test(paths: Paths, name: str | None) -> None:
+    """Make one search with a provider, or with each that is in use or has a key."""
+    data = ask_admin(paths, "provider_list")
+    usable = [each["name"] for each in data["providers"] if each["keySource"] or each["name"] in data["order"]]
+    failures = []
+    for each in [name] if name else usable:
+        try:
+            with spinner(f"Trying {each}"):
+                result = ask_admin(paths, "provider_test", name=each)
+        except GatewayError as error:
+            failures.append(error)
+        else:
+            show(f"{each} works ({_key(result)}, {result['ms']:.0f} ms).")
+    if failures:
+        raise GatewayError(failures[0].code, " ".join(failure.message for failure in failures))
+
+
+@provider.command("list")
+@json_option
+@located
+def list_providers(paths: Paths, as_json: bool) -> None:
+    """Show where each key comes from, and the order in which providers are tried."""
+    (show_json if as_json else show_providers)(ask_admin(paths, "provider_list"))
+
+
+@provider.command()
+@click.argument("name", type=_NAMES)
+@located
+def remove(paths: Paths, name: str) -> None:
+    """Remove a provider's key from the settings."""
+    data = ask_admin(paths, "provider_remove", name=name)
+    show(f"Removed the key for {name}.")
+    show_providers(data)
+
+
+def show_providers(data: Json) -> None:
+    places = dict(zip(data["order"], ("first", "on failure"), strict=False))
+    rows = [(each["name"], _key(each), places.get(each["name"], "no")) for each in data["providers"]]
+    show_table(("PROVIDER", "KEY", "ASKED"), rows)
+
+
+def _key(connection: Json) -> str:
+    if source := connection["keySource"]:
+        return f"key from {source}"
+    return "keyless, with a small daily quota" if connection["name"] == "exa" else "no key"

@@ -1,0 +1,187 @@
+"""fetch, search and get: the three tools, for a person. Content goes to stdout, and everything about it to stderr."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+import click
+
+from gateway.cli.common import exit_for, json_option, located, note, show, show_json, spinner, write
+from gateway.clients.channel import data_of
+from gateway.clients.launch import connect
+from gateway.paths import Paths
+from gateway.wire import Code, Json
+
+_MOST_URLS = 6
+
+_all_option = click.option("--all", "whole", is_flag=True, help="Print all of the text, however long.")
+_fresh_option = click.option("--fresh", is_flag=True, help="Go to the network even if the result is cached.")
+
+
+def _as_agent(command: Callable[..., None]) -> Callable[..., None]:
+    click.option("--run", metavar="ID", help="Count against this run's budget.")(command)
+    click.option("--agent", metavar="NAME", help="Call as this agent. Its token is read from WEBWARD_TOKEN.")(command)
+    return command
+
+
+class _Caller:
+    def __init__(self, paths: Paths, agent: str | None, run: str | None) -> None:
+        self._paths = paths
+        self._agent = agent
+        self._identity = {"agent": agent, "run": run, "token": os.environ.get("WEBWARD_TOKEN")}
+        self._channel = connect(paths)
+
+    def call(self, tool: str, args: Json, *, fresh: bool = False) -> Json:
+        return self._channel.send(tool=tool, args=args, fresh=fresh or None, **self._identity)
+
+    def read_on(self, piece: Json, selection: Json) -> None:
+        """Extend `piece` to the end of its text."""
+        parts = [piece["content"]]
+        while piece["nextOffset"] is not None:
+            more = data_of(self.call("get_search_content", {**selection, "offset": piece["nextOffset"]}))
+            parts.append(more["content"])
+            piece["nextOffset"] = more["nextOffset"]
+        piece["content"] = "".join(parts)
+
+    def get_command(self, *words: object) -> str:
+        paths = self._paths
+        options = {"--agent": self._agent, "--profile": paths.profile, "--socket": paths.socket_named and paths.socket}
+        extra = [word for pair in options.items() if pair[1] for word in pair]
+        return shlex.join(map(str, ["webward", "get", *words, *extra]))
+
+    def close(self) -> None:
+        self._channel.close()
+
+
+@click.command()
+@click.argument("urls", metavar="URL...", nargs=-1, required=True)
+@_all_option
+@_fresh_option
+@json_option
+@_as_agent
+@located
+def fetch(paths: Paths, urls: tuple[str, ...], whole: bool, fresh: bool, as_json: bool, **who: Any) -> None:
+    """Read pages as Markdown."""
+    errors = []
+    with spinner("Starting"):
+        caller = _Caller(paths, **who)
+    with closing(caller):
+        for first in range(0, len(urls), _MOST_URLS):
+            with spinner("Fetching"):
+                reply = caller.call("fetch_content", {"urls": urls[first : first + _MOST_URLS]}, fresh=fresh)
+                data = reply.get("data", {})
+                for index, page in enumerate(data.get("pages", ())):
+                    if whole and page["ok"]:
+                        caller.read_on(page, {"responseId": data.get("responseId"), "urlIndex": index})
+            errors += _errors(reply, "pages")
+            if as_json:
+                show_json(reply)
+            else:
+                _show_pages(caller, data if "pages" in data else data_of(reply), labelled=len(urls) > 1)
+    _exit_for(errors)
+
+
+@click.command()
+@click.argument("words", metavar="QUERY...", nargs=-1, required=True)
+@click.option("-n", "--num", "--num-results", type=click.IntRange(1, 10), help="How many results. The default is 5.")
+@click.option("--recency", type=click.Choice(["day", "week", "month", "year"], case_sensitive=False))
+@click.option("--domain", "domains", multiple=True, metavar="HOST", help="Keep to HOST, or leave out -HOST.")
+@_fresh_option
+@json_option
+@_as_agent
+@located
+def search(
+    paths: Paths,
+    words: tuple[str, ...],
+    num: int | None,
+    recency: str | None,
+    domains: tuple[str, ...],
+    fresh: bool,
+    as_json: bool,
+    **who: Any,
+) -> None:
+    """Search the web. The words make one query."""
+    args = {"query": " ".join(words), "numResults": num, "recencyFilter": recency, "domainFilter": domains}
+    with spinner("Searching"), closing(_Caller(paths, **who)) as caller:
+        reply = caller.call("web_search", args, fresh=fresh)
+    if as_json:
+        show_json(reply)
+        _exit_for(_errors(reply, "searches"))
+        return
+    data = data_of(reply)
+    [found] = data["searches"]
+    for number, result in enumerate(found["results"], 1):
+        date = f" ({result['published']})" if result["published"] else ""
+        show(f"{number}. {result['title'] or '(no title)'}{date}", f"   {result['url']}")
+    facts = [f"{len(found['results']) or 'No'} result{'s' * (len(found['results']) != 1)} from {found['provider']}"]
+    facts += ["cached"] * found["cached"] + [f"{found['withheld']} withheld by domain rules"] * bool(found["withheld"])
+    snippets = f" Snippets: {caller.get_command(data['responseId'])}" if "responseId" in data else ""
+    note(f"{', '.join(facts)}.{snippets}")
+
+
+@click.command()
+@click.argument("response_id", metavar="ID")
+@click.option("--url", help="Which page, by its URL.")
+@click.option("--url-index", type=int, help="Which page, from 0.")
+@click.option("--query", help="Which search, by its query.")
+@click.option("--query-index", type=int, help="Which search, from 0.")
+@click.option("--offset", type=int, help="The character to start at.")
+@click.option("--limit", type=int, help="The most characters to print.")
+@click.option("--find", "--find-text", "find_text", metavar="TEXT", help="List where TEXT occurs, in any letter case.")
+@_all_option
+@json_option
+@_as_agent
+@located
+def get(paths: Paths, whole: bool, as_json: bool, agent: str | None, run: str | None, **args: Any) -> None:
+    """Read on in, or search, a stored response."""
+    if whole and (args["limit"] or args["find_text"]):
+        raise click.UsageError("--all cannot be used with --limit or --find.")
+    with closing(_Caller(paths, agent, run)) as caller:
+        reply = caller.call("get_search_content", args)
+        if whole and reply["ok"]:
+            caller.read_on(reply["data"], args)
+    if as_json:
+        show_json(reply)
+        _exit_for(_errors(reply))
+    elif "matches" in (data := data_of(reply)):
+        show(*(f"{match['offset']}: {' '.join(match['context'].split())}" for match in data["matches"]))
+        note(f"{len(data['matches'])} of {data['totalMatches']} matches shown." if data["matches"] else "No match.")
+    else:
+        chosen = [name for name in ("url", "url_index", "query", "query_index") if args[name] is not None]
+        selector = [word for name in chosen for word in ("--" + name.replace("_", "-"), args[name])]
+        _show_piece(caller, data, args["response_id"], *selector)
+
+
+def _show_pages(caller: _Caller, data: Json, *, labelled: bool) -> None:
+    for index, page in enumerate(data["pages"]):
+        if not page["ok"]:
+            note(f"Error: {page['url'] + ': ' if labelled else ''}{page['error']['message']} [{page['error']['code']}]")
+            continue
+        if labelled:
+            show(f"==> {page['finalUrl']} <==")
+        _show_piece(caller, page, data.get("responseId"), *(("--url-index", index) if len(data["pages"]) > 1 else ()))
+        if labelled:
+            write("\n\n")
+
+
+def _show_piece(caller: _Caller, piece: Json, *selection: object) -> None:
+    write(piece["content"])  # Nothing is added in a pipe, so that pieces can be joined.
+    if sys.stdout.isatty() and not piece["content"].endswith("\n"):
+        write("\n")
+    if (end := piece["nextOffset"]) is not None:
+        command = caller.get_command(*selection, "--offset", end)
+        note(f"\nCut: characters {piece['offset']}-{end} of {piece['totalChars']}. Add --all, or read on: {command}")
+
+
+def _errors(reply: Json, items: str = "") -> list[Json]:
+    if not reply["ok"]:
+        return [reply["error"]]
+    return [item["error"] for item in reply["data"].get(items, ()) if not item["ok"]]
+
+
+def _exit_for(errors: list[Json]) -> None:
+    if errors:
+        sys.exit(exit_for(Code(errors[0]["code"])))

@@ -1,0 +1,164 @@
+"""status, log, cache and budget."""
+
+import sys
+import time
+from contextlib import closing, suppress
+
+import click
+
+from gateway.cli.common import Exit, ask_admin, fail, json_option, located, show, show_json, show_table
+from gateway.cli.providers import show_providers
+from gateway.clients.channel import Channel
+from gateway.clients.launch import connect
+from gateway.paths import Paths
+from gateway.text import duration
+from gateway.wire import Json, SetupError
+
+_MOST_ROWS = 1000
+_FOLLOW_SECONDS = 0.3
+
+
+@click.command()
+@json_option
+@located
+def status(paths: Paths, as_json: bool) -> None:
+    """Show the budget left, each agent's spend and savings, and where each key came from."""
+    data = ask_admin(paths, "status")
+    if as_json:
+        show_json(data)
+        sys.exit(Exit.SETTINGS if "settingsError" in data else 0)
+    show(
+        f"webward {data['version']}, process {data['pid']}, up {duration(time.time() - data['startedAt'])}, "
+        f"{data['callsInFlight']} calls under way",
+        f"Socket    {data['socket']}",
+        f"Settings  {data['settings']}",
+    )
+    if fault := data.get("settingsError"):
+        fail(fault, Exit.SETTINGS)
+    stored = data["cache"]
+    sizes = f"{stored['bytes'] / 2**20:.1f} of {stored['maxBytes'] / 2**20:.0f} MiB"
+    show(f"Cache     {stored['entries']} of {stored['maxEntries']} entries, {sizes}", "")
+    show_providers(data)
+    show("")
+    budgets = {"(whole box)": data["budget"], **data["agentBudgets"]}
+    show_table(
+        ("BUDGET", "OPERATIONS, LAST HOUR", "SEARCHES, LAST 24 H"),
+        [(name, _left(each["perHour"]), _left(each["searchesPerDay"])) for name, each in budgets.items()],
+    )
+    if data["lastDay"]:
+        show("")
+        show_table(
+            ("LAST 24 H", "CALLS", "DENIED", "FAILED", "SPENT", "SAVED BY THE CACHE"),
+            [
+                (
+                    *(row["agent"], row["calls"], row["denied"], row["failed"], f"${row['cost']:.3f}"),
+                    f"{row['operationsSaved']} operations, ${row['saved']:.3f}",
+                )
+                for row in data["lastDay"]
+            ],
+        )
+
+
+@click.command()
+@click.option("-n", "--lines", type=click.IntRange(1, _MOST_ROWS), default=50, help="How many of the latest rows.")
+@click.option("--all", "everything", is_flag=True, help="Every row that is kept.")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing new rows.")
+@click.option("--agent", metavar="NAME", help="Only this agent's rows.")
+@click.option("--denied", is_flag=True, help="Only what a rule refused.")
+@json_option
+@located
+def log(paths: Paths, lines: int, everything: bool, follow: bool, as_json: bool, **filters: object) -> None:
+    """Show the audit, oldest first."""
+    after = 0 if everything else None
+    with closing(connect(paths, admin=True)) as admin, suppress(KeyboardInterrupt):
+        rows = admin.op("log", after=after, limit=_MOST_ROWS if everything else lines, **filters)["rows"]
+        while True:
+            for row in rows:
+                show_json(row) if as_json else show(_log_line(row))
+            if not (follow or (everything and rows)):
+                return
+            after = rows[-1]["seq"] if rows else after or 0
+            if len(rows) < _MOST_ROWS and follow:
+                time.sleep(_FOLLOW_SECONDS)
+            rows = _rows_after(paths, after, filters, patient=follow)
+
+
+@click.group()
+def cache() -> None:
+    """List or clear the cache."""
+
+
+@cache.command("list")
+@json_option
+@located
+def list_cache(paths: Paths, as_json: bool) -> None:
+    """Show what is stored, most recently used first."""
+    data = ask_admin(paths, "cache_list")
+    if as_json:
+        show_json(data)
+    elif not data["entries"]:
+        show("The cache is empty.")
+    else:
+        now = time.time()
+        rows = [
+            (each["kind"], each["bytes"], duration(now - each["storedAt"]), _state(each, now), each["name"])
+            for each in data["entries"]
+        ]
+        show_table(("KIND", "BYTES", "AGE", "STATE", "URL OR QUERY"), rows)
+
+
+@cache.command()
+@located
+def clear(paths: Paths) -> None:
+    """Drop every cached page and search, and every responseId."""
+    show(f"Cleared. Entries removed: {ask_admin(paths, 'cache_clear')['removed']}.")
+
+
+@click.group()
+def budget() -> None:
+    """Reset the budget."""
+
+
+@budget.command()
+@click.option("--agent", metavar="NAME", help="Only what this agent has spent.")
+@located
+def reset(paths: Paths, agent: str | None) -> None:
+    """Forget what has been spent, in the rolling limits and in every run."""
+    show(f"Reset. Operations forgotten: {ask_admin(paths, 'budget_reset', agent=agent)['operations']}.")
+
+
+def _rows_after(paths: Paths, after: int, filters: Json, *, patient: bool) -> list[Json]:
+    """A follower outlasts a restart, and does not itself revive a daemon that was stopped."""
+    try:
+        with closing(Channel(paths.admin_socket)) as admin:
+            return list(admin.op("log", after=after, limit=_MOST_ROWS, **filters)["rows"])
+    except SetupError:
+        if patient:
+            return []
+        raise
+
+
+def _left(window: Json) -> str:
+    limit = "no limit of its own" if window["limit"] is None else f"{window['left']} of {window['limit']} left"
+    return f"{window['used']} used, {limit}"
+
+
+def _state(entry: Json, now: float) -> str:
+    if entry["expiresAt"] and entry["expiresAt"] > now:
+        return f"fresh for {duration(entry['expiresAt'] - now)}"
+    return "held by a responseId" if entry["held"] else "kept for revalidation"
+
+
+def _log_line(row: Json) -> str:
+    details = [
+        row["rule"] and f"rule {row['rule']}",
+        row["cache"] and f"cache {row['cache']}",
+        row["provider"],
+        row["cost"] and f"${row['cost']:.3f}",
+        row["bytes"] and f"{row['bytes']} B",
+        f"{row['ms']:.0f} ms",
+    ]
+    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row["at"]))
+    who = row["agent"] + (f"/{row['run']}" if row["run"] else "")
+    outcome = row["decision"] + (f" ({row['code']})" if row["code"] else "")
+    return f"{when}  {who}  {row['tool']}  {outcome}  {row['target'] or '-'}  [{', '.join(filter(None, details))}]"
