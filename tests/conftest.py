@@ -1,0 +1,130 @@
+import os
+import secrets
+import shutil
+import ssl
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import trustme
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("rig")
+
+from rig.daemon import Gateway  # noqa: E402
+from rig.dns import Dns  # noqa: E402
+from rig.web import Canary, Origin  # noqa: E402
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+def pytest_make_parametrize_id(val):
+    return ascii(val).strip("'")[:40] if isinstance(val, str | bytes) else None
+
+
+@pytest.fixture(scope="session")
+def shared_dns():
+    with closing(Dns()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def shared_mocks():
+    with closing(Origin()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def shared_gateway(shared_dns, shared_mocks):
+    with closing(Gateway(shared_dns, shared_mocks.url("", "provider.test"))) as gateway:
+        yield gateway.start()
+
+
+@pytest.fixture
+def dns(shared_dns):
+    shared_dns.answers.clear()
+    shared_dns.queries.clear()
+    return shared_dns
+
+
+@pytest.fixture
+def mocks(shared_mocks):
+    """Where the daemon's providers are: /exa, /mcp and /brave."""
+    shared_mocks.routes.clear()
+    shared_mocks.requests.clear()
+    shared_mocks.gate.clear()
+    yield shared_mocks
+    shared_mocks.gate.set()
+
+
+@pytest.fixture
+def gateway(shared_gateway, dns):
+    """A running daemon with default settings, an empty cache and a whole budget."""
+    shared_gateway.configure()
+    shared_gateway.admin("cache_clear")
+    shared_gateway.admin("budget_reset")
+    logged = len(shared_gateway.log)
+    yield shared_gateway
+    assert "Traceback" not in shared_gateway.log[logged:]
+
+
+@pytest.fixture
+def unstarted(dns, mocks):
+    """A profile of the test's own, whose daemon it may start and stop."""
+    with closing(Gateway(dns, mocks.url("", "provider.test"))) as gateway:
+        yield gateway
+
+
+@pytest.fixture
+def origin():
+    with closing(Origin()) as server:
+        yield server
+
+
+@pytest.fixture
+def canary(origin):
+    """On the origin's port, so that only the address keeps a request from it."""
+    with closing(Canary(origin.port)) as listener:
+        yield listener
+        assert not listener.was_dialled()
+
+
+@pytest.fixture
+def ca_file(tmp_path):
+    return str(tmp_path / "ca.pem")
+
+
+@pytest.fixture
+def secure(ca_file):
+    """An https origin for site.test, signed by the CA in `ca_file`."""
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.cert_pem.write_to_path(ca_file)
+    authority.issue_cert("site.test").configure_cert(context)
+    with closing(Origin(tls=context)) as server:
+        yield server
+
+
+@pytest.fixture
+def key():
+    """A provider key that no other test has used, and so a queue of its own."""
+    return f"key-{secrets.token_hex(12)}"
+
+
+def _require(present, package):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs the Debian package {package}")
+
+
+@pytest.fixture
+def python_docs():
+    root = Path("/usr/share/doc/python3.11/html")
+    _require(root.is_dir(), "python3.11-doc")
+    return root
+
+
+@pytest.fixture
+def socat():
+    _require(shutil.which("socat"), "socat")

@@ -1,0 +1,163 @@
+import itertools
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+WEBWARD = str(Path(sys.executable).with_name("webward"))
+
+
+def clean_environment(**extra):
+    """Without the developer's own keys and profile."""
+    own = {name: value for name, value in os.environ.items() if not name.startswith(("WEBWARD_", "EXA_", "BRAVE_"))}
+    return own | extra
+
+
+class Client:
+    def __init__(self, path):
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.connect(str(path))
+        self.socket.settimeout(60)
+        self._lines = self.socket.makefile("rb")
+        self._ids = itertools.count(1)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def send(self, **request):
+        request = {"id": next(self._ids), **request}
+        self.socket.sendall(json.dumps(request).encode() + b"\n")
+        return request["id"]
+
+    def start_fetch(self, url, **fields):
+        return self.send(tool="fetch_content", args={"url": url}, **fields)
+
+    def read(self):
+        """The next reply, or None at EOF."""
+        line = self._lines.readline()
+        return json.loads(line) if line else None
+
+    def read_many(self, count):
+        """Replies in the order of their ids."""
+        return sorted((self.read() for _ in range(count)), key=lambda reply: reply["id"])
+
+    def call(self, **request):
+        call_id = self.send(**request)
+        reply = self.read()
+        assert reply["id"] == call_id, reply
+        return reply
+
+    def sync(self):
+        """Return once the daemon has begun every call sent so far."""
+        assert self.call(op="ping")["ok"]
+
+    def close(self):
+        self._lines.close()
+        self.socket.close()
+
+
+class Gateway:
+    """A profile whose DNS is the test's own, and the daemon that serves it."""
+
+    def __init__(self, dns, mocks):
+        self.profile = Path(tempfile.mkdtemp(prefix="ww", dir="/tmp"))  # Short, for the sockets' sake.
+        self.settings = self.profile / "settings.json"
+        self.socket = self.profile / "gateway.sock"
+        self.network = {"allowRanges": ["127.0.0.1/32"], "nameservers": [dns.address]}
+        self.process = None
+        self._mocks = mocks
+        self.configure()
+
+    def configure(self, network=None, **settings):
+        draft = self.profile / "draft.json"
+        draft.write_text(json.dumps({"network": self.network | (network or {}), **settings}))
+        draft.replace(self.settings)
+
+    def start(self, **environment):
+        command = [sys.executable, "-P", Path(__file__).with_name("launcher.py"), self.profile, self._mocks]
+        with (self.profile / "stderr.log").open("ab") as log:
+            self.process = subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=log, env=clean_environment(**environment)
+            )
+        with self.process.stdout:
+            assert self.process.stdout.readline() == b"ready\n", self.log
+        return self
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def close(self):
+        if self.process:
+            self.kill()
+        if (self.profile / "state/start.lock").exists():
+            self.cli("stop")
+        log = self.log
+        shutil.rmtree(self.profile, ignore_errors=True)
+        assert "Traceback" not in log, log
+        assert " ERROR " not in log, log
+
+    @property
+    def log(self):
+        return "".join(path.read_text() for path in self.profile.rglob("*.log"))
+
+    def workers(self):
+        """The process ids of the daemon's children."""
+        found = []
+        for status in Path("/proc").glob("[0-9]*/stat"):
+            try:
+                state, parent = status.read_text().rpartition(")")[2].split()[:2]
+            except OSError:
+                continue
+            if int(parent) == self.process.pid and state != "Z":
+                found.append(int(status.parent.name))
+        return found
+
+    def connect(self, path=None):
+        return Client(path or self.socket)
+
+    def call(self, **request):
+        with self.connect() as client:
+            return client.call(**request)
+
+    def fetch(self, *urls, **fields):
+        return self.call(tool="fetch_content", args={"urls": urls} if len(urls) > 1 else {"url": urls[0]}, **fields)
+
+    def get(self, response_id, agent=None, **args):
+        return self.call(tool="get_search_content", args={"responseId": response_id, **args}, agent=agent)
+
+    def search(self, query=None, agent=None, run=None, fresh=None, **args):
+        return self.call(tool="web_search", args={"query": query, **args}, agent=agent, run=run, fresh=fresh)
+
+    def admin(self, op, **args):
+        with self.connect(self.profile / "admin.sock") as client:
+            reply = client.call(op=op, args=args)
+        assert reply["ok"], reply
+        return reply["data"]
+
+    def spent(self):
+        return self.admin("status")["budget"]["perHour"]["used"]
+
+    def audit(self, count=1, **filters):
+        return self.admin("log", limit=count, **filters)["rows"]
+
+    def cli(self, *words, stdin="", **environment):
+        return subprocess.run(
+            [WEBWARD, *map(str, words), "--profile", self.profile],
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            env=clean_environment(**environment),
+            timeout=90,
+        )

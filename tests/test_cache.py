@@ -1,0 +1,134 @@
+"""The cache and stored responses: keys, expiry, revalidation and bounds."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from rig import code, numbered, page
+from rig.web import response
+
+LONG = numbered(1000)
+
+
+def age(gateway, seconds):
+    """Make everything stored older, as the passing of time would."""
+    with closing(sqlite3.connect(gateway.profile / "cache/cache.db")) as db, db:
+        db.execute("UPDATE documents SET stored_at = stored_at - ?", (seconds,))
+        db.execute("UPDATE responses SET given_at = given_at - ?", (seconds,))
+
+
+def is_hit(gateway, url):
+    return page(gateway.fetch(url))["cached"]
+
+
+def test_letter_case_makes_two_entries_and_fragments_one(gateway, origin):
+    origin.serve("*", "text")
+    assert [is_hit(gateway, origin.url(path)) for path in ("/a#x", "/A", "/a#y", "/a")] == [False, False, True, True]
+    assert [request.target for request in origin.requests] == ["/a", "/A"]
+
+
+def test_a_hit_says_its_age_and_fresh_replaces_it(gateway, origin):
+    gateway.fetch(url := origin.serve("/", "old"))
+    origin.serve("/", "new")
+    age(gateway, 600)
+    assert "Cached 10 min ago" in gateway.fetch(url)["text"]
+    assert page(gateway.fetch(url, fresh=True))["content"] == page(gateway.fetch(url))["content"] == "new"
+    assert len(origin.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("control", "life"),
+    [(None, 3600), ("public, max-age=100", 100), ("max-age=999999", 3600), ("max-age=0", 30), ("No-Cache", 30)],
+)
+def test_entries_expire(gateway, origin, control, life):
+    gateway.fetch(url := origin.serve("/", "text", headers={"Cache-Control": control}))
+    age(gateway, life - 10)
+    assert is_hit(gateway, url)
+    age(gateway, 10)
+    assert not is_hit(gateway, url)
+
+
+def test_a_clock_set_back_does_not_make_an_entry_immortal(gateway, origin):
+    gateway.fetch(url := origin.serve("/", "text"))
+    age(gateway, -86_400)
+    assert not is_hit(gateway, url)
+
+
+def test_no_store_is_never_a_hit_but_can_be_paged(gateway, origin):
+    gateway.fetch(url := origin.serve("/", "cacheable"))
+    origin.serve("/", LONG, headers={"Cache-Control": "no-store"})
+    stored = gateway.fetch(url, fresh=True)["data"]["responseId"]
+    assert not is_hit(gateway, url)
+    assert gateway.get(stored, offset=31_000)["data"]["content"] == LONG[31_000:]
+
+
+@pytest.mark.parametrize(
+    ("header", "condition", "value"),
+    [("ETag", "If-None-Match", 'W/"v1"'), ("Last-Modified", "If-Modified-Since", "Thu, 01 Jan 2015 00:00:00 GMT")],
+)
+def test_an_expired_page_is_revalidated(gateway, origin, header, condition, value):
+    def conditional(request):
+        return response(status=304) if request.headers[condition] == value else response("v1", headers={header: value})
+
+    gateway.fetch(url := origin.route("/", conditional))
+    age(gateway, 4000)
+    gateway.fetch(origin.serve("/other", "a write, which sweeps"))
+    assert page(gateway.fetch(url))["content"] == "v1"
+    assert (gateway.audit()[0]["cache"], gateway.spent()) == ("revalidated", 3)
+    assert is_hit(gateway, url)
+    age(gateway, 4000)
+    origin.serve("/", "v2")
+    assert page(gateway.fetch(url))["content"] == "v2"
+
+
+def test_a_304_that_was_not_asked_for_is_an_error(gateway, origin):
+    assert gateway.fetch(origin.serve("/", "", status=304))["error"]["status"] == 304
+
+
+def test_an_id_lives_from_when_it_was_last_given_out(gateway, origin):
+    stored = gateway.fetch(origin.serve("/", LONG))["data"]["responseId"]
+    for _ in range(3):
+        age(gateway, 3000)
+        gateway.fetch(origin.serve("/other", "a write, which sweeps"))
+        assert gateway.get(stored)["data"]["responseId"] == stored
+    age(gateway, 3600)
+    for unknown in (stored, "0" * 24, "' OR 1=1 --"):
+        error = gateway.get(unknown)["error"]
+        assert error["code"] == "not_found"
+        assert "again" in error["message"]
+
+
+@pytest.mark.parametrize("bounds", [{"maxEntries": 2}, {"maxBytes": 250}])
+def test_the_least_recently_used_goes(gateway, origin, bounds):
+    gateway.configure(cache=bounds)
+    origin.serve("*", "x" * 100)
+    hits = [is_hit(gateway, origin.url(f"/{name}")) for name in "abacab"]
+    assert hits == [False, False, True, False, True, False]
+
+
+def test_pages_with_a_live_id_go_last(gateway, origin):
+    gateway.configure(cache={"maxEntries": 2})
+    origin.serve("*", "short")
+    oldest = gateway.fetch(origin.serve("/long", LONG))["data"]["responseId"]
+    for name in "abc":
+        gateway.fetch(origin.url(f"/{name}"))
+    assert gateway.get(oldest)["ok"]
+    newer = [gateway.fetch(origin.serve(f"/long{n}", LONG))["data"]["responseId"] for n in range(2)]
+    assert [code(gateway.get(stored)) for stored in (oldest, *newer)] == ["not_found", "ok", "ok"]
+    assert len(gateway.admin("cache_list")["entries"]) == 2
+
+
+def test_an_id_is_never_dead_on_arrival(gateway, origin):
+    gateway.configure(cache={"maxEntries": 1, "maxBytes": 10})
+    origin.serve("*", LONG)
+    stored = gateway.fetch(*(origin.url(f"/{n}") for n in range(3)))["data"]["responseId"]
+    assert [code(gateway.get(stored, urlIndex=n)) for n in range(3)] == ["ok"] * 3
+
+
+def test_clearing_leaves_no_text_on_disk(gateway, origin):
+    stored = gateway.fetch(origin.serve("/", numbered(1000, "confidential")))["data"]["responseId"]
+    assert origin.url() in gateway.cli("cache", "list").stdout
+    assert gateway.cli("cache", "clear").returncode == 0
+    assert code(gateway.get(stored)) == "not_found"
+    assert not any(b"confidential" in path.read_bytes() for path in (gateway.profile / "cache").iterdir())

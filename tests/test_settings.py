@@ -1,0 +1,214 @@
+"""Reading, reloading and editing the settings."""
+
+import codecs
+import json
+
+import jsonschema
+import pycountry
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import config_schema
+from config_schema import SettingsError
+from config_schema.editing import REMOVE, edit
+from gateway.policy.review import warnings
+from rig import code
+
+EVERYTHING = {
+    "$schema": "./schema.json",
+    "version": 1,
+    "exaApiKey": "exa-secret",
+    "braveApiKey": "brave-secret",
+    "maxInlineContentChars": 12000,
+    "fetch": {"timeout": 30},
+    "fetchContent": {"domainPolicy": {"allow": ["example.com"], "deny": ["private.example.com"]}},
+    "webSearch": {"providers": ["brave", "exa"]},
+    "budget": {"perRun": 6, "perHour": None, "searchesPerDay": 500},
+    "cache": {"ttl": 3600, "maxEntries": 128, "maxBytes": 134217728},
+    "network": {"allowRanges": ["198.18.0.0/15"], "nameservers": ["127.0.0.1:5353"], "caFile": "/etc/corp-ca.pem"},
+    "agents": {
+        "default": {"tools": []},
+        "coder": {"socket": True, "fetchContent": {"localHosts": ["localhost:3000"]}},
+        "support": {
+            "tokenSha256": "ab" * 32,
+            "domains": ["+example.com", "-blog.example.com"],
+            "budget": {"perHour": 100},
+            "sensitiveData": True,
+            "webSearch": {"freshness": "month", "language": "bg", "region": "BG"},
+            "fetchContent": {"urls": "seen", "startUrls": ["https://example.com/help"]},
+        },
+    },
+}
+
+
+def parse(document):
+    return config_schema.parse(json.dumps(document).encode())
+
+
+def test_the_schema_describes_the_settings(gateway):
+    schema = json.loads(gateway.cli("config", "schema").stdout)
+    jsonschema.validate(EVERYTHING, schema)
+    jsonschema.validate(config_schema.masked(parse(EVERYTHING)), schema)
+    for wrong in ({"nope": 1}, {"fetch": {"timeout": 121}}, {"agents": {"a": {"tools": ["rm"]}}}):
+        with pytest.raises(jsonschema.ValidationError):
+            jsonschema.validate(wrong, schema)
+
+
+def test_show_masks_every_secret(unstarted):
+    unstarted.settings.write_text(json.dumps(EVERYTHING))
+    shown = unstarted.cli("config", "show").stdout
+    assert json.loads(shown)["cache"] == EVERYTHING["cache"]
+    assert "secret" not in shown
+    assert "abab" not in shown
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_as_windows_saves_it(encoding):
+    assert config_schema.parse(json.dumps(EVERYTHING, indent=2).replace("\n", "\r\n").encode(encoding)) == parse(
+        EVERYTHING
+    )
+
+
+def test_letter_case_and_blanks_do_not_matter():
+    typed = {
+        "Agents ": {" Docs": {"Domains": [" + Bücher.Example. "], "websearch": {"REGION": "gb", "language": "EN"}}}
+    }
+    clean = {"domains": ["+xn--bcher-kva.example"], "webSearch": {"region": "GB", "language": "en"}}
+    assert parse(typed) == parse({"agents": {"docs": clean}})
+
+
+def test_every_iso_language_and_region_is_accepted():
+    languages = [language.alpha_2 for language in pycountry.languages if hasattr(language, "alpha_2")]
+    assert len(languages) > 180
+    assert [parse({"webSearch": {"language": each}}).web_search.language for each in languages] == languages
+    assert all(parse({"webSearch": {"region": country.alpha_2}}) for country in pycountry.countries)
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("", "empty"),
+        ("[]", "should be an object"),
+        ('{"fetch": {"timeout": 5},}', "line 1, column"),
+        ('{"fetch": {"timeuot": 5}}', 'did you mean "timeout"'),
+        ('{"fetch": {"timeout": 0}}', "fetch.timeout"),
+        ('{"fetch": {"timeout": 1.5}}', "whole number"),
+        ('{"fetch": {"timeout": true}}', "whole number"),
+        ('{"fetch": {"userAgent": "a\\r\\nX: b"}}', "fetch.userAgent"),
+        ('{"maxInlineContentChars": 511}', "maxInlineContentChars"),
+        ('{"version": 2}', "version"),
+        ('{"exaApiKey": "hunter2\\u0001"}', "exaApiKey"),
+        ('{"exaApiKey": ["hunter2"]}', "exaApiKey"),
+        ('{"cache": {}, "cache": {}}', "twice"),
+        ('{"fetchContent": {"domainPolicy": {"deny": ["*.a.example"]}}}', "wildcard"),
+        ('{"fetchContent": {"domainPolicy": {"deny": ["https://a.example/"]}}}', "deny[0]"),
+        ('{"fetchContent": {"domainPolicy": {"deny": "a.example"}}}', "should be a list"),
+        ('{"network": {"allowRanges": ["10.1.2.3/8"]}}', "could mean"),
+        ('{"webSearch": {"language": "xx"}}', "ISO 639-1"),
+        ('{"webSearch": {"region": "UK"}}', "ISO 3166-1"),
+        ('{"webSearch": {"providers": ["searxng"]}}', "providers[0]"),
+        ('{"agents": {"../x": {}}}', "name"),
+        ('{"agents": {"a": {}, "A": {}}}', "same key"),
+        ('{"agents": {"a": {"tokenSha256": "hunter2"}}}', "not the token itself"),
+        ("[" * 100_000, "recursion"),
+    ],
+)
+def test_a_fault_is_named_and_no_secret_is_quoted(text, named):
+    with pytest.raises(SettingsError) as caught:
+        config_schema.parse(text.encode())
+    assert named in str(caught.value)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_change_applies_to_the_very_next_call(gateway, origin):
+    url = origin.serve("/", "text")
+    for denied in ("site.test", "sits.test") * 5:  # The same size, in place, within one tick of the clock.
+        policy = {"domainPolicy": {"deny": [denied]}}
+        gateway.settings.write_text(json.dumps({"network": gateway.network, "fetchContent": policy}))
+        assert code(gateway.fetch(url)) == ("domain_denied" if denied == "site.test" else "ok")
+
+
+@pytest.mark.parametrize("harm", ["break", "empty", "remove"])
+def test_tools_fail_closed_until_the_file_is_mended(gateway, origin, harm):
+    assert gateway.fetch(url := origin.serve("/", "text"))["ok"]
+    if harm == "remove":
+        gateway.settings.unlink()
+    else:
+        gateway.settings.write_text('{"fetch": {"timeout": 0}}' if harm == "break" else "")
+        assert gateway.cli("config", "check").returncode == 5
+    assert code(gateway.fetch(url)) == "invalid_settings"
+    assert gateway.call(op="ping")["ok"]
+    gateway.configure()
+    assert gateway.fetch(url)["ok"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "rest", "warning"),
+    [
+        ({"domains": ["+a.b.example", "-b.example"]}, {}, "a.b.example can never match"),
+        ({"domains": ["+a.example", "-b.example"]}, {}, "excluding b.example can never match"),
+        ({"domains": ["+a.example"]}, {"fetchContent": {"domainPolicy": {"allow": ["b.example"]}}}, "forbids it"),
+        ({"domains": ["+wiki.internal"]}, {}, "localHosts does not list"),
+        ({"domains": ["+a.example"], "fetchContent": {"localHosts": ["localhost:1"]}}, {}, "forbid localhost"),
+        ({"budget": {"perHour": 5000}}, {}, "can never be reached"),
+        ({"sensitiveData": True}, {}, "sensitive data"),
+        ({"domains": ["+example.com", "-blog.example.com"]}, {}, None),
+        ({"domains": ["+example.com"]}, {"fetchContent": {"domainPolicy": {"allow": ["docs.example.com"]}}}, None),
+    ],
+)
+def test_dead_rules_are_warned_of(agent, rest, warning):
+    found = warnings(parse({"agents": {"default": {"tools": []}, "a": agent}, **rest}))
+    assert [warning in each for each in found] == [True] * bool(warning)
+
+
+@pytest.mark.parametrize(
+    ("default", "agent", "warned"),
+    [
+        ({}, {"domains": ["+a.example"]}, True),
+        ({}, {"domains": ["-a.example"], "tokenSha256": "ab" * 32}, True),
+        ({}, {"tools": ["web_search"]}, True),
+        ({}, {"budget": {"perHour": 5}}, True),
+        ({}, {}, False),
+        ({}, {"domains": ["+a.example"], "socket": True}, False),
+        ({"tokenSha256": "ab" * 32}, {"domains": ["+a.example"]}, False),
+        ({"domains": ["+x.a.example"]}, {"domains": ["+a.example"]}, False),
+    ],
+)
+def test_a_wider_default_is_warned_of(unstarted, default, agent, warned):
+    unstarted.configure(agents={"default": default, "a": agent})
+    checked = unstarted.cli("config", "check")
+    assert (checked.returncode, "default is wider than agents.a" in checked.stdout) == (0, warned)
+
+
+def test_an_edit_keeps_what_the_user_wrote(unstarted):
+    network = json.dumps(unstarted.network)
+    typed = f'{{\r\n\t"Network":   {network},\r\n\t"agents": {{\r\n\t\t"Old": {{"domains": ["É.fr"]}}\r\n\t}}\r\n}}'
+    (real := unstarted.profile / "dotfiles.json").write_bytes(before := codecs.BOM_UTF8 + typed.encode())
+    unstarted.settings.unlink()
+    unstarted.settings.symlink_to(real)
+    gateway = unstarted.start()
+    gateway.admin("agent_add", name="new", values={"budget.perHour": 5})
+    assert b',\r\n\t\t"new": {\r\n\t\t\t"budget": {\r\n\t\t\t\t"perHour": 5\r\n' in real.read_bytes()
+    assert gateway.cli("agent", "set", "old", "--region", "nowhere").returncode == 2
+    gateway.admin("agent_remove", name="new")
+    assert (real.read_bytes(), unstarted.settings.is_symlink()) == (before, True)
+
+
+keys = st.sampled_from(["a", "b", "c", 'q"}'])
+leaves = st.none() | st.integers() | st.text('{}",:\\é', max_size=4) | st.lists(st.integers(), max_size=2)
+
+
+@given(
+    st.dictionaries(keys, st.dictionaries(keys, leaves)),
+    st.tuples(keys, keys),
+    leaves | st.just(REMOVE),
+    st.sampled_from([None, 0, 4, "\t"]),
+)
+def test_editing_the_text_is_editing_the_object(document, path, value, indent):
+    edited = edit(json.dumps(document, indent=indent), path, value)
+    if value is REMOVE:
+        document.get(path[0], {}).pop(path[1], None)
+    else:
+        document.setdefault(path[0], {})[path[1]] = value
+    assert json.dumps(json.loads(edited)) == json.dumps(document)
