@@ -1,6 +1,7 @@
 """Settings as a JSON document: reading one, showing one safely, and describing one."""
 
 import json
+import re
 from typing import Any
 
 from pydantic import ValidationError
@@ -14,10 +15,16 @@ _IN_JSON_TERMS = {
     "tuple_type": "should be a list",
     "model_type": "should be an object",
     "dict_type": "should be an object",
-    "int_type": "should be a whole number, without quotes",
+    "int_type": "should be a whole number",
     "string_type": "should be a string",
     "bool_type": "should be true or false, without quotes",
 }
+_NOT_WHOLE = {
+    str: " in digits, without quotes",
+    float: " in digits, without a decimal point",
+    type(None): ", not null; leave the key out for the default",
+}
+_UNITS = {"timeout": "seconds", "ttl": "seconds", "maxBytes": "bytes", "maxInlineContentChars": "characters"}
 
 
 class SettingsError(ValueError):
@@ -34,10 +41,7 @@ def decode(raw: bytes) -> Any:
     except json.JSONDecodeError as error:
         if not error.doc.strip():
             raise SettingsError("the file is empty; write {} in it for the defaults") from None
-        raise SettingsError(
-            f"not JSON at line {error.lineno}, column {error.colno}: {error.msg} "
-            "(JSON has no comments, trailing commas or single quotes)"
-        ) from None
+        raise SettingsError(f"not JSON at line {error.lineno}, column {error.colno}: {_mistake(error)}") from None
     except UnicodeDecodeError:
         raise SettingsError("the file is not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
@@ -53,7 +57,7 @@ def validate(document: Any) -> Settings:
 
 def describe(error: ValidationError) -> str:
     """The first few faults, each with its key. Values are left out, since one may be a secret."""
-    faults = [_describe(fault) for fault in error.errors(include_input=False)[:_MOST_FAULTS]]
+    faults = [_describe(fault) for fault in error.errors()[:_MOST_FAULTS]]
     if error.error_count() > _MOST_FAULTS:
         faults.append(f"and {error.error_count() - _MOST_FAULTS} more")
     return "; ".join(faults)
@@ -88,7 +92,33 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
+def _mistake(error: json.JSONDecodeError) -> str:
+    """The likely cause, which the parser's own words seldom name."""
+    last, rest = error.doc[: error.pos].rstrip()[-1:], error.doc[error.pos :].strip()
+    if not rest:
+        return "the file ends before every { and [ is closed"
+    if rest.startswith("```"):
+        return "this is a Markdown fence; keep only what is inside it"
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments; remove this one"
+    if re.match(r".?,\s*[]}]", last + rest):
+        return "JSON allows no comma after the last item; remove it"
+    if error.msg.startswith("Expecting ','"):
+        return "a comma is missing before this, or a quote or bracket is unmatched"
+    if error.msg.startswith(("Expecting property name", "Expecting value")):
+        return "keys and text need straight double quotes, and true, false and null are in lower case"
+    if error.msg.startswith(("Invalid control", "Unterminated")):
+        return "a closing quote is missing, or the text holds a tab or line break"
+    if error.msg == "Extra data":
+        return "there is more after the settings end; look for a missing { or a spare }"
+    return error.msg
+
+
 def _describe(fault: ErrorDetails) -> str:
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"] if part != "[key]")
     message = _IN_JSON_TERMS.get(fault["type"], fault["msg"].removeprefix("Value error, ").removeprefix("Input "))
+    if fault["type"] == "int_type":
+        message += _NOT_WHOLE.get(type(fault["input"]), "")
+    if unit := _UNITS.get(path.rpartition(".")[2]):
+        message += f" (in {unit})"
     return f"{path.removeprefix('.') or 'top level'}: {message}"

@@ -1,6 +1,7 @@
 """Every setting, with its default and its range. The docstrings become the JSON Schema's descriptions."""
 
 import difflib
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, field_validator, model_validator
@@ -28,17 +29,32 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _match_keys(cls, data: Any) -> Any:
-        """Accept keys in any letter case, and offer the nearest known key for an unknown one."""
+        """Accept keys in any letter case, and say what an unknown one was probably meant to be."""
         if not isinstance(data, dict):
             return data
         known = {field.alias.lower(): field.alias for field in cls.model_fields.values() if field.alias}
         given = _by_lower_case(data)
         for folded, (key, _) in given.items():
             if folded not in known:
-                near = difflib.get_close_matches(folded[:64], known, n=1)
-                hint = f'did you mean "{known[near[0]]}"?' if near else f"the keys here are {', '.join(known.values())}"
-                raise ValueError(f"unknown key {key[:64]!r}; {hint}")
+                raise ValueError(f"unknown key {key[:64]!r} ({_hint(folded[:64], known)})")
         return {known[folded]: value for folded, (_, value) in given.items()}
+
+    @classmethod
+    def dotted_keys(cls) -> Iterator[str]:
+        """Every key in this section and in those inside it, such as "budget" and "budget.perHour"."""
+        for field in cls.model_fields.values():
+            yield str(field.alias)
+            if isinstance(field.default, Section):
+                yield from (f"{field.alias}.{key}" for key in field.default.dotted_keys())
+
+
+def _hint(unknown: str, known: dict[str, str]) -> str:
+    everywhere = [*Settings.dotted_keys(), *(f"agents.NAME.{key}" for key in AgentSettings.dotted_keys())]
+    if homes := [key.split(".") for key in everywhere if f".{key.lower()}".endswith(f".{unknown}")]:
+        nested = ("".join(f'{{"{part}": ' for part in home) + "…" + "}" * len(home) for home in homes)
+        return f"it belongs in {' or '.join(nested)}"
+    near = difflib.get_close_matches(unknown, known, n=1)
+    return f'did you mean "{known[near[0]]}"?' if near else f"the keys here are {', '.join(known.values())}"
 
 
 class Fetch(Section):
@@ -61,7 +77,7 @@ class FetchContent(Section):
 
 
 class WebSearch(Section):
-    providers: Annotated[tuple[values.ProviderName, ...], Field(min_length=1)] | None = None
+    providers: values.Providers | None = None
     """The providers to try, in order. Absent means one and no failover: Exa, or Brave if only Brave has a key."""
     freshness: values.Recency | None = None
     """The oldest results to ask for. A call's recencyFilter can only narrow it."""
@@ -104,6 +120,7 @@ class AgentFetchContent(Section):
     urls: values.UrlScope = "any"
     """With "seen", the agent may fetch only its startUrls."""
     start_urls: tuple[values.StartUrl, ...] = ()
+    """The exact URLs that it may fetch when urls is "seen"."""
 
 
 class AgentBudget(Section):

@@ -2,25 +2,35 @@
 
 import ipaddress
 import re
+import unicodedata
 from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
 import ada_url
 import pycountry
-from pydantic import AfterValidator, BeforeValidator, StrictStr, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StrictStr, StringConstraints
 
 from config_schema.hosts import normalise_host
 
 _HOST_AND_PORT = re.compile(r"(.*?)(?::([0-9]+))?", re.DOTALL)
+_TYPESET_DASH = re.compile("[\u2010-\u2015\u2043\u2212]")  # IDNA would encode these into a name that no site has.
 
 
 def domain(text: str) -> str:
     if "*" in text or text.startswith("."):
         raise ValueError(f'{text!r} is a wildcard; a bare domain such as "example.com" covers its subdomains')
+    if dash := _TYPESET_DASH.search(text):
+        raise ValueError(f'{text!r} has a typeset dash ({unicodedata.name(dash[0]).lower()}); retype it as a plain "-"')
     try:
-        return normalise_host(text)
+        host = normalise_host(text.removeprefix("+"))
     except ValueError:
         raise ValueError(f'{text!r} is not a domain; write one like "example.com": no scheme, port or path') from None
+    if text.startswith("+") or host.startswith("-"):
+        raise ValueError(
+            f"{text!r} starts with a sign, so it would never match; "
+            "allow and deny take bare domains, and an agent's domains take one plain + or -"
+        )
+    return host
 
 
 def signed_domain(text: str) -> str:
@@ -41,7 +51,7 @@ def _split_port(text: str) -> tuple[str, str]:
 def _local_host(text: str) -> str:
     try:
         host, port = _split_port(text)
-        return normalise_host(host) + port
+        return domain(host) + port
     except ValueError:
         raise ValueError(f'{text!r} is not a host; write one like "localhost:3000": no scheme or path') from None
 
@@ -111,6 +121,12 @@ def _start_url(text: str) -> str:
     return text
 
 
+def _providers(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not names:
+        raise ValueError('is empty; list "exa" or "brave", or leave the key out for the default')
+    return names
+
+
 _ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 Text = Annotated[StrictStr, StringConstraints(strip_whitespace=True)]
@@ -123,6 +139,7 @@ Language = Annotated[Text, AfterValidator(_language)]
 LocalHost = Annotated[Text, AfterValidator(_local_host)]
 Nameserver = Annotated[Text, AfterValidator(_nameserver)]
 ProviderName = Annotated[Literal["exa", "brave"], _ANY_CASE]
+Providers = Annotated[tuple[ProviderName, ...], AfterValidator(_providers), Field(json_schema_extra={"minItems": 1})]
 Recency = Annotated[Literal["day", "week", "month", "year"], _ANY_CASE]
 Region = Annotated[Text, AfterValidator(_region)]
 Sha256 = Annotated[Text, AfterValidator(_sha256)]
