@@ -1,10 +1,11 @@
 """Adding, changing, listing and removing agents, and saying what one would be allowed."""
 
+import difflib
 from collections.abc import Iterator
 from typing import Any
 
 from config_schema.editing import REMOVE
-from config_schema.settings import AgentSettings, Section
+from config_schema.settings import AgentSettings
 from config_schema.values import AgentName
 from gateway.admin.desk import Desk
 from gateway.daemon.rules import Rules
@@ -74,28 +75,25 @@ def _check_exists(rules: Rules, name: str) -> None:
 
 def _path(name: str, dotted: str) -> tuple[str, ...]:
     """Where one of an agent's settings is. A misspelt one is refused, since unsetting it would seem to work."""
-    section: object = AgentSettings
-    path = ["agents", name]
-    for part in dotted.split("."):
-        fields = section.model_fields.values() if isinstance(section, type) and issubclass(section, Section) else ()
-        found = next((field for field in fields if str(field.alias).lower() == part.strip().lower()), None)
-        if found is None:
-            raise GatewayError(
-                Code.INVALID_ARGUMENTS, f'An agent has no setting "{dotted[:80]}". See: webward config schema'
-            )
-        section = found.annotation
-        path.append(str(found.alias))
-    return tuple(path)
+    known = {key.lower(): key for key in AgentSettings.dotted_keys()}
+    typed = "".join(dotted[:80].lower().split())
+    if typed in known:
+        return ("agents", name, *known[typed].split("."))
+    spellings = known | {folded.rpartition(".")[2]: key for folded, key in known.items()}
+    near = difflib.get_close_matches(typed, spellings, n=1)
+    hint = f'Did you mean "{spellings[near[0]]}"?' if near else f"They are {', '.join(known.values())}."
+    raise GatewayError(Code.INVALID_ARGUMENTS, f'An agent has no setting "{dotted[:80]}". {hint}')
 
 
 def _outcome(desk: Desk, rules: Rules, name: str) -> Json:
-    return {"agent": _describe(desk, rules.roster.agents[name]), **_context(desk, rules)}
+    return {"agent": _describe(desk, rules.roster.agents[name]), **_context(desk, rules, name)}
 
 
-def _context(desk: Desk, rules: Rules) -> Json:
+def _context(desk: Desk, rules: Rules, name: str | None = None) -> Json:
+    faults = [text for path, text in desk.listeners.faults.items() if not name or path == desk.paths.agent_socket(name)]
     return {
         "domainPolicy": rules.settings.fetch_content.domain_policy.model_dump(mode="json"),
-        "warnings": [*review.warnings(rules.settings), *desk.listeners.faults.values()],
+        "warnings": [*review.warnings(rules.settings, name), *faults],
     }
 
 

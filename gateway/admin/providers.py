@@ -35,7 +35,8 @@ async def provider_add(desk: Desk, name: ProviderName, key: HeaderValue, replace
     try:
         await _probe(desk, name, Key(key, "this command"))
     except GatewayError as error:
-        raise GatewayError(error.code, f"Nothing was saved. {error.message}", **error.details) from None
+        message = error.message if replace else error.message.replace(" --replace", "")  # There is no key to replace.
+        raise GatewayError(error.code, f"Nothing was saved. {message}", **error.details) from None
     return connections((await desk.change(plan)).settings)
 
 

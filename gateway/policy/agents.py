@@ -63,6 +63,7 @@ class Roster:
             )
             for name, own in {DEFAULT: AgentSettings(), **settings.agents}.items()
         }
+        self._token_owners = {own.token_sha256: name for name, own in settings.agents.items() if own.token_sha256}
 
     def named(self, name: str) -> Agent:
         return self.agents.get(name) or replace(self.agents[DEFAULT], name=name)
@@ -72,7 +73,15 @@ class Roster:
         agent = self.named(name)
         if token and name != agent.account:
             raise _unauthorized(f"A token was sent for {name}, which is not a configured agent. Check the name.", name)
-        if expected := agent.own.token_sha256:
+        expected = agent.own.token_sha256
+        if token and name == DEFAULT and (sent := token_hash(token)) != expected and sent in self._token_owners:
+            owner = self._token_owners[sent]
+            raise _unauthorized(
+                f"The token is that of the agent {owner}, but the call does not name it. "
+                f'Add "agent": "{owner}" to the request, or --agent {owner} to the command.',
+                owner,
+            )
+        if expected:
             if not token:
                 raise _unauthorized(f"The agent {agent.account} needs its token, and none was sent.", agent.account)
             if not hmac.compare_digest(token_hash(token), expected):

@@ -2,28 +2,57 @@
 
 from collections.abc import Iterator
 
-from config_schema import Settings
+from config_schema import Settings, WebSearch
 from gateway.net.urls import Url, parse_url
 from gateway.policy.agents import DEFAULT, Agent, Roster
 from gateway.policy.domains import Domains, covering, lineage
 from gateway.policy.pages import check_chain
+from gateway.search.keys import find_key
 from gateway.wire import GatewayError
 
 _WEB_TOOLS = ("web_search", "fetch_content")
 
 
-def warnings(settings: Settings) -> list[str]:
+def warnings(settings: Settings, about: str | None = None) -> list[str]:
+    """All of them, or those that concern the agent `about`."""
     roster = Roster(settings)
-    found = list(_dead_domains("fetchContent.domainPolicy", roster.box_domains))
+    found: list[str] = []
+    if about is None:
+        found += _dead_domains("fetchContent.domainPolicy", roster.box_domains)
+        found += _missing_key("webSearch", settings, settings.web_search)
     for agent in roster.agents.values():
-        found += _dead_rules(settings, agent)
-        found += _posing(agent, roster.agents[DEFAULT])
-        if agent.own.sensitive_data and any(map(agent.may_use, _WEB_TOOLS)):
-            found.append(
-                f"agents.{agent.name} holds sensitive data and has web tools. A page can tell it to put that data in "
-                "a URL or a query. Give it a list of included domains that you trust, or take the tools away."
-            )
+        if about in (None, agent.name):
+            found += _dead_rules(settings, agent)
+            found += _missing_key(f"agents.{agent.name}.webSearch", settings, agent.own.web_search)
+            found += _ill_equipped(agent)
+        if about in (None, agent.name, DEFAULT):
+            found += _posing(settings, agent, roster.agents[DEFAULT])
     return found
+
+
+def _missing_key(where: str, settings: Settings, search: WebSearch) -> Iterator[str]:
+    if "brave" in (search.providers or ()) and not find_key(settings, "brave"):  # Exa has a keyless service.
+        yield (
+            f"{where}.providers lists brave, which has no key unless the daemon has BRAVE_API_KEY. "
+            "Add one with: webward provider add brave"
+        )
+
+
+def _ill_equipped(agent: Agent) -> Iterator[str]:
+    where, fetching = f"agents.{agent.name}", agent.own.fetch_content
+    if fetching.start_urls and fetching.urls != "seen":
+        yield f'{where}.fetchContent.startUrls restricts nothing by itself. Add "urls": "seen" beside it.'
+    if fetching.urls == "seen" and not fetching.start_urls and agent.may_use("fetch_content"):
+        yield f'{where} can fetch nothing, because fetchContent.urls is "seen" with no startUrls. List some.'
+    if not any(map(agent.may_use, _WEB_TOOLS)):
+        return
+    if not agent.may_use("get_search_content"):
+        yield f"{where}.tools lacks get_search_content, so it cannot read snippets or the rest of a cut page. Add it."
+    if agent.own.sensitive_data:
+        yield (
+            f"{where} holds sensitive data and has web tools. A page can tell it to put that data in "
+            "a URL or a query. Give it a list of included domains that you trust, or take the tools away."
+        )
 
 
 def _dead_domains(where: str, domains: Domains) -> Iterator[str]:
@@ -65,24 +94,26 @@ def _dead_rules(settings: Settings, agent: Agent) -> Iterator[str]:
             yield f"{where}.budget.{name}: {mine} can never be reached, because the box's limit is {box}."
 
 
-def _posing(agent: Agent, default: Agent) -> Iterator[str]:
+def _posing(settings: Settings, agent: Agent, default: Agent) -> Iterator[str]:
     """Any caller on the shared socket becomes `default` by leaving out its name, whether or not it has a token."""
     tools = [tool for tool in _WEB_TOOLS if default.may_use(tool)]
     if agent is default or agent.own.socket or default.own.token_sha256 or not tools:
         return
+    box, wide, own = settings.budget, default.own.budget, agent.own.budget
     wider = {
         "tools": not all(map(agent.may_use, tools)),
         "domains": _allows_more(default.domains, agent.domains),
         "URLs": "fetch_content" in tools and agent.only_urls is not None and default.only_urls is None,
-        "local hosts": not {*default.own.fetch_content.local_hosts} <= {*agent.own.fetch_content.local_hosts},
+        "local hosts": "fetch_content" in tools
+        and not {*default.own.fetch_content.local_hosts} <= {*agent.own.fetch_content.local_hosts},
         "budget": _is_higher(default.per_run, agent.per_run)
-        or _is_higher(default.own.budget.per_hour, agent.own.budget.per_hour)
-        or _is_higher(default.own.budget.searches_per_day, agent.own.budget.searches_per_day),
+        or _is_higher(wide.per_hour, own.per_hour, box.per_hour)
+        or ("web_search" in tools and _is_higher(wide.searches_per_day, own.searches_per_day, box.searches_per_day)),
     }
     if ways := [way for way, found in wider.items() if found]:
         yield (
             f"default is wider than agents.{agent.name} ({', '.join(ways)}), which can pose as it by leaving out its "
-            'name. Lock it with "default": {"tools": []}, or give the agent only a socket of its own.'
+            "name. Give the agent only a socket of its own, or lock default: webward agent set default --tools none"
         )
 
 
@@ -92,8 +123,9 @@ def _allows_more(wide: Domains, narrow: Domains) -> bool:
     return any(wide.allows(name) and not narrow.allows(name) for name in wide.include | narrow.exclude)
 
 
-def _is_higher(limit: int | None, other: int | None) -> bool:
-    return other is not None and (limit is None or limit > other)
+def _is_higher(limit: int | None, other: int | None, box: int | None = None) -> bool:
+    """Whether `limit` allows more than `other`, when the box's limit binds both. None is no limit."""
+    return other is not None and all(each is None or each > other for each in (limit, box))
 
 
 def _with_parents(names: frozenset[str]) -> set[str]:
