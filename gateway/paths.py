@@ -25,8 +25,12 @@ class Paths(NamedTuple):
         """Held by the profile's daemon for as long as it lives."""
         return self.state / "daemon.lock"
 
+    @property
+    def agents(self) -> Path:
+        return self.socket.parent / "agents"
+
     def agent_socket(self, name: str) -> Path:
-        return self.socket.parent / "agents" / name / "gateway.sock"
+        return self.agents / name / "gateway.sock"
 
 
 def locate(profile: Path | None = None, settings: Path | None = None, socket: Path | None = None) -> Paths:

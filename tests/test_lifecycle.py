@@ -92,6 +92,19 @@ def test_a_deleted_socket_comes_back_and_a_deleted_profile_ends_the_daemon(unsta
     assert gateway.process.wait(30) == 0
 
 
+def test_an_agents_socket_says_that_the_settings_were_invalid_at_start(unstarted):
+    kept, stale = (unstarted.profile / f"agents/{name}/gateway.sock" for name in ("kept", "stale"))
+    for path in (kept, stale):
+        path.parent.mkdir(parents=True)
+    unstarted.configure(agents={"kept": {"socket": "yes"}})
+    gateway = unstarted.start()
+    with gateway.connect(kept) as client, gateway.connect(stale) as stranger:
+        assert code(client.call(op="tools")) == code(stranger.call(op="tools")) == "invalid_settings"
+        gateway.configure(agents={"kept": {"socket": True}})
+        assert [code(each.call(op="tools")) for each in (client, stranger)] == ["ok", "unauthorized"]
+    assert (kept.exists(), stale.exists()) == (True, False)
+
+
 @pytest.mark.parametrize("store", STORES)
 def test_a_store_from_a_newer_version_is_refused_untouched(unstarted, store):
     (path := unstarted.profile / store).parent.mkdir()

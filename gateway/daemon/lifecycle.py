@@ -9,7 +9,7 @@ import resource
 import signal
 import sys
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
@@ -79,6 +79,9 @@ class Daemon:
             self._lock = stack.enter_context(closing(await _take_lock(self._paths.lock))).fileno()
             self._open(stack)
             self._reload()
+            if not self._rules.last_valid:
+                # The folders of the last run stand in for the settings, so that those agents hear what is wrong.
+                self._listen_for(folder.name for folder in self._paths.agents.glob("*/"))
             on_ready()
             keeper = asyncio.create_task(self._keep_house())
             await self._stopping.wait()
@@ -123,10 +126,12 @@ class Daemon:
             chore = asyncio.create_task(self._attempt(self._services.cache.retain(prefix)))
             self._chores.add(chore)
             chore.add_done_callback(self._chores.discard)
+        self._listen_for(name for name, agent in settings.agents.items() if agent.socket)
+
+    def _listen_for(self, agents: Iterable[str]) -> None:
         self._sockets = self._own_sockets | {
             self._paths.agent_socket(name): self._factory(partial(self._dispatcher.answer, own_socket=name))
-            for name, agent in settings.agents.items()
-            if agent.socket
+            for name in agents
         }
         if not self._stopping.is_set():
             self._listeners.match(self._sockets)
@@ -165,7 +170,7 @@ class Daemon:
         """Every call has a deadline, so this ends."""
         self._dispatcher.draining = True
         self._listeners.match({})
-        log.info("Stopping, after the %d calls under way", self._dispatcher.in_flight.total())
+        log.info("Stopping. Calls to finish first: %d", self._dispatcher.in_flight.total())
         if calls := [task for connection in self._connections for task in connection.calls.values()]:
             await asyncio.wait(calls)
         await asyncio.sleep(0)  # Their replies are written by callbacks.
