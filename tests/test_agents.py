@@ -57,6 +57,8 @@ def test_domain_rules_decide_before_dns_and_explain_agrees(gateway, origin, dns,
         ("locked", "wrong", "unauthorized"),
         ("locked", sha("sesame"), "unauthorized"),
         ("lokced", "sesame", "unauthorized"),
+        (None, "sesame", "unauthorized"),
+        (None, "nobody's", "tool_denied"),
         ("stranger", None, "tool_denied"),
         (None, None, "tool_denied"),
         ("open", None, "ok"),
@@ -73,6 +75,13 @@ def test_an_unknown_name_cannot_slip_past_defaults_token(gateway):
     gateway.configure(agents={"default": {"tokenSha256": sha("sesame")}})
     for op in ("tools", "agent_start"):
         assert code(gateway.call(op=op, agent="stranger", run="r")) == "unauthorized"
+
+
+def test_a_token_with_no_name_is_told_the_name_unless_it_is_defaults_too(gateway):
+    gateway.configure(agents={"docs": {"tokenSha256": sha("sesame")}})
+    assert "--agent docs" in gateway.call(op="tools", token="sesame")["error"]["message"]
+    gateway.configure(agents={name: {"tokenSha256": sha("sesame")} for name in ("default", "docs")})
+    assert gateway.call(op="tools", token="sesame")["ok"]
 
 
 def test_an_agent_has_its_own_tools_and_page_size(gateway, origin):
@@ -159,6 +168,7 @@ def test_managing_agents_from_the_command_line(gateway, origin):
     gateway.configure(fetchContent={"domainPolicy": {"deny": ["bad.test"]}})
     added = gateway.cli("agent", "add", "Docs", "--domains", "+site.test,-x.site.test", "--token", "--own-socket")
     token = added.stdout.rpartition("WEBWARD_TOKEN=")[2].strip()
+    assert "--agent docs" in added.stdout
     assert token not in gateway.settings.read_text()
     assert (gateway.profile / "agents/docs/gateway.sock").is_socket()
     url = origin.serve("/", "text")
@@ -167,7 +177,6 @@ def test_managing_agents_from_the_command_line(gateway, origin):
     refused = gateway.cli("explain", "other.test", "--agent", "docs")
     assert (refused.returncode, "agents.docs.domains" in refused.stdout) == (3, True)
     assert gateway.cli("agent", "add", "docs").returncode == 2
-    assert gateway.cli("agent", "set", "docs", "--unset", "domians").returncode == 2
     assert gateway.cli("agent", "set", "dosc", "--per-hour", "5").returncode == 1
 
     gateway.cli("agent", "set", "docs", "--domains", "none", "--no-token", "--per-run", "none", "--tools", "web_search")
@@ -177,6 +186,24 @@ def test_managing_agents_from_the_command_line(gateway, origin):
     assert listing.count("unrestricted; fetches are bound by fetchContent.domainPolicy (deny bad.test)") == 2
     assert gateway.cli("agent", "remove", "docs").returncode == 0
     assert [agent["name"] for agent in gateway.admin("agent_list")["agents"]] == ["default"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("domians", "domains"), ("per-hour", "budget.perHour"), ("budget.perHuor", "budget.perHour")],
+)
+def test_a_mistyped_unset_offers_the_nearest_setting(gateway, typed, meant):
+    done = gateway.cli("agent", "set", "default", "--unset", typed)
+    assert (done.returncode, f'Did you mean "{meant}"?' in done.stderr) == (2, True)
+
+
+def test_a_change_warns_only_of_its_own_agent_and_the_advice_works(gateway):
+    gateway.configure(agents={"old": {"domains": ["+a.test"], "budget": {"perHour": 5000}}})
+    [warning] = gateway.cli("agent", "add", "new", "--domains", "+b.test").stderr.splitlines()
+    assert "wider than agents.new" in warning
+    assert "wider than agents.old" in gateway.cli("agent", "set", "default", "--per-run", 7).stderr
+    assert gateway.cli(*warning.rpartition(": webward ")[2].split()).returncode == 0
+    assert "wider" not in gateway.cli("agent", "list").stderr
 
 
 def test_racing_edits_are_all_kept(gateway):

@@ -3,14 +3,20 @@
 import json
 import os
 import pty
+import re
 import shlex
+import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
+from click.testing import CliRunner
 
-from rig import numbered, providers
+from gateway.cli import main
+from gateway.clients import launch
+from gateway.paths import locate
+from rig import eventually, numbered, providers
 from rig.daemon import WEBWARD, clean_environment
 
 LONG = numbered(1000, "línea")
@@ -156,3 +162,107 @@ def test_bad_places_are_explained(gateway, tmp_path):
     assert gateway.cli("fetch", "site.test", "--settings", tmp_path / "none.json").returncode == 2
     (other := tmp_path / "other.json").write_text("{}")
     assert "is running reads" in gateway.cli("fetch", "site.test", "--settings", other).stderr
+
+
+@pytest.mark.parametrize("command", ["status", "stop", "log", "cache clear"])
+def test_an_admin_command_refuses_the_socket_of_another_daemon(gateway, unstarted, command):
+    def refused():
+        done = unstarted.cli(*command.split(), "--socket", gateway.socket)
+        return (done.returncode, "is not a socket of this profile's daemon" in done.stderr) == (4, True)
+
+    assert refused()
+    unstarted.start()
+    assert refused()
+    assert unstarted.cli(*command.split(), "--socket", unstarted.socket).returncode == 0
+
+
+def test_an_admin_command_accepts_an_agents_socket(gateway):
+    own = gateway.admin("agent_add", name="boxed", values={"socket": True})["agent"]["socket"]
+    assert gateway.cli("status", WEBWARD_SOCKET=own).returncode == 0
+
+
+def test_errors_speak_of_flags_and_not_of_tool_calls(gateway, origin):
+    urls = origin.serve("/a", LONG), origin.serve("/b", "other")
+    said = gateway.cli("get", gateway.fetch(*urls)["data"]["responseId"], "--limit", 100).stderr
+    assert ("choose one with --url-index" in said, "({" in said) == (True, False)
+    command = re.search(r"Try: webward (.*) \[", said)[1]
+    assert run(*shlex.split(command)).stdout == LONG[:99]
+    said = gateway.cli("search", "cats", "--domain", "https://a.example/").stderr
+    assert ("in --domain is not" in said, "({" in said) == (True, False)
+
+
+def test_a_refused_first_key_is_not_told_to_replace(gateway, mocks, key):
+    mocks.route("/brave", providers.brave_error(422, "SUBSCRIPTION_TOKEN_INVALID"))
+    said = gateway.cli("provider", "add", "brave", stdin=key).stderr
+    assert ("refused" in said, "--replace" in said) == (True, False)
+
+
+def test_one_of_a_thing_is_singular(unstarted, origin):
+    gateway = unstarted.start()
+    stored = gateway.fetch(url := origin.serve("/", LONG))["data"]["responseId"]
+    gateway.fetch(url)  # The one operation that the cache saves.
+    assert "1 of 1 match shown" in gateway.cli("get", stored, "--find", "00007").stderr
+    with gateway.connect() as client:
+        client.start_fetch(origin.hold("/held"))
+        client.sync()
+        assert re.findall(r"\b1 (calls?|operations?)", gateway.cli("status").stdout) == ["call", "operation"]
+
+
+@pytest.mark.parametrize("words", [("--help",), ("config", "schema"), ("status",)], ids=" ".join)
+def test_a_full_disk_is_explained(gateway, words):
+    with open("/dev/full", "wb") as full:  # noqa: PTH123
+        environment = clean_environment(WEBWARD_PROFILE=str(gateway.profile))
+        done = subprocess.run([WEBWARD, *words], stdout=full, stderr=subprocess.PIPE, text=True, env=environment)
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, "No space left" in line) == (1, True)
+
+
+@pytest.mark.parametrize("command", ["fetch", "log"])
+def test_ctrl_c_exits_130(gateway, origin, command):
+    gateway.fetch(origin.serve("/row", "for the log"))
+    words = [WEBWARD, command, origin.hold("/") if command == "fetch" else "--follow", "--profile", gateway.profile]
+    with subprocess.Popen(
+        words,
+        stdout=subprocess.PIPE,
+        env=clean_environment(),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job inherits it ignored.
+    ) as cli:
+        eventually(lambda: origin.hits("/") if command == "fetch" else cli.stdout.readline())
+        cli.send_signal(signal.SIGINT)
+        cli.communicate()
+    assert cli.returncode == 130
+
+
+def test_only_a_terminal_is_told_that_a_daemon_was_started(unstarted, origin):
+    def on_a_terminal():
+        ours, theirs = pty.openpty()
+        command, seen = [WEBWARD, "fetch", url, "--profile", unstarted.profile], b""
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env=clean_environment(TERM="xterm")):
+            os.close(theirs)
+            with suppress(OSError):
+                while more := os.read(ours, 1000):
+                    seen += more
+        os.close(ours)
+        return seen
+
+    url = origin.serve("/", "text")
+    assert [b"Started a daemon" in on_a_terminal() for _ in range(2)] == [True, False]
+    unstarted.cli("stop")
+    assert unstarted.cli("fetch", url).stderr == ""
+
+
+def test_a_long_drain_is_polled_slowly(tmp_path, monkeypatch):
+    paths, pauses = locate(tmp_path), []
+    paths.state.mkdir()
+    paths.lock.write_text("7")
+    monkeypatch.setattr(launch.time, "sleep", pauses.append)
+    monkeypatch.setattr(launch, "is_running", lambda _: sum(pauses) < 10)
+    launch.wait_until_stopped(paths, 7)
+    assert 0 < len(pauses) < 50
+
+
+@pytest.mark.parametrize("group", ["", "agent", "config", "provider", "cache", "budget"])
+def test_no_line_of_help_is_cut_short(group):
+    commands = CliRunner().invoke(main, [*group.split(), "--help"], terminal_width=50).output.partition("Commands:")[2]
+    assert commands
+    assert "..." not in commands

@@ -112,6 +112,30 @@ def test_every_iso_language_and_region_is_accepted():
         ('{"agents": {"a": {}, "A": {}}}', "same key"),
         ('{"agents": {"a": {"tokenSha256": "hunter2"}}}', "not the token itself"),
         ("[" * 100_000, "recursion"),
+        ('{"fetchContent": {"domainPolicy": {"deny": ["-a.example"]}}}', "starts with a sign"),
+        ('{"fetchContent": {"domainPolicy": {"allow": ["+a.example"]}}}', "starts with a sign"),
+        ('{"fetchContent": {"domainPolicy": {"deny": ["–a.example"]}}}', "en dash"),
+        ('{"fetchContent": {"domainPolicy": {"deny": ["a‑b.example"]}}}', "non-breaking hyphen"),
+        ('{"agents": {"a": {"domains": ["–a.example"]}}}', "en dash"),
+        ('{"agents": {"a": {"domains": ["－a.example"]}}}', "starts with a sign"),
+        ('{"agents": {"a": {"domains": ["--a.example"]}}}', "starts with a sign"),
+        ('{"agents": {"a": {"fetchContent": {"localHosts": ["-wiki:80"]}}}}', "localHosts[0]"),
+        ('{"domains": []}', 'belongs in {"agents": {"NAME": {"domains": …}}}'),
+        ('{"fetch.timeout": 5}', 'belongs in {"fetch": {"timeout": …}}'),
+        ('{"agents": {"a": {"exaApiKey": "hunter2"}}}', 'belongs in {"exaApiKey": …}'),
+        ('{"perhour": 5}', '{"budget": {"perHour": …}} or {"agents"'),
+        ('{"webSearch": {"providers": []}}', "leave the key out"),
+        ('{"fetch": {"timeout": 30.0}}', "without a decimal point"),
+        ('{"fetch": {"timeout": 30000}}', "120 (in seconds)"),
+        ('{"cache": {"maxBytes": "1 GB"}}', "(in bytes)"),
+        ('{"cache": {},\n}', "comma after the last"),
+        ('{"agents": {"a": {"tools": ["web_search", ]}}}', "comma after the last"),
+        ('{"cache": {} "fetch": {}}', "comma is missing"),
+        ('{"cache": {} // note\n}', "no comments"),
+        ('{"exaApiKey": “hunter2”}', "straight double quotes"),
+        ('{"cache": {}\n', "is closed"),
+        ("```json\n{}\n```", "Markdown fence"),
+        ('{"fetch": {"timeout": null}}', "not null"),
     ],
 )
 def test_a_fault_is_named_and_no_secret_is_quoted(text, named):
@@ -153,11 +177,20 @@ def test_tools_fail_closed_until_the_file_is_mended(gateway, origin, harm):
         ({"domains": ["+a.example"], "fetchContent": {"localHosts": ["localhost:1"]}}, {}, "forbid localhost"),
         ({"budget": {"perHour": 5000}}, {}, "can never be reached"),
         ({"sensitiveData": True}, {}, "sensitive data"),
+        ({"fetchContent": {"startUrls": ["https://a.example/"]}}, {}, "restricts nothing"),
+        ({"fetchContent": {"urls": "seen"}}, {}, "can fetch nothing"),
+        ({"fetchContent": {"urls": "seen", "startUrls": ["https://a.example/"]}}, {}, None),
+        ({}, {"webSearch": {"providers": ["brave", "exa"]}}, "webward provider add brave"),
+        ({"webSearch": {"providers": ["brave"]}}, {}, "agents.a.webSearch.providers"),
+        ({"webSearch": {"providers": ["brave", "exa"]}}, {"braveApiKey": "secret"}, None),
+        ({"tools": ["fetch_content"]}, {}, "lacks get_search_content"),
+        ({"tools": ["web_search", "get_search_content"]}, {}, None),
         ({"domains": ["+example.com", "-blog.example.com"]}, {}, None),
         ({"domains": ["+example.com"]}, {"fetchContent": {"domainPolicy": {"allow": ["docs.example.com"]}}}, None),
     ],
 )
-def test_dead_rules_are_warned_of(agent, rest, warning):
+def test_dead_rules_are_warned_of(monkeypatch, agent, rest, warning):
+    monkeypatch.delenv("BRAVE_API_KEY", raising=False)
     found = warnings(parse({"agents": {"default": {"tools": []}, "a": agent}, **rest}))
     assert [warning in each for each in found] == [True] * bool(warning)
 
@@ -169,6 +202,8 @@ def test_dead_rules_are_warned_of(agent, rest, warning):
         ({}, {"domains": ["-a.example"], "tokenSha256": "ab" * 32}, True),
         ({}, {"tools": ["web_search"]}, True),
         ({}, {"budget": {"perHour": 5}}, True),
+        ({}, {"budget": {"perHour": 1000, "searchesPerDay": 600}}, False),
+        ({"tools": ["fetch_content"]}, {"budget": {"searchesPerDay": 5}}, False),
         ({}, {}, False),
         ({}, {"domains": ["+a.example"], "socket": True}, False),
         ({"tokenSha256": "ab" * 32}, {"domains": ["+a.example"]}, False),
@@ -179,6 +214,22 @@ def test_a_wider_default_is_warned_of(unstarted, default, agent, warned):
     unstarted.configure(agents={"default": default, "a": agent})
     checked = unstarted.cli("config", "check")
     assert (checked.returncode, "default is wider than agents.a" in checked.stdout) == (0, warned)
+
+
+def test_check_compares_with_the_running_daemon(gateway, tmp_path):
+    (other := tmp_path / "other.json").write_text("{}")
+    assert "Warning" not in gateway.cli("config", "check").stdout
+    assert f"reads {gateway.settings}, not" in gateway.cli("config", "check", "--settings", other).stdout
+    gateway.settings.unlink()
+    for command in ("check", "show"):
+        done = gateway.cli("config", command)
+        assert (done.returncode, "vanished" in done.stderr) == (5, True)
+
+
+def test_a_question_in_a_fault_gets_no_full_stop(unstarted):
+    unstarted.configure(fetch={"timeuot": 5})
+    said = unstarted.cli("config", "check").stderr
+    assert ("?" in said, "?." in said) == (True, False)
 
 
 def test_an_edit_keeps_what_the_user_wrote(unstarted):

@@ -23,16 +23,24 @@ def _limit(text: str) -> int | None:
     return int(text)
 
 
+_NONE = """A LIST is separated by commas. "none" is an empty list, or no limit:
+
+\b
+  --tools none      it may call no tool
+  --domains none    it has no domain rules of its own, so it is NOT blocked
+  --per-run none    its runs have no limit
+  --per-hour none   only the box's limit binds it; likewise --searches-per-day
+"""
 _LIST: Json = {"multiple": True, "metavar": "LIST"}
 # Each option: its spellings, the setting that it writes, how its text is read, and the rest of its declaration.
 _OPTIONS: list[tuple[str, str, Callable[[Any], object], Json]] = [
     ("--tools --tool", "tools", _names, _LIST | {"help": 'The tools it may call, or "none".'}),
     ("--domains --domain", "domains", _names, _LIST | {"help": "Such as +example.com,-blog.example.com."}),
     ("--local-hosts --local-host", "fetchContent.localHosts", _names, _LIST | {"help": "Such as localhost:3000."}),
-    ("--max-chars", "maxInlineContentChars", int, {"type": int, "help": "The length of one reply."}),
+    ("--max-chars", "maxInlineContentChars", int, {"type": int, "help": "The most characters in one reply."}),
     ("--per-run", "budget.perRun", _limit, {"metavar": "N", "help": 'Operations in one run, or "none".'}),
-    ("--per-hour", "budget.perHour", _limit, {"metavar": "N", "help": "Operations in any hour."}),
-    ("--searches-per-day", "budget.searchesPerDay", _limit, {"metavar": "N", "help": "Queries in any 24 hours."}),
+    ("--per-hour", "budget.perHour", _limit, {"metavar": "N", "help": 'Operations in any hour, or "none".'}),
+    ("--searches-per-day", "budget.searchesPerDay", _limit, {"metavar": "N", "help": 'Queries in 24 h, or "none".'}),
     ("--freshness", "webSearch.freshness", str, {"help": "The oldest results: day, week, month or year."}),
     ("--language", "webSearch.language", str, {"help": "An ISO 639-1 code, such as de."}),
     ("--region", "webSearch.region", str, {"help": "An ISO 3166-1 code, such as CH."}),
@@ -57,7 +65,7 @@ def agent() -> None:
     """Manage named agents and their rules."""
 
 
-@agent.command()
+@agent.command(epilog=_NONE)
 @click.argument("name")
 @_agent_options
 @json_option
@@ -71,7 +79,7 @@ def add(paths: Paths, name: str, **options: Any) -> None:
     _save(paths, "agent_add", name, None, **options)
 
 
-@agent.command("set")
+@agent.command("set", epilog=_NONE)
 @click.argument("name")
 @_agent_options
 @click.option("--unset", multiple=True, metavar="KEY", help="Remove a setting, such as domains or budget.perHour.")
@@ -148,7 +156,12 @@ def _save(
         return
     _show_agents([data["agent"]], data)
     if issued:
-        show("", "Its token is shown only now. Give it to the agent's host as:", f"WEBWARD_TOKEN={issued}")
+        name = data["agent"]["name"]
+        show(
+            "",
+            f'Its token is shown only now. Send it with the name: --agent {name}, or "agent": "{name}" in a request.',
+            f"WEBWARD_TOKEN={issued}",
+        )
 
 
 def _show_agents(agents: list[Json], context: Json) -> None:

@@ -2,6 +2,8 @@
 
 import functools
 import json
+import os
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -11,6 +13,7 @@ from typing import Any, NoReturn
 
 import click
 
+from gateway.clients.channel import Channel
 from gateway.clients.launch import connect
 from gateway.paths import Paths, locate
 from gateway.text import clean
@@ -24,6 +27,7 @@ class Exit(IntEnum):
     NO_DAEMON = 4
     SETTINGS = 5
     TRY_LATER = 6
+    INTERRUPTED = 130
 
 
 _EXITS = {
@@ -62,8 +66,17 @@ def located(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def reach(paths: Paths, *, admin: bool = False) -> Channel:
+    def announce() -> None:
+        if os.isatty(2):  # A spinner stands in for sys.stderr.
+            profile = f" --profile {shlex.quote(str(paths.profile))}" if paths.profile else ""
+            note(f"Started a daemon in the background. End it with: webward stop{profile}")
+
+    return connect(paths, admin=admin, on_start=announce)
+
+
 def ask_admin(paths: Paths, op: str, **args: object) -> Json:
-    with closing(connect(paths, admin=True)) as admin:
+    with closing(reach(paths, admin=True)) as admin:
         return admin.op(op, **args)
 
 
@@ -93,6 +106,10 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     cells = [list(header), *([str(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     show(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+
+
+def counted(number: int, noun: str, ending: str = "s") -> str:
+    return f"{number} {noun}{ending * (number != 1)}"
 
 
 def note(text: str) -> None:

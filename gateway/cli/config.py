@@ -2,8 +2,10 @@
 
 import click
 
-from gateway.cli.common import located, show, show_json
+from gateway.cli.common import located, note, show, show_json
+from gateway.clients.launch import ask_if_running, other_settings
 from gateway.paths import Paths
+from gateway.wire import Code, GatewayError
 
 
 @click.group()
@@ -20,14 +22,12 @@ def check(paths: Paths) -> None:
     from gateway.settings_file import SettingsFile
 
     settings = SettingsFile(paths.settings).current()
-    if not paths.settings.exists():
-        show(f"There is no {paths.settings}, so the defaults apply.")
-        return
     tls_context(settings.network.ca_file)
-    found = warnings(settings)
+    found = _compare_with_daemon(paths) + warnings(settings)
     if (settings.exa_api_key or settings.brave_api_key) and paths.settings.stat().st_mode & 0o077:
         found.append(f"The file holds a key, and others can read it. Run: chmod 600 {paths.settings}")
-    show(f"{paths.settings} is valid.", *(f"Warning: {warning}" for warning in found))
+    verdict = "is valid" if paths.settings.exists() else "does not exist, which means the defaults"
+    show(f"{paths.settings} {verdict}.", *(f"Warning: {warning}" for warning in found))
 
 
 @config.command("show")
@@ -37,7 +37,10 @@ def show_settings(paths: Paths) -> None:
     from config_schema import masked
     from gateway.settings_file import SettingsFile
 
-    show_json(masked(SettingsFile(paths.settings).current()), indent=2)
+    settings = SettingsFile(paths.settings).current()
+    for warning in _compare_with_daemon(paths):
+        note(f"Warning: {warning}")
+    show_json(masked(settings), indent=2)
 
 
 @config.command()
@@ -47,3 +50,14 @@ def schema(paths: Paths) -> None:
     from config_schema import json_schema
 
     show_json(json_schema(), indent=2)
+
+
+def _compare_with_daemon(paths: Paths) -> list[str]:
+    """Only a running daemon knows which file is in force, and that one which is missing was once there."""
+    daemon = ask_if_running(paths, "status")
+    fault = daemon.get("settingsError")
+    if mismatch := other_settings(paths, daemon):
+        return [mismatch, fault] if fault else [mismatch]
+    if fault:
+        raise GatewayError(Code.INVALID_SETTINGS, fault)
+    return []

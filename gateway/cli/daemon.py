@@ -6,8 +6,8 @@ from contextlib import closing, suppress
 import click
 
 from gateway.cli.common import located, show, spinner
-from gateway.clients.channel import Channel, NotListeningError
-from gateway.clients.launch import is_running, wait_until_stopped
+from gateway.clients.channel import NotListeningError
+from gateway.clients.launch import attach, is_running, wait_until_stopped
 from gateway.paths import Paths
 
 _FIRST_CALL = '{"id":1,"tool":"fetch_content","args":{"url":"https://example.com"}}'
@@ -32,7 +32,7 @@ def serve(paths: Paths) -> None:
 @located
 def stop(paths: Paths) -> None:
     """End the daemon, once its calls have finished."""
-    with suppress(NotListeningError), closing(Channel(paths.admin_socket)) as admin:
+    with suppress(NotListeningError), closing(attach(paths, admin=True)) as admin:
         pid = admin.op("stop")["pid"]
         with spinner("Waiting for calls to finish"):
             wait_until_stopped(paths, pid)

@@ -1,6 +1,7 @@
 """fetch, search and get: the three tools, for a person. Content goes to stdout, and everything about it to stderr."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable
@@ -9,13 +10,23 @@ from typing import Any
 
 import click
 
-from gateway.cli.common import exit_for, json_option, located, note, show, show_json, spinner, write
+from gateway.cli.common import counted, exit_for, json_option, located, note, reach, show, show_json, spinner, write
 from gateway.clients.channel import data_of
-from gateway.clients.launch import connect
 from gateway.paths import Paths
-from gateway.wire import Code, Json
+from gateway.wire import Code, GatewayError, Json
 
 _MOST_URLS = 6
+_SEARCH_FLAGS = {"domainFilter": "--domain"}
+_GET_FLAGS = {
+    "url": "--url",
+    "urlIndex": "--url-index",
+    "query": "--query",
+    "queryIndex": "--query-index",
+    "offset": "--offset",
+    "limit": "--limit",
+    "findText": "--find",
+}
+_WORD = re.compile(r"(?<!\S)\w+(?=[,;.]?(?!\S))")
 
 _all_option = click.option("--all", "whole", is_flag=True, help="Print all of the text, however long.")
 _fresh_option = click.option("--fresh", is_flag=True, help="Go to the network even if the result is cached.")
@@ -32,10 +43,24 @@ class _Caller:
         self._paths = paths
         self._agent = agent
         self._identity = {"agent": agent, "run": run, "token": os.environ.get("WEBWARD_TOKEN")}
-        self._channel = connect(paths)
+        self._channel = reach(paths)
 
     def call(self, tool: str, args: Json, *, fresh: bool = False) -> Json:
         return self._channel.send(tool=tool, args=args, fresh=fresh or None, **self._identity)
+
+    def data(self, reply: Json, flags: dict[str, str]) -> Json:
+        """The reply's data. An error is written for a model, so it is reworded in terms of `flags`."""
+        if reply["ok"]:
+            return data_of(reply)
+        error = reply["error"]
+        fault = error["message"].partition(" This would work: ")[0]
+        # Elsewhere "limit" and "query" are plain words, and only a camel-case name is surely an argument.
+        names = {name: flag for name, flag in flags.items() if "suggestion" in error or not name.islower()}
+        message = _WORD.sub(lambda word: names.get(word[0], word[0]), fault)
+        if "responseId" in (mended := error.get("suggestion", {})):
+            words = [word for name, flag in flags.items() if name in mended for word in (flag, mended[name])]
+            message += f" Try: {self.get_command(mended['responseId'], *words)}"
+        raise GatewayError(Code(error["code"]), message)
 
     def read_on(self, piece: Json, selection: Json) -> None:
         """Extend `piece` to the end of its text."""
@@ -80,7 +105,7 @@ def fetch(paths: Paths, urls: tuple[str, ...], whole: bool, fresh: bool, as_json
             if as_json:
                 show_json(reply)
             else:
-                _show_pages(caller, data if "pages" in data else data_of(reply), labelled=len(urls) > 1)
+                _show_pages(caller, data if "pages" in data else caller.data(reply, {}), labelled=len(urls) > 1)
     _exit_for(errors)
 
 
@@ -111,7 +136,7 @@ def search(
         show_json(reply)
         _exit_for(_errors(reply, "searches"))
         return
-    data = data_of(reply)
+    data = caller.data(reply, _SEARCH_FLAGS)
     [found] = data["searches"]
     for number, result in enumerate(found["results"], 1):
         date = f" ({result['published']})" if result["published"] else ""
@@ -129,7 +154,7 @@ def search(
 @click.option("--query", help="Which search, by its query.")
 @click.option("--query-index", type=int, help="Which search, from 0.")
 @click.option("--offset", type=int, help="The character to start at.")
-@click.option("--limit", type=int, help="The most characters to print.")
+@click.option("--limit", type=int, help="The most characters to print, within one reply's cap. --all has no cap.")
 @click.option("--find", "--find-text", "find_text", metavar="TEXT", help="List where TEXT occurs, in any letter case.")
 @_all_option
 @json_option
@@ -146,9 +171,10 @@ def get(paths: Paths, whole: bool, as_json: bool, agent: str | None, run: str | 
     if as_json:
         show_json(reply)
         _exit_for(_errors(reply))
-    elif "matches" in (data := data_of(reply)):
+    elif "matches" in (data := caller.data(reply, _GET_FLAGS)):
         show(*(f"{match['offset']}: {' '.join(match['context'].split())}" for match in data["matches"]))
-        note(f"{len(data['matches'])} of {data['totalMatches']} matches shown." if data["matches"] else "No match.")
+        total = counted(data["totalMatches"], "match", "es")
+        note(f"{len(data['matches'])} of {total} shown." if data["matches"] else "No match.")
     else:
         chosen = [name for name in ("url", "url_index", "query", "query_index") if args[name] is not None]
         selector = [word for name in chosen for word in ("--" + name.replace("_", "-"), args[name])]

@@ -2,14 +2,13 @@
 
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 
 import click
 
-from gateway.cli.common import Exit, ask_admin, fail, json_option, located, show, show_json, show_table
+from gateway.cli.common import Exit, ask_admin, counted, fail, json_option, located, reach, show, show_json, show_table
 from gateway.cli.providers import show_providers
-from gateway.clients.channel import Channel
-from gateway.clients.launch import connect
+from gateway.clients.launch import attach
 from gateway.paths import Paths
 from gateway.text import duration
 from gateway.wire import Json, SetupError
@@ -29,7 +28,7 @@ def status(paths: Paths, as_json: bool) -> None:
         sys.exit(Exit.SETTINGS if "settingsError" in data else 0)
     show(
         f"webward {data['version']}, process {data['pid']}, up {duration(time.time() - data['startedAt'])}, "
-        f"{data['callsInFlight']} calls under way",
+        f"{counted(data['callsInFlight'], 'call')} under way",
         f"Socket    {data['socket']}",
         f"Settings  {data['settings']}",
     )
@@ -37,7 +36,7 @@ def status(paths: Paths, as_json: bool) -> None:
         fail(fault, Exit.SETTINGS)
     stored = data["cache"]
     sizes = f"{stored['bytes'] / 2**20:.1f} of {stored['maxBytes'] / 2**20:.0f} MiB"
-    show(f"Cache     {stored['entries']} of {stored['maxEntries']} entries, {sizes}", "")
+    show(f"Cache     entries {stored['entries']} of {stored['maxEntries']}, {sizes}", "")
     show_providers(data)
     show("")
     budgets = {"(whole box)": data["budget"], **data["agentBudgets"]}
@@ -52,7 +51,7 @@ def status(paths: Paths, as_json: bool) -> None:
             [
                 (
                     *(row["agent"], row["calls"], row["denied"], row["failed"], f"${row['cost']:.3f}"),
-                    f"{row['operationsSaved']} operations, ${row['saved']:.3f}",
+                    f"{counted(row['operationsSaved'], 'operation')}, ${row['saved']:.3f}",
                 )
                 for row in data["lastDay"]
             ],
@@ -70,7 +69,7 @@ def status(paths: Paths, as_json: bool) -> None:
 def log(paths: Paths, lines: int, everything: bool, follow: bool, as_json: bool, **filters: object) -> None:
     """Show the audit, oldest first."""
     after = 0 if everything else None
-    with closing(connect(paths, admin=True)) as admin, suppress(KeyboardInterrupt):
+    with closing(reach(paths, admin=True)) as admin:
         rows = admin.op("log", after=after, limit=_MOST_ROWS if everything else lines, **filters)["rows"]
         while True:
             for row in rows:
@@ -130,7 +129,7 @@ def reset(paths: Paths, agent: str | None) -> None:
 def _rows_after(paths: Paths, after: int, filters: Json, *, patient: bool) -> list[Json]:
     """A follower outlasts a restart, and does not itself revive a daemon that was stopped."""
     try:
-        with closing(Channel(paths.admin_socket)) as admin:
+        with closing(attach(paths, admin=True)) as admin:
             return list(admin.op("log", after=after, limit=_MOST_ROWS, **filters)["rows"])
     except SetupError:
         if patient:

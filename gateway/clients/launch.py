@@ -4,33 +4,65 @@ import fcntl
 import os
 import sys
 import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
 from gateway.clients.channel import Channel, NotListeningError
 from gateway.paths import Paths, open_private, xdg
-from gateway.wire import SetupError
+from gateway.wire import Json, SetupError
 
 _START_SECONDS = 30
 _DRAIN_SECONDS = 130
+_LONGEST_PAUSE_SECONDS = 0.5
 _LOG_BYTES = 2**20
 _USER_UNIT_FOLDERS = ("/etc/systemd/user", "/usr/local/lib/systemd/user", "/usr/lib/systemd/user")
 _SYSTEM_UNIT_FOLDERS = ("/etc/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system")
 
 
-def connect(paths: Paths, *, admin: bool = False) -> Channel:
-    path = paths.admin_socket if admin else paths.socket
+def connect(paths: Paths, *, admin: bool = False, on_start: Callable[[], None] = lambda: None) -> Channel:
     try:
-        channel = Channel(path)
+        return attach(paths, admin=admin)
     except NotListeningError as error:
         if paths.socket_named:
             raise SetupError(f"{error} None is started when a socket is named. Start one with: webward serve") from None
         if paths.profile is None and (remedy := _unit_remedy()):
             raise SetupError(f"{error} It is a systemd service here. Start it with: {remedy}") from None
-        channel = _start(paths, path)
-    if paths.settings_named:
-        _check_settings(paths)
-    return channel
+    if _start(paths, paths.admin_socket if admin else paths.socket):
+        on_start()
+    return attach(paths, admin=admin)
+
+
+def attach(paths: Paths, *, admin: bool = False) -> Channel:
+    """Connect to a daemon that is running, unless it has another socket or settings file than was named."""
+    if paths.settings_named or (admin and paths.socket_named):
+        daemon = ask_if_running(paths, "ping")
+        if daemon and (not paths.socket_named or _has_socket(paths, daemon)):
+            if paths.settings_named and (mismatch := other_settings(paths, daemon)):
+                raise SetupError(mismatch)
+        elif admin and paths.socket_named and (daemon or _is_listening(paths.socket)):
+            raise SetupError(
+                f"{paths.socket} is not a socket of this profile's daemon. Admin commands find a daemon by its "
+                "profile: give that daemon's --profile, or leave out --socket and WEBWARD_SOCKET."
+            )
+    return Channel(paths.admin_socket if admin else paths.socket)
+
+
+def ask_if_running(paths: Paths, op: str) -> Json:
+    """The data of an admin op, or nothing if this profile's daemon cannot be reached."""
+    with suppress(SetupError), closing(Channel(paths.admin_socket)) as admin:
+        return admin.op(op)
+    return {}
+
+
+def other_settings(paths: Paths, daemon: Json) -> str | None:
+    """What to say if the daemon, going by its `ping` or `status`, reads some other file."""
+    if not daemon or Path(daemon["settings"]).resolve() == paths.settings.resolve():
+        return None
+    return (
+        f"The daemon that is running reads {daemon['settings']}, not {paths.settings}. "
+        "End it with webward stop, or use another --profile."
+    )
 
 
 def is_running(paths: Paths) -> bool:
@@ -43,11 +75,19 @@ def is_running(paths: Paths) -> bool:
 
 
 def wait_until_stopped(paths: Paths, pid: int) -> None:
-    deadline = time.monotonic() + _DRAIN_SECONDS
-    while is_running(paths) and paths.lock.read_text().strip() == str(pid):
-        if time.monotonic() > deadline:
-            raise SetupError(f"The daemon (process {pid}) is still running. End it with: kill -9 {pid}")
-        time.sleep(0.02)
+    for _ in _while_draining():
+        if not is_running(paths) or paths.lock.read_text().strip() != str(pid):
+            return
+    raise SetupError(f"The daemon (process {pid}) is still running. End it with: kill -9 {pid}")
+
+
+def _while_draining() -> Iterator[None]:
+    """Moments at which to look: close together at first, since most daemons are idle, then further apart."""
+    deadline, pause = time.monotonic() + _DRAIN_SECONDS, 0.02
+    while time.monotonic() < deadline:
+        yield
+        time.sleep(pause)
+        pause = min(pause * 1.5, _LONGEST_PAUSE_SECONDS)
 
 
 def _unit_remedy() -> str | None:
@@ -62,26 +102,24 @@ def _unit_remedy() -> str | None:
     return None
 
 
-def _start(paths: Paths, path: Path) -> Channel:
-    """Racing clients queue on a lock: the first starts the daemon, and the others find it there."""
+def _start(paths: Paths, path: Path) -> bool:
+    """Racing clients queue on a lock. The first starts the daemon and gets True; the others find it there."""
     try:
         with os.fdopen(open_private(paths.state / "start.lock")) as queue:
             fcntl.flock(queue, fcntl.LOCK_EX)
-            deadline = time.monotonic() + _DRAIN_SECONDS
-            while True:  # One that holds the lock but does not listen is starting or draining.
-                with suppress(NotListeningError):
-                    return Channel(path)
+            for _ in _while_draining():  # One that holds the lock but does not listen is starting or draining.
+                if _is_listening(path):
+                    return False
                 if not is_running(paths):
-                    return _spawn(paths, path)
+                    _spawn(paths, path)
+                    return True
                 _check_listens_here(paths)
-                if time.monotonic() > deadline:
-                    raise SetupError(f"A daemon is running for this profile, but it is not listening on {path}.")
-                time.sleep(0.02)
+            raise SetupError(f"A daemon is running for this profile, but it is not listening on {path}.")
     except OSError as error:
         raise SetupError(f"Cannot start a daemon: {error.filename}: {error.strerror}.") from error
 
 
-def _spawn(paths: Paths, path: Path) -> Channel:
+def _spawn(paths: Paths, path: Path) -> None:
     import subprocess  # Only here, to keep every other command's start quick.
 
     command = [sys.executable, "-P", "-m", "gateway", "serve"]
@@ -105,8 +143,8 @@ def _spawn(paths: Paths, path: Path) -> Channel:
     deadline = time.monotonic() + _START_SECONDS
     while time.monotonic() < deadline:
         gone = daemon.poll() is not None
-        with suppress(NotListeningError):
-            return Channel(path)
+        if _is_listening(path):
+            return
         if gone and not is_running(paths):
             break
         time.sleep(0.01)
@@ -114,20 +152,19 @@ def _spawn(paths: Paths, path: Path) -> Channel:
     raise SetupError(f"The daemon did not start. {last_words.removeprefix('Error: ')} (See {log_path}.)")
 
 
-def _identity(paths: Paths) -> dict[str, str]:
-    with suppress(SetupError), closing(Channel(paths.admin_socket)) as admin:
-        return admin.op("ping")
-    return {}
+def _is_listening(path: Path) -> bool:
+    with suppress(NotListeningError), closing(Channel(path)):
+        return True
+    return False
+
+
+def _has_socket(paths: Paths, daemon: Json) -> bool:
+    named, its = paths.socket.resolve(), paths._replace(socket=Path(daemon["socket"]))
+    return named in (its.socket.resolve(), its.agent_socket(named.parent.name).resolve())
 
 
 def _check_listens_here(paths: Paths) -> None:
-    if (socket := _identity(paths).get("socket")) and Path(socket).resolve() != paths.socket.resolve():
-        raise SetupError(f"This profile's daemon listens on {socket}. Name that with --socket, or run: webward stop")
-
-
-def _check_settings(paths: Paths) -> None:
-    if (settings := _identity(paths).get("settings")) and Path(settings).resolve() != paths.settings.resolve():
+    if (daemon := ask_if_running(paths, "ping")) and not _has_socket(paths, daemon):
         raise SetupError(
-            f"The daemon that is running reads {settings}, not {paths.settings}. "
-            "End it with webward stop, or use another --profile."
+            f"This profile's daemon listens on {daemon['socket']}. Name that with --socket, or run: webward stop"
         )
