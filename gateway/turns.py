@@ -1,53 +1,77 @@
 """A semaphore that is fair among agents, so that one with a long queue cannot starve one with a single call."""
 
 import asyncio
-from collections import Counter, deque
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+
+class Party:
+    """The agents that wait for one thing together. They may come and go meanwhile."""
+
+    def __init__(self, name: str) -> None:
+        self.names = dict.fromkeys([name])  # An ordered set.
+        self._watchers: list[Callable[[], None]] = []
+
+    def become(self, names: Iterable[str]) -> None:
+        self.names = dict.fromkeys(names)
+        for watcher in self._watchers:
+            watcher()
+
+    @contextmanager
+    def watch(self, watcher: Callable[[], None]) -> Iterator[None]:
+        """Call `watcher` now, and whenever someone comes or goes."""
+        self._watchers.append(watcher)
+        try:
+            watcher()
+            yield
+        finally:
+            self._watchers.remove(watcher)
 
 
 class Turns:
     """At most `capacity` places, and at most `share` of them for one agent.
 
-    A free place goes to the waiting agent that holds the fewest; equals take turns.
+    A free place goes to the waiting agent that holds the fewest; equals take turns. A party stands in the queue of
+    each of its members, and so goes when the best placed of them would.
     """
 
     def __init__(self, capacity: int, share: int | None = None) -> None:
         self._free = capacity
         self._share = share or capacity
         self._held: Counter[str] = Counter()
-        self._waiting: dict[str, deque[asyncio.Future[None]]] = {}
+        self._waiting: dict[str, dict[asyncio.Future[str], None]] = {}
 
     @property
     def idle(self) -> bool:
         return not self._held and not self._waiting
 
     @asynccontextmanager
-    async def take(self, agent: str) -> AsyncIterator[None]:
-        await self.acquire(agent)
+    async def take(self, who: str | Party) -> AsyncIterator[str]:
+        """Hold a place. Gives the name of the agent that it counts against."""
+        party = Party(who) if isinstance(who, str) else who
+        ticket: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         try:
-            yield
+            try:
+                with party.watch(lambda: self._queue(ticket, party.names)):
+                    holder = await ticket
+            finally:
+                self._queue(ticket, {})
+            yield holder
         finally:
-            self.release(agent)
+            if ticket.done() and not ticket.cancelled():
+                self._free += 1
+                self._held -= Counter([ticket.result()])
+                self._grant()
 
-    async def acquire(self, agent: str) -> None:
-        granted = asyncio.get_running_loop().create_future()
-        self._waiting.setdefault(agent, deque()).append(granted)
-        self._grant()
-        try:
-            await granted
-        except asyncio.CancelledError:
-            if not granted.cancelled():
-                self.release(agent)
-            elif granted in (queue := self._waiting.get(agent, deque())):
-                queue.remove(granted)
-                if not queue:
-                    del self._waiting[agent]
-            raise
-
-    def release(self, agent: str) -> None:
-        self._free += 1
-        self._held -= Counter([agent])
+    def _queue(self, ticket: asyncio.Future[str], names: dict[str, None]) -> None:
+        """Have `ticket` in the queues of just these agents."""
+        for agent in self._waiting.keys() - names.keys():
+            self._waiting[agent].pop(ticket, None)
+            if not self._waiting[agent]:
+                del self._waiting[agent]
+        for agent in names:
+            self._waiting.setdefault(agent, {}).setdefault(ticket)
         self._grant()
 
     def _grant(self) -> None:
@@ -56,10 +80,10 @@ class Turns:
             if self._held[agent] >= self._share:
                 return
             queue = self._waiting.pop(agent)
-            granted = queue.popleft()
+            del queue[ticket := next(iter(queue))]
             if queue:
                 self._waiting[agent] = queue  # At the back, which is what makes equals take turns.
-            if not granted.cancelled():
+            if not ticket.done():
                 self._free -= 1
                 self._held[agent] += 1
-                granted.set_result(None)
+                ticket.set_result(agent)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from gateway.net.addresses import Kind, classify
 from gateway.net.guard import Guard
-from gateway.net.urls import parse_url
+from gateway.net.urls import parse_url, printable
 from gateway.wire import GatewayError
 
 TABLE = {
@@ -103,3 +103,10 @@ def test_any_text_is_refused_or_parses_to_a_fixed_point(text):
         assert parse_url(str(url)) == url
         assert str(url).isascii()
         assert str(url).isprintable()
+
+
+@pytest.mark.parametrize(
+    "url", ["https://a.example/@me", "localhost:3000/@vite", "http://[::1]:80/@me", "https://a.example/x:y?to=me@b"]
+)
+def test_an_at_sign_after_the_host_is_no_password(url):
+    assert printable(url) == url

@@ -121,3 +121,22 @@ def test_schemas_are_valid_and_flat(gateway):
         for field in tool["inputSchema"]["properties"].values():
             assert isinstance(field["type"], str)
             assert field.keys() <= {"type", "description", "items", "maxItems", "minimum", "maximum", "enum"}
+
+
+@pytest.mark.parametrize("name", ["link", "links"])
+def test_a_url_under_a_wrong_name_is_moved_to_the_right_one(gateway, url, name):
+    args = {"prompt": "summarise", name: [url] if name == "links" else url}
+    assert gateway.call(tool="fetch_content", args=args)["error"]["suggestion"] == {"url": url}
+
+
+def test_the_longest_lists_are_answered(gateway):
+    """Comparing each item with each would take minutes."""
+    args = {"url": ["a"] * 100_000, "urls": ["b"] * 100_000}
+    assert code(gateway.call(tool="fetch_content", args=args)) == "invalid_arguments"
+    reply = gateway.call(tool="fetch_content", args=dict.fromkeys(map(str, range(50_000))))
+    assert "more than 64 fields" in reply["error"]["message"]
+
+
+def test_the_schema_does_not_offer_a_limit_that_is_refused(gateway, stored):
+    least = gateway.call(op="tools")["data"]["tools"][2]["inputSchema"]["properties"]["limit"]["minimum"]
+    assert [code(gateway.get(stored, limit=limit)) for limit in (least - 1, least)] == ["invalid_arguments", "ok"]

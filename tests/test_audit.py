@@ -5,6 +5,8 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
+import pytest
+
 from rig import providers
 from rig.daemon import WEBWARD, clean_environment
 
@@ -86,3 +88,26 @@ def test_retention_is_bounded_by_rows_and_by_age(unstarted):
         db.execute("UPDATE audit SET at = at - 31 * 86400")
     gateway.fetch("ftp://third/")
     assert [row["target"] for row in gateway.audit(10)] == ["ftp://third/"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "last"), [(2, ("allowed", None)), (1, ("denied", "budget_exhausted"))], ids=["answered", "unaffordable"]
+)
+def test_each_provider_that_is_asked_leaves_a_row(gateway, mocks, key, limit, last):
+    gateway.configure(
+        exaApiKey=key, braveApiKey=key, webSearch={"providers": ["exa", "brave"]}, budget={"perHour": limit}
+    )
+    mocks.route("/exa", providers.exa_error(402, "NO_MORE_CREDITS"))
+    mocks.route("/brave", providers.brave())
+    gateway.search("cats")
+    assert [tuple(map(row.get, ("target", "provider", "cache", "decision", "code"))) for row in gateway.audit(2)] == [
+        ("cats", "brave", "miss", *last),
+        ("cats", "exa", "miss", "failed", "provider_limited"),
+    ]
+
+
+@pytest.mark.parametrize("password", ["hunter/2", "/hunter", "hun@ter/hunter", "a?b#hunter"])
+def test_a_password_is_masked_whatever_it_holds(gateway, password):
+    reply = gateway.fetch(f"http://me:{password}@site.test/a")
+    assert "hunter" not in str(reply)
+    assert gateway.audit()[0]["target"] == "http://***@site.test/a"

@@ -12,6 +12,7 @@ import brotli
 import pytest
 from backports import zstd
 
+from gateway.net.codings import Decoder
 from rig import code, page
 from rig.web import HTML, response
 
@@ -78,6 +79,15 @@ def test_a_compressed_stream_cut_short_is_no_half_page(gateway, origin, coding, 
     assert code(gateway.fetch(url)) == "bad_response"
 
 
+@pytest.mark.parametrize("garbage", [b"<!-- 0.01 s -->", b"\x1f", b"\x1fx\x1f\x8b"])
+def test_what_follows_a_whole_gzip_stream_is_ignored(gateway, origin, garbage):
+    body = gzip.compress(b"two ") + gzip.compress(b"parts") + garbage
+    assert page(gateway.fetch(origin.serve("/", body, headers={"Content-Encoding": "gzip"})))["content"] == "two parts"
+    decoder = Decoder("gzip", 100)
+    assert b"".join(decoder.feed(bytes([byte])) for byte in body) == b"two parts"
+    decoder.finish()
+
+
 def test_bombs_and_endless_bodies_are_too_large_in_bounded_memory(unstarted, origin):
     gateway = unstarted.start()
     assert gateway.fetch(origin.serve("/warm", "up"))["ok"]
@@ -109,6 +119,8 @@ def test_the_text_limit_is_exact(gateway, origin, size, expected):
     [
         response("noise", headers={"Content-Encoding": "compress"}),
         response("not gzip at all", headers={"Content-Encoding": "gzip"}),
+        response("text", headers={"Content-Encoding": "identity," * 5000}),
+        response("text", headers={f"X-{n}": "x" * 60_000 for n in range(5)}),
         response("half", headers={"Content-Length": 100}),
         b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n",
         b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",

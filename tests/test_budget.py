@@ -95,3 +95,29 @@ def test_a_limit_of_zero_never_frees_up(gateway, origin):
     gateway.configure(budget={"perHour": 0})
     error = gateway.fetch(origin.url())["error"]
     assert (error["code"], "retryAfter" in error) == ("budget_exhausted", False)
+
+
+def test_while_the_ledger_is_stuck_hits_are_served_and_nothing_leaves(unstarted, origin):
+    gateway = unstarted.start()
+    assert gateway.fetch(cached := origin.serve("/cached", "fine"))["ok"]
+    with closing(sqlite3.connect(gateway.profile / "state/ledger.db")) as db, gateway.connect() as client:
+        db.execute("BEGIN IMMEDIATE")
+        client.start_fetch(origin.serve("/unpaid", "never"))
+        for _ in range(20):  # Each takes a turn of the daemon's loop, and the fetch needs few to reach the ledger.
+            client.sync()
+        assert client.call(tool="fetch_content", args={"url": cached})["ok"]
+        assert code(client.read()) == "internal"
+    assert origin.hits("/unpaid") == 0
+
+
+def test_a_bad_ca_file_costs_nothing(gateway, origin, key):
+    gateway.configure(exaApiKey=key, network={"caFile": "/nonexistent/ca.pem"})
+    assert [code(gateway.fetch(origin.url())), code(gateway.search("cats"))] == ["invalid_settings"] * 2
+    assert gateway.spent() == 0
+
+
+def test_a_budget_of_one_is_in_the_singular(gateway, origin, spend):
+    for budget, words in (({"perRun": 1}, "1 web operation is"), ({"perHour": 1}, "1 web operation an hour")):
+        gateway.configure(budget=budget)
+        spend(run="r")
+        assert words in gateway.fetch(origin.url("/more"), run="r")["error"]["message"]

@@ -5,14 +5,15 @@ from contextlib import closing
 
 import pytest
 
-from rig import code, numbered, page
-from rig.web import response
+from rig import code, eventually, numbered, page, providers
+from rig.web import HTML, redirect, response
 
 LONG = numbered(1000)
 
 
 def age(gateway, seconds):
     """Make everything stored older, as the passing of time would."""
+    gateway.admin("cache_list")  # Writes out the renewals.
     with closing(sqlite3.connect(gateway.profile / "cache/cache.db")) as db, db:
         db.execute("UPDATE documents SET stored_at = stored_at - ?", (seconds,))
         db.execute("UPDATE responses SET given_at = given_at - ?", (seconds,))
@@ -52,7 +53,31 @@ def test_entries_expire(gateway, origin, control, life):
 def test_a_clock_set_back_does_not_make_an_entry_immortal(gateway, origin):
     gateway.fetch(url := origin.serve("/", "text"))
     age(gateway, -86_400)
-    assert not is_hit(gateway, url)
+    assert [is_hit(gateway, url), is_hit(gateway, url)] == [False, True]
+
+
+def test_a_slow_download_does_not_replace_a_fresh_one_that_overtook_it(gateway, origin):
+    with gateway.connect() as client:
+        client.start_fetch(url := origin.hold("/", response("old")))
+        eventually(lambda: origin.requests)
+        origin.serve("/", "new")
+        assert gateway.fetch(url, fresh=True)["ok"]
+        origin.gate.set()
+        assert page(client.read())["content"] == "old"
+    assert page(gateway.fetch(url))["content"] == "new"
+
+
+@pytest.mark.parametrize(("control", "hits"), [("no-store", [False, False]), ("max-age=100", [True, False])])
+@pytest.mark.parametrize("way", ["location", "refresh"])
+def test_a_redirect_limits_the_life_of_the_page(gateway, origin, control, hits, way):
+    origin.serve("/end", "text")
+    origin.route("/on", redirect("/end"))
+    headers = {"Cache-Control": control}
+    stub = response('<meta http-equiv="refresh" content="0;url=/on">', type=HTML, headers=headers)
+    gateway.fetch(url := origin.route("/", stub if way == "refresh" else redirect("/on", headers=headers)))
+    first = is_hit(gateway, url)
+    age(gateway, 100)
+    assert [first, is_hit(gateway, url)] == hits
 
 
 def test_no_store_is_never_a_hit_but_can_be_paged(gateway, origin):
@@ -132,3 +157,25 @@ def test_clearing_leaves_no_text_on_disk(gateway, origin):
     assert gateway.cli("cache", "clear").returncode == 0
     assert code(gateway.get(stored)) == "not_found"
     assert not any(b"confidential" in path.read_bytes() for path in (gateway.profile / "cache").iterdir())
+
+
+def test_a_cache_that_cannot_be_written_fails_no_call(unstarted, origin, mocks, key):
+    unstarted.configure(exaApiKey=key, agents={"small": {"maxInlineContentChars": 512}})
+    gateway = unstarted.start()
+    stored = gateway.fetch(url := origin.serve("/", LONG))["data"]["responseId"]
+    with closing(sqlite3.connect(gateway.profile / "cache/cache.db")) as db:
+        for table in ("documents", "responses"):
+            for change in ("INSERT", "UPDATE"):
+                db.execute(
+                    f"CREATE TRIGGER {table}{change} BEFORE {change} ON {table} BEGIN SELECT raise(FAIL, 'full'); END"
+                )
+    assert gateway.fetch(url)["data"]["responseId"] == gateway.get(stored, offset=32)["data"]["responseId"] == stored
+
+    reply = gateway.fetch(origin.serve("/new", LONG), agent="small")
+    assert page(reply)["content"] == LONG[: page(reply)["nextOffset"]]
+    assert "could not be stored" in reply["text"]
+    assert len(reply["text"]) <= 512
+    mocks.route("/exa", providers.exa())
+    found = gateway.search("cats")
+    assert providers.URLS[0] in found["text"]
+    assert "responseId" not in str([reply, found])

@@ -109,6 +109,13 @@ def test_a_narrower_network_drops_pooled_connections_and_cached_pages(gateway, o
     assert origin.connections == 2
 
 
+@pytest.mark.parametrize("denied", ["127.0.0.1", "[::ffff:127.0.0.1]"])
+def test_a_rule_on_an_address_covers_its_mapped_form(gateway, origin, denied):
+    gateway.configure(fetchContent={"domainPolicy": {"deny": [denied]}})
+    reply = gateway.fetch(origin.url(host="127.0.0.1"), origin.url(host="[::ffff:7f00:1]"))
+    assert list(map(code, reply["data"]["pages"])) == ["domain_denied"] * 2
+
+
 class TestLocalHosts:
     @pytest.fixture
     def listed(self, gateway, origin, dns):
@@ -143,6 +150,17 @@ class TestLocalHosts:
         url = origin.route("/", redirect(origin.serve("/admin", "secret", host="localhost")), host=sender)
         assert code(gateway.fetch(url)) == "address_blocked"
         assert (origin.hits("/"), origin.hits("/admin")) == (1, 0)
+
+    @pytest.mark.parametrize("kept", [0, 1])
+    def test_revoking_any_hop_closes_a_stored_page_even_under_a_public_name(self, gateway, origin, kept):
+        with closing(Origin()) as other:
+            hosts = [f"site.test:{origin.port}", f"site.test:{other.port}"]
+            gateway.configure(agents={"coder": {"fetchContent": {"localHosts": hosts}}})
+            url = origin.route("/", redirect(other.serve("/", numbered(1000))))
+            stored = gateway.fetch(url, agent="coder")["data"]["responseId"]
+        assert gateway.get(stored, agent="coder")["ok"]
+        gateway.configure(agents={"coder": {"fetchContent": {"localHosts": [hosts[kept]]}}})
+        assert code(gateway.get(stored, agent="coder")) == "domain_denied"
 
     def test_its_pages_reach_no_other_agent(self, gateway, origin, listed):
         stored = gateway.fetch(origin.serve("/", numbered(1000), host="localhost"), agent="coder")["data"]["responseId"]

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from rig import code, providers
 from rig.providers import as_json, brave_error, exa_error
 
@@ -73,3 +75,19 @@ def test_no_key_is_in_any_reply_log_or_file_but_the_settings(unstarted, mocks, k
     assert key[:9] not in str(said)
     files = [path for path in gateway.profile.rglob("*") if path.is_file()]
     assert [path.name for path in files if key[:9].encode() in path.read_bytes()] == ["settings.json"]
+
+
+@pytest.mark.parametrize("name", ["exa", "brave"])
+def test_no_part_of_an_echoed_key_survives_a_cut(gateway, mocks, key, name):
+    gateway.configure(**{f"{name}ApiKey": key})
+    result = {"url": "https://a.example/", "title": "x" * 185 + key, "description": "x" * 2985 + key}
+    said = []
+    for reply in (
+        as_json({"results": [{**result, "highlights": [result["description"]]}], "web": {"results": [result]}}),
+        lambda request: [f"HTTP/1.1 200 OK\r\n{'x' * 40}{key}\r\n\r\n".encode()],
+        as_json({}, headers={"Content-Encoding": "x" * 15 + key}),
+    ):
+        mocks.route(f"/{name}", reply)
+        said.append(gateway.search("cats", fresh=True))
+    said.append(gateway.get(said[0]["data"]["responseId"]))
+    assert key[:9] not in str(said)

@@ -86,7 +86,7 @@ def test_find_text_is_a_literal_in_any_case_with_true_offsets(gateway, origin):
     assert gateway.get(stored, findText="l.ne")["data"]["matches"] == []
     many = gateway.get(stored, findText="line")
     assert many["data"]["totalMatches"] == 500
-    assert f"first {len(many['data']['matches'])} are shown" in many["text"]
+    assert f"cut to the first {len(many['data']['matches'])}." in many["text"]
 
 
 sizes = st.one_of(st.integers(1, 700), st.integers(1, 1_000_000))

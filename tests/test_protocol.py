@@ -2,8 +2,10 @@
 
 import json
 import os
+import resource
 import socket
 import threading
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import given
@@ -108,6 +110,29 @@ def test_past_the_bound_calls_are_busy_but_others_are_served(gateway, origin):
         assert code(gateway.fetch(url, agent="third")) == "busy"
         origin.gate.set()
         assert set(map(code, client.read_many(512))) == {"ok"}
+
+
+@pytest.mark.parametrize(
+    ("name", "most"), [("agents/boxed/gateway.sock", 256), ("admin.sock", 256), ("gateway.sock", 2048)]
+)
+def test_a_crowd_on_one_socket_locks_nobody_out_of_another(unstarted, name, most):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
+    unstarted.configure(agents={"boxed": {"socket": True}})
+    gateway = unstarted.start()
+    with ExitStack() as stack:
+
+        def join(socket_name):
+            return stack.enter_context(gateway.connect(gateway.profile / socket_name))
+
+        crowd = [join(name) for _ in range(most)]
+        crowd[-1].sync()
+        assert code(join(name).read()) == "busy"
+        for other in {"agents/boxed/gateway.sock", "admin.sock", "gateway.sock"} - {name}:
+            join(other).sync()
+        crowd[0].socket.shutdown(socket.SHUT_WR)
+        assert crowd[0].read() is None
+        join(name).sync()
 
 
 def test_a_client_that_never_reads_is_not_read_from(gateway, origin):

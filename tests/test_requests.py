@@ -7,7 +7,7 @@ import pytest
 
 from rig import code, eventually, page
 from rig.dns import Dns
-from rig.web import HTML, Origin, redirect, response
+from rig.web import HTML, Doorman, Origin, redirect, response
 
 SIGNED = "/a%2Fb%7E?sig=x%2Fy%3Az%2b%7E&empty=&when=1:2"
 
@@ -154,6 +154,12 @@ def test_tls_verifies_the_name_and_not_the_address(gateway, secure, ca_file):
     gateway.configure(network={"caFile": ca_file})
     assert code(gateway.fetch(secure.serve("/", "secret", host="other.test"))) == "tls_failed"
     assert not secure.requests
+
+
+def test_a_hang_up_on_the_handshake_is_tls_failed(gateway):
+    with closing(Doorman()) as server:
+        error = gateway.fetch(server.url)["error"]
+    assert (error["code"], "use http://" in error["message"]) == ("tls_failed", True)
 
 
 def test_a_missing_ca_file_is_named(gateway, origin):

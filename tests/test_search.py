@@ -1,13 +1,15 @@
 """web_search through the daemon, against mocks of each provider."""
 
 import json
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from rig import code, eventually, providers
+from rig.daemon import Gateway
 from rig.providers import as_json, brave_error, exa_error, in_order, mcp, one_a_second, parameters
-from rig.web import redirect, response
+from rig.web import Doorman, redirect, response
 
 RESULTS = [{"title": f"Title {n}", "url": url, "published": "2026-01-05"} for n, url in enumerate(providers.URLS)]
 NOTICE = "You've hit Exa's free MCP rate limit."
@@ -178,6 +180,45 @@ def test_a_long_retry_after_is_honoured_by_later_calls_for_free(gateway, mocks, 
     first, second = (gateway.search(query)["error"] for query in "ab")
     assert (first["retryAfter"], second["reason"]) == (600, "rate")
     assert (len(mocks.requests), gateway.spent()) == (1, 1)
+
+
+@pytest.mark.parametrize(("status", "reason"), [(429, "rate"), (402, "quota"), (503, "outage"), (403, "rate")])
+def test_any_retry_after_holds_the_queue_and_is_reported_in_full(gateway, mocks, key, status, reason):
+    gateway.configure(exaApiKey=key)
+    mocks.route("/exa", exa_error(status, "", headers={"Retry-After": "30000"}))
+    first, second = (gateway.search(query)["error"] for query in "ab")
+    assert (first["retryAfter"], second["reason"], len(mocks.requests)) == (30_000, reason, 1)
+    assert 29_000 < second["retryAfter"] <= 30_000
+
+
+@pytest.mark.parametrize("behind_another", [False, True])
+def test_a_wait_in_our_own_queue_is_a_rate_limit(gateway, mocks, key, behind_another):
+    gateway.configure(braveApiKey=key, fetch={"timeout": 120})
+    mocks.route("/brave", providers.brave(headers={"X-RateLimit-Limit": "1", "X-RateLimit-Policy": "1;w=60"}))
+    assert gateway.search("first")["ok"]
+    with gateway.connect() as patient:
+        if behind_another:
+            patient.send(tool="web_search", args={"query": "patient"})
+            patient.sync()
+        gateway.configure(braveApiKey=key, fetch={"timeout": 2})
+        error = gateway.search("hasty")["error"]
+    assert (error["code"], error["reason"], gateway.spent()) == ("provider_limited", "rate", 1)
+    assert error["retryAfter"] > 2
+
+
+def test_a_lost_connection_is_retried(gateway, mocks, key):
+    gateway.configure(exaApiKey=key)
+    mocks.route("/exa", in_order([providers.exa()[:-9]], providers.exa()))
+    assert gateway.search("cats")["ok"]
+    assert (len(mocks.requests), gateway.spent()) == (2, 1)
+
+
+def test_a_lost_handshake_is_an_outage_but_a_refused_certificate_is_not(dns, secure):
+    with closing(Doorman()) as server:
+        for endpoint, expected in ((server.url, "provider_failed"), (secure.url(""), "tls_failed")):
+            with closing(Gateway(dns, endpoint)) as gateway:
+                assert code(gateway.start().search("cats")) == expected
+    assert (server.connections, secure.connections) == (2, 1)
 
 
 def test_retries_are_part_of_one_operation(gateway, mocks, key):

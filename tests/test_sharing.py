@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway.turns import Turns
+from gateway.turns import Party, Turns
 from rig import code, eventually, page, providers
 from rig.web import redirect, response
 
@@ -126,6 +126,42 @@ def test_a_host_gets_ten_connections_and_a_flood_leaves_room_for_a_quiet_agent(g
     assert origin.connections == 10
 
 
+def test_a_quiet_agent_that_joins_a_floods_queued_call_does_not_wait_behind_the_flood(gateway, origin, client):
+    origin.hold("*")
+    for number in range(20):
+        client.start_fetch(origin.url(f"/flood/{number}"), agent="flood")
+    client.start_fetch(url := origin.serve("/wanted", "served"), agent="flood")
+    client.sync()
+    eventually(lambda: len(origin.requests) == 8)
+    assert page(gateway.fetch(url, agent="quiet"))["content"] == "served"
+    assert origin.hits("/wanted") == 1
+
+
+def test_a_pause_is_waited_out_for_a_joiner_that_has_the_time(gateway, origin, client):
+    origin.hold("*", response(status=429, headers={"Retry-After": "4"}))
+    for number in range(8):
+        client.start_fetch(origin.url(f"/{number}"))
+    eventually(lambda: len(origin.requests) == 8)
+    for timeout in (3, 30):
+        gateway.configure(fetch={"timeout": timeout})
+        client.start_fetch(origin.serve("/queued", "served"))
+        client.sync()
+    origin.gate.set()
+    assert list(map(code, client.read_many(10)))[8:] == ["timeout", "ok"]
+
+
+def test_a_search_is_retried_for_a_joiner_that_has_the_time(gateway, mocks, key, client):
+    mocks.hold("/exa", providers.exa_error(429, "", headers={"Retry-After": "4"}))
+    for timeout in (3, 30):
+        gateway.configure(exaApiKey=key, fetch={"timeout": timeout})
+        client.send(tool="web_search", args={"query": "cats"})
+        client.sync()
+        eventually(lambda: mocks.requests)
+    mocks.route("/exa", providers.exa())
+    mocks.gate.set()
+    assert list(map(code, client.read_many(2))) == ["timeout", "ok"]
+
+
 def test_a_long_429_pauses_the_host_for_everyone_for_free(gateway, origin):
     assert gateway.fetch(cached := origin.serve("/cached", "text"))["ok"]
     gateway.fetch(origin.serve("/", "", status=429, headers={"Retry-After": "300"}), agent="a")
@@ -148,6 +184,31 @@ def test_a_short_429_is_waited_out(gateway, origin):
 
     url = origin.route("/", strict)
     assert [code(gateway.fetch(url, agent=name)) for name in "ab"] == ["http_status", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("members", "holder"),
+    [(["few"], "few"), (["many", "few"], "few"), (["many"], None)],
+    ids=["alone", "joined", "left"],
+)
+def test_a_free_place_goes_to_whoever_holds_the_fewest(members, holder):
+    async def run():
+        turns, party, served = Turns(4), Party("few"), []
+
+        async def hold(who):
+            async with turns.take(who) as name:
+                served.append(name if who is party else None)
+                await asyncio.Future()
+
+        tasks = [asyncio.create_task(hold(who)) for who in ("other", "many", "many", "few", "many", party)]
+        await asyncio.sleep(0)
+        party.become(members)
+        tasks[0].cancel()
+        await asyncio.wait(tasks[:1])
+        await asyncio.sleep(0)
+        assert served[4:] == [holder]
+
+    asyncio.run(run())
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 3), st.none() | st.integers(0, 8)), max_size=20))

@@ -8,6 +8,7 @@ import asyncio
 import logging
 import select
 from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, cast
 
@@ -20,19 +21,26 @@ log = logging.getLogger(__name__)
 
 Handler = Callable[[Request], Coroutine[Any, Any, Json]]
 
-MAX_CONNECTIONS = 2048
-
-_LINES_A_TURN = 64
+_LINES_A_TURN = 4  # Each may be a findText over a million characters, while every other connection waits.
 _UNSENT_BYTES = 2**20
 _HANG_UP_POLL_SECONDS = 0.1
 _LINGER_SECONDS = 2
 
 
+@dataclass(frozen=True, slots=True)
+class Seats:
+    """The connections that one socket has room for, so that a crowd on it locks nobody out of another."""
+
+    most: int
+    taken: set["Connection"] = field(default_factory=set)
+
+
 class Connection(asyncio.Protocol):
-    def __init__(self, handler: Handler, everyone: set["Connection"]) -> None:
+    def __init__(self, handler: Handler, everyone: set["Connection"], seats: Seats) -> None:
         self.calls: dict[CallId, asyncio.Task[Json]] = {}
         self._handler = handler
         self._everyone = everyone
+        self._seats = seats
         self._loop = asyncio.get_running_loop()
         self._lines = framing.Lines()
         self._backlog = False  # Lines may be waiting in the buffer.
@@ -47,8 +55,11 @@ class Connection(asyncio.Protocol):
         self._everyone.add(self)
         try:
             check_peer(transport.get_extra_info("socket"))
-            if len(self._everyone) > MAX_CONNECTIONS:
-                raise GatewayError(Code.BUSY, f"The daemon has {MAX_CONNECTIONS} connections open. Try again shortly.")
+            if len(self._seats.taken) >= self._seats.most:
+                raise GatewayError(
+                    Code.BUSY, f"This socket has {self._seats.most} connections open. Try again shortly."
+                )
+            self._seats.taken.add(self)
         except GatewayError as error:
             self._turn_away(error)
 
@@ -72,6 +83,7 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._everyone.discard(self)
+        self._seats.taken.discard(self)
         self.cancel_all()
 
     def cancel_all(self) -> None:

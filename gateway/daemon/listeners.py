@@ -6,15 +6,20 @@ import socket
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gateway.daemon.connection import Seats
 from gateway.paths import check_socket_path, make_private_folder
 from gateway.wire import SetupError
 
 log = logging.getLogger(__name__)
 
-Factory = Callable[[], asyncio.Protocol]
+Factory = Callable[[Seats], asyncio.Protocol]
+
+MAIN_CONNECTIONS = 2048
+OTHER_CONNECTIONS = 256
 
 _BACKLOG = 1024
 _KEEP_FILE: dict[str, Any] = {"cleanup_socket": False}  # uvloop takes it on every Python version.
@@ -30,12 +35,13 @@ class Listeners:
     def __init__(self) -> None:
         self.faults: dict[Path, str] = {}
         self._open: dict[Path, _Listener] = {}
+        self._seats: dict[Path, Seats] = {}  # These outlast a listener, as its connections do.
 
     def open(self, path: Path, factory: Factory) -> None:
-        """Once this returns, clients can connect."""
-        loop = asyncio.get_running_loop()
-        server = loop.create_unix_server(factory, sock=_bind(path), backlog=_BACKLOG, **_KEEP_FILE)
-        self._open[path] = _Listener(loop.create_task(server), _inode(path))
+        """Open the main socket or the admin's. Once this returns, clients can connect."""
+        if path.name != "admin.sock":
+            self._seats[path] = Seats(MAIN_CONNECTIONS)
+        self._listen(path, factory)
 
     def match(self, wanted: Mapping[Path, Factory]) -> None:
         """Close what is not wanted, and open what is, including a socket whose file was deleted."""
@@ -49,11 +55,17 @@ class Listeners:
         known, self.faults = self.faults, {}
         for path in wanted.keys() - self._open.keys():
             try:
-                self.open(path, wanted[path])
+                self._listen(path, wanted[path])
             except SetupError as error:
                 self.faults[path] = str(error)
                 if path not in known:
                     log.warning("%s", error)
+
+    def _listen(self, path: Path, factory: Factory) -> None:
+        loop = asyncio.get_running_loop()
+        seated = partial(factory, self._seats.setdefault(path, Seats(OTHER_CONNECTIONS)))
+        server = loop.create_unix_server(seated, sock=_bind(path), backlog=_BACKLOG, **_KEEP_FILE)
+        self._open[path] = _Listener(loop.create_task(server), _inode(path))
 
 
 def _bind(path: Path) -> socket.socket:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import aiohttp
 
 from gateway.net.codings import CodingError, Decoder
-from gateway.text import one_line
 from gateway.wire import Code, GatewayError
 
 MAX_BODY_BYTES = 5 * 2**20
 HEAD_BYTES = 4096
 
 _MAX_CODINGS = 2
+_MAX_LISTED = 8  # With those that mean no coding. The rest of a longer list is left unsplit, as one unknown coding.
 _MAX_SENT_BYTES = MAX_BODY_BYTES + 2**16  # Compression can add a little.
 
 
@@ -50,10 +50,10 @@ async def read_body(response: aiohttp.ClientResponse, check_head: Callable[[byte
 
 def _decoders(response: aiohttp.ClientResponse) -> list[Decoder]:
     def listed(header: str) -> list[str]:
-        names = ",".join(response.headers.getall(header, ())).lower().split(",")
-        return [one_line(name, 30) for name in names if name.strip() not in ("", "identity", "none", "chunked")]
+        names = ",".join(response.headers.getall(header, ())).lower().split(",", _MAX_LISTED)
+        return [name for name in map(str.strip, names) if name not in ("", "identity", "none", "chunked")]
 
     codings = listed("Content-Encoding") + listed("Transfer-Encoding")
     if len(codings) > _MAX_CODINGS:
-        raise CodingError(f"it is compressed {len(codings)} times over")
+        raise CodingError(f"it is compressed more than {_MAX_CODINGS} times over")
     return [Decoder(coding, MAX_BODY_BYTES) for coding in reversed(codings)]

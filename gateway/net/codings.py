@@ -15,6 +15,7 @@ else:
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 
 _MAX_MEMBERS = 1024  # Each restart copies the rest of its chunk, so a flood of empty members would stall the loop.
+_GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_WINDOW = {int(zstd.DecompressionParameter.window_log_max): 25}
 
 
@@ -59,9 +60,10 @@ class Decoder:
     def __init__(self, coding: str, limit: int) -> None:
         self._coding = coding.removeprefix("x-")
         if self._coding not in _OPENERS:
-            raise CodingError(f'it is compressed as "{coding}", which webward cannot decode')
+            raise CodingError("it is compressed in a way that webward cannot decode")
         self._room = limit
         self._members = 0
+        self._trailer = b""  # The start of what follows a gzip stream, which tells garbage from another part.
         self._stream: _Stream | None = None
 
     @property
@@ -70,8 +72,12 @@ class Decoder:
 
     def feed(self, data: bytes) -> bytes:
         pieces = []
+        data, self._trailer = self._trailer + data, b""
         while data and not self.overflowed:
             if self._stream is None or self._stream.eof:
+                if self._stream is not None and self._coding == "gzip" and not data.startswith(_GZIP_MAGIC):
+                    self._trailer = data[: len(_GZIP_MAGIC)]
+                    break  # Browsers ignore it, so servers get away with it.
                 if self._stream is not None and not data.strip(b"\0 \r\n"):
                     break  # Padding after the end.
                 self._members += 1

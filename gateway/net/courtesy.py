@@ -2,11 +2,11 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from gateway.text import duration
-from gateway.turns import Turns
+from gateway.turns import Party, Turns
 from gateway.wire import Code, GatewayError
 
 MAX_CONNECTIONS = 10
@@ -21,11 +21,11 @@ class Courtesy:
         self._paused_until: dict[str, float] = {}
 
     @asynccontextmanager
-    async def turn(self, host: str, agent: str, deadline: float) -> AsyncIterator[None]:
+    async def turn(self, host: str, party: Party, deadline: Callable[[], float]) -> AsyncIterator[None]:
         """Hold one of the host's connections. A 429 that is raised inside pauses the host for everyone."""
         turns = self._turns.setdefault(host, Turns(MAX_CONNECTIONS, AGENT_CONNECTIONS))
         try:
-            async with turns.take(agent):
+            async with turns.take(party):
                 await self._sit_out_pause(host, deadline)
                 try:
                     yield
@@ -37,10 +37,10 @@ class Courtesy:
             if turns.idle and self._turns.get(host) is turns:
                 del self._turns[host]
 
-    async def _sit_out_pause(self, host: str, deadline: float) -> None:
+    async def _sit_out_pause(self, host: str, deadline: Callable[[], float]) -> None:
         clock = asyncio.get_running_loop().time
         while (until := self._paused_until.get(host, 0)) > clock():
-            if until >= deadline:
+            if until >= deadline():
                 wait = math.ceil(until - clock())
                 raise GatewayError(
                     Code.HTTP_STATUS,

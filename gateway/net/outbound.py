@@ -25,11 +25,16 @@ from gateway.wire import Code, GatewayError
 
 USER_AGENT = f"webward/{__version__} (web gateway for AI agents)"
 
-_MAX_HEADER_BYTES = 64 * 1024
+_MAX_FIELD_BYTES = 64 * 1024
+_MAX_HEADER_BYTES = 256 * 1024
 _MAX_HEADERS = 256
 _SLEEP_SECONDS = 2
 _UNKNOWN_ISSUER = {2, 18, 19, 20, 21}  # OpenSSL's verify codes.
 _ROUTE_FAULTS = (Code.DNS_FAILED, Code.CONNECT_FAILED, Code.ADDRESS_BLOCKED, Code.TLS_FAILED)
+
+
+class UntrustedError(GatewayError):
+    """A certificate was refused. Unlike other TLS failures, trying again will not help."""
 
 
 class Outbound:
@@ -73,6 +78,10 @@ class Outbound:
             raise
         finally:
             await pools.give_back()
+
+    async def prepare(self) -> None:
+        """Raise now if the settings would fail any request."""
+        await (await self._borrow()).give_back()
 
     async def close(self) -> None:
         if pools := self._pools:
@@ -132,10 +141,24 @@ def _session(connector: PinningConnector, cookies: AbstractCookieJar | None) -> 
         trust_env=False,  # No proxy variables and no netrc.
         auto_decompress=False,  # aiohttp takes a cut-off compressed stream for a whole one.
         timeout=aiohttp.ClientTimeout(),  # The call's own deadline covers everything.
-        max_line_size=_MAX_HEADER_BYTES,
-        max_field_size=_MAX_HEADER_BYTES,
+        max_line_size=_MAX_FIELD_BYTES,
+        max_field_size=_MAX_FIELD_BYTES,
         max_headers=_MAX_HEADERS,
+        middlewares=[_bound_headers],
     )
+
+
+async def _bound_headers(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """aiohttp bounds each header but not their sum. This runs before it parses the cookies."""
+    response = await send(request)
+    if sum(len(name) + len(value) for name, value in response.raw_headers) > _MAX_HEADER_BYTES:
+        response.close()
+        raise GatewayError(
+            Code.BAD_RESPONSE,
+            f"The reply from {request.url.raw_host} has over {_MAX_HEADER_BYTES // 1024} KiB of headers. "
+            "Use another source.",
+        )
+    return response
 
 
 def _explain(error: Exception, url: Url) -> GatewayError:
@@ -148,17 +171,21 @@ def _explain(error: Exception, url: Url) -> GatewayError:
                 else "Check the host name, or use another source"
             )
             why = one_line(fault.verify_message, 200).rstrip(".")
-            return GatewayError(Code.TLS_FAILED, f"The certificate of {site} is not trusted: {why}. {advice}.")
+            return UntrustedError(Code.TLS_FAILED, f"The certificate of {site} is not trusted: {why}. {advice}.")
         case aiohttp.ClientSSLError():
             why = getattr(error.__cause__, "reason", None) or "handshake failed"
             return GatewayError(Code.TLS_FAILED, f"TLS with {site} failed ({why}). If it is plain HTTP, use http://.")
+        case aiohttp.ClientConnectorError(os_error=ConnectionResetError() | BrokenPipeError()) if url.scheme == "https":
+            return GatewayError(
+                Code.TLS_FAILED, f"{site} hung up on the TLS handshake. If it is plain HTTP, use http://."
+            )
         case aiohttp.ClientConnectorError(errno=number):
             why = os.strerror(number) if number else "no address accepted the connection"
             return GatewayError(
                 Code.CONNECT_FAILED, f"Could not connect to {site}: {why}. Check the URL, or try later."
             )
-        case aiohttp.ClientResponseError(message=message):
-            why = f"is not valid HTTP ({one_line(message, 100)})"
+        case aiohttp.ClientResponseError():
+            why = "is not valid HTTP"  # aiohttp's message quotes the reply, which is untrusted and may echo a key.
         case aiohttp.ClientPayloadError() | HttpProcessingError():
             why = "was cut short or garbled"
         case _:

@@ -20,7 +20,15 @@ _LOCAL_SUFFIXES = frozenset(
     | {"alt", "onion"}  # Not DNS names at all, and not to be leaked to a resolver.
 )
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?![0-9]+(?:[/?#]|$))", re.IGNORECASE)  # But not "host:port".
-_USERINFO = re.compile(r"^((?:[a-z][a-z0-9+.-]*:)?[/\\]+)?[^/\\?#]*@", re.IGNORECASE)
+_USERINFO = re.compile(
+    r"""
+    ^( (?:[a-z][a-z0-9+.-]*:)? [/\\]+ )?+
+    (?: [^/\\?#:\[]* : (?![0-9]+[/\\?#]) .*   # What follows the colon is no port, so it is a password, slashes and all.
+      | [^/\\?#]*
+    ) @
+    """,
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
 _UNDECODED_BYTES = re.compile(r"[\udc80-\udcff]+")
 
 

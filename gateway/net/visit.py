@@ -26,6 +26,7 @@ _MARKDOWN_FILES = (".md", ".markdown", ".mdx")
 @dataclass(frozen=True, slots=True)
 class Redirect:
     location: str
+    max_age: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +68,7 @@ class Visit:
 async def _interpret(url: Url, response: aiohttp.ClientResponse) -> Redirect | Download:
     if response.status in _REDIRECTS:
         if location := response.headers.get("Location"):
-            return Redirect(location)
+            return Redirect(location, _max_age(response))
         raise GatewayError(Code.BAD_RESPONSE, f"{url.authority} redirects but does not say where. Use another source.")
     if response.status == 206:
         raise GatewayError(Code.BAD_RESPONSE, f"{url.authority} sent only part of the page. Try again.")

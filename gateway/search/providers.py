@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from gateway.net import headers
 from gateway.net.bodies import read_body
-from gateway.net.outbound import Outbound
+from gateway.net.outbound import Outbound, UntrustedError
 from gateway.net.urls import parse_url
 from gateway.search.brave import Brave
 from gateway.search.exa import Exa
@@ -17,11 +17,18 @@ from gateway.search.provider import Answer, Provider, ProviderError, Reply, Requ
 from gateway.search.query import Query
 from gateway.search.queue import Queue
 from gateway.text import duration, one_line, redact
+from gateway.turns import Party
 from gateway.wire import Code, GatewayError
 
 _ATTEMPTS = {Trouble.RATE: 5, Trouble.OUTAGE: 2}
 _RETRY_SECONDS = {Trouble.RATE: 1.0, Trouble.OUTAGE: 0.5}
-_UNREACHABLE = (Code.DNS_FAILED, Code.CONNECT_FAILED, Code.BAD_RESPONSE, Code.TOO_LARGE)
+_NO_REPLY = {
+    Code.DNS_FAILED: (Trouble.OUTAGE, "its name could not be resolved"),
+    Code.CONNECT_FAILED: (Trouble.OUTAGE, "it could not be connected to"),
+    Code.TLS_FAILED: (Trouble.OUTAGE, "the TLS handshake failed"),
+    Code.BAD_RESPONSE: (Trouble.OUTAGE, "its reply was lost or garbled"),
+    Code.TOO_LARGE: (Trouble.REJECTED, "its reply is too large"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,13 +40,19 @@ class Endpoints:
     brave: str = "https://api.search.brave.com/res/v1/web/search"
 
 
-@dataclass(frozen=True, slots=True)
 class Asker:
-    agent: str
-    user_agent: str
-    deadline: float
-    pay: Callable[[], Awaitable[None]]
-    """Called once, just before the first request leaves."""
+    def __init__(
+        self,
+        who: str | Party,
+        user_agent: str,
+        deadline: float | Callable[[], float],
+        pay: Callable[[], Awaitable[None]],
+    ) -> None:
+        """A party's deadline moves as callers join. `pay` is called once, just before the first request leaves."""
+        self.party = Party(who) if isinstance(who, str) else who
+        self.user_agent = user_agent
+        self.deadline = deadline if callable(deadline) else lambda: deadline
+        self.pay = pay
 
 
 class Providers:
@@ -52,20 +65,14 @@ class Providers:
         provider = self._provider(name, key)
         secrets = [key.value] if key else []
         try:
-            answer = await self._persist(provider, query, asker)
+            answer = await self._persist(provider, query, asker, secrets)
         except ProviderError as error:
             raise _explain(name, key, error, one_line(redact(error.detail, secrets), 200)) from None
-        except GatewayError as error:
-            message = redact(error.message, secrets)  # A garbled reply is quoted, and may echo the request.
-            if error.code not in _UNREACHABLE:
-                raise GatewayError(error.code, message, **error.details) from None
-            raise GatewayError(
-                Code.PROVIDER_FAILED, f"{name} did not answer. {message}", provider=name, reason="outage"
-            ) from None
+        # Again, for a key that was escaped in the body.
         hits = [
             replace(hit, title=redact(hit.title, secrets), snippet=redact(hit.snippet, secrets))
             for hit in answer.hits
-            if redact(hit.url, secrets) == hit.url
+            if "***" not in redact(hit.url, secrets)
         ]
         return replace(answer, hits=hits)
 
@@ -80,36 +87,46 @@ class Providers:
             return Exa(parse_url(self._endpoints.exa), key.value)
         return Brave(parse_url(self._endpoints.brave), key.value)
 
-    async def _persist(self, provider: Provider, query: Query, asker: Asker) -> Answer:
+    async def _persist(self, provider: Provider, query: Query, asker: Asker, secrets: list[str]) -> Answer:
         request = provider.request(query)
         queue = self._queues.setdefault(provider, Queue(provider.interval))
         attempts = 0
         while True:
-            async with queue.turn(asker.agent, asker.deadline):
+            async with queue.turn(asker.party, asker.deadline):
                 if not attempts:
                     await asker.pay()
             attempts += 1
-            reply = await self._send(request, asker.user_agent)
-            queue.learn(reply.headers)
+            stated = None
             try:
+                reply = await self._send(request, asker.user_agent, secrets)
+                queue.learn(reply.headers)
+                stated = headers.retry_after(reply.headers)
                 return provider.read(reply)
             except ProviderError as error:
-                error.wait = headers.retry_after(reply.headers)
-                wait = error.wait or _RETRY_SECONDS.get(error.trouble, 0)
+                error.wait = stated
+                wait = stated or _RETRY_SECONDS.get(error.trouble, 0)
                 if error.trouble is Trouble.RATE:
                     queue.slow_down()
-                if error.trouble in (Trouble.RATE, Trouble.QUOTA):
-                    queue.hold(error.trouble, wait)
-                too_late = asyncio.get_running_loop().time() + wait >= asker.deadline
+                if stated or error.trouble is Trouble.RATE:
+                    # That one query was rejected says nothing of those that are held behind it.
+                    queue.hold(Trouble.RATE if error.trouble is Trouble.REJECTED else error.trouble, wait)
+                too_late = asyncio.get_running_loop().time() + wait >= asker.deadline()
                 if too_late or attempts >= _ATTEMPTS.get(error.trouble, 1):
                     raise
             await asyncio.sleep(wait)
 
-    async def _send(self, request: Request, user_agent: str) -> Reply:
+    async def _send(self, request: Request, user_agent: str, secrets: list[str]) -> Reply:
         # Redirects are not followed, so the key reaches the endpoint and nothing else.
         sent = {**request.headers, "User-Agent": user_agent, "Accept-Encoding": "gzip"}
-        async with self._outbound.request(request.url, sent, body=request.body) as response:
-            return Reply(response.status, response.headers, await read_body(response))
+        try:
+            async with self._outbound.request(request.url, sent, body=request.body) as response:
+                body = await read_body(response)
+        except GatewayError as error:
+            if error.code in _NO_REPLY and not isinstance(error, UntrustedError):
+                raise ProviderError(*_NO_REPLY[error.code]) from None
+            raise
+        # Before anything is cut to length, since half a key would not be recognised.
+        return Reply(response.status, response.headers, redact(body.decode("latin-1"), secrets).encode("latin-1"))
 
 
 def _explain(name: str, key: Key | None, error: ProviderError, detail: str) -> GatewayError:
@@ -128,7 +145,7 @@ def _explain(name: str, key: Key | None, error: ProviderError, detail: str) -> G
         case Trouble.RATE:
             code, what, advice = Code.PROVIDER_LIMITED, "is limiting the rate of searches", later
         case Trouble.OUTAGE:
-            code, what, advice = Code.PROVIDER_FAILED, "has an outage", later
+            code, what, advice = Code.PROVIDER_FAILED, "is down or out of reach", later
         case _:
             code, what, advice = Code.PROVIDER_FAILED, "could not answer this query", "Try a different query"
     if key is None:

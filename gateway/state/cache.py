@@ -50,6 +50,7 @@ _MIGRATIONS = [
 ]
 _KINDS: dict[str, type[Document]] = {"page": Page, "search": Search}
 _COLUMNS = {column.name for column in fields(Document)}
+_IS_STORED = "SELECT 1 FROM documents WHERE id = ?"
 _HELD = "EXISTS (SELECT 1 FROM holds WHERE document = documents.id)"
 
 
@@ -57,6 +58,7 @@ class Cache:
     def __init__(self, path: Path) -> None:
         self._db = Database(path, _MIGRATIONS, expendable=True)
         self._used: dict[str, float] = {}
+        self._renewed: dict[str, float] = {}
 
     def find(self, key: str) -> Document | None:
         """The entry under `key`, fresh or not."""
@@ -66,13 +68,22 @@ class Cache:
         return self._load("id", document_id)
 
     def response(self, response_id: str, ttl: float) -> Response | None:
-        row = self._db.look_up("SELECT * FROM responses WHERE id = ? AND given_at > ?", response_id, time.time() - ttl)
+        row = self._live_response("id", response_id, ttl)
         return None if row is None else Response(row["id"], row["noun"], orjson.loads(row["items"]))
 
-    async def put(self, key: str, name: str, document: Document, bounds: config_schema.Cache) -> None:
-        """Make `document` the entry under `key`. If it may not be a hit, the old entry still goes."""
+    async def put(
+        self, key: str, name: str, document: Document, bounds: config_schema.Cache, *, unless_since: float | None
+    ) -> None:
+        """Make `document` the entry under `key`, unless one has been stored since the time given.
+
+        If it may not be a hit, the old entry still goes.
+        """
 
         def work(db: sqlite3.Connection) -> None:
+            # An entry from the future is not newer: the clock was set back.
+            newer = "SELECT 1 FROM documents WHERE key = ? AND stored_at BETWEEN ? AND ?"
+            if unless_since is not None and db.execute(newer, (key, unless_since, time.time())).fetchone():
+                return
             db.execute("UPDATE documents SET key = NULL WHERE key = ?", (key,))
             if document.key is not None and len(document.content.encode()) <= bounds.max_bytes:
                 _insert(db, name, document, key)
@@ -85,24 +96,23 @@ class Cache:
     ) -> str:
         """Store a response and return its id. The same items always get the same id, for as long as it lives."""
         encoded = orjson.dumps(items)
+        digest = hashlib.sha256(noun.encode() + encoded).digest()
+        known = self._live_response("digest", digest, bounds.ttl)
+        if known and all(self._db.look_up(_IS_STORED, document.id) for document in documents):
+            self.renew(known["id"])
+            return str(known["id"])
         names = {item["document"]: item["name"] for item in items}
 
         def work(db: sqlite3.Connection) -> str:
             [(response_id,)] = db.execute(
                 "INSERT INTO responses VALUES (?, ?, ?, ?, ?) "
                 "ON CONFLICT (digest) DO UPDATE SET given_at = excluded.given_at RETURNING id",
-                (
-                    secrets.token_hex(ID_CHARS // 2),
-                    hashlib.sha256(noun.encode() + encoded).digest(),
-                    noun,
-                    encoded,
-                    time.time(),
-                ),
+                (secrets.token_hex(ID_CHARS // 2), digest, noun, encoded, time.time()),
             )
             inserted = False
             for document in documents:
                 db.execute("INSERT OR IGNORE INTO holds VALUES (?, ?)", (response_id, document.id))
-                if not db.execute("SELECT 1 FROM documents WHERE id = ?", (document.id,)).fetchone():
+                if not db.execute(_IS_STORED, (document.id,)).fetchone():
                     _insert(db, names[document.id], document, key=None)
                     inserted = True
             if inserted:
@@ -111,9 +121,8 @@ class Cache:
 
         return await self._write(work)
 
-    async def renew(self, response_id: str) -> None:
-        query = "UPDATE responses SET given_at = ? WHERE id = ?"
-        await self._write(lambda db: db.execute(query, (time.time(), response_id)).rowcount)
+    def renew(self, response_id: str) -> None:
+        self._renewed[response_id] = time.time()
 
     async def retain(self, prefix: str) -> None:
         """Stop every entry whose key lacks `prefix` from being a hit. Stored responses are not affected."""
@@ -121,7 +130,7 @@ class Cache:
         await self._write(lambda db: db.execute(query, (f"{prefix}*",)).rowcount)
 
     async def flush(self) -> None:
-        if self._used:
+        if self._used or self._renewed:
             await self._write(lambda db: None)
 
     async def sweep(self, bounds: config_schema.Cache) -> None:
@@ -160,15 +169,23 @@ class Cache:
         self._used[row["id"]] = time.time()
         return _KINDS[row["kind"]](**{name: row[name] for name in _COLUMNS}, **orjson.loads(row["facts"]))
 
+    def _live_response(self, column: str, value: str | bytes, ttl: float) -> sqlite3.Row | None:
+        row = self._db.look_up(f"SELECT * FROM responses WHERE {column} = ?", value)
+        return row if row and self._renewed.get(row["id"], row["given_at"]) > time.time() - ttl else None
+
     async def _write(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Recency marks ride along with whatever is written next, so that eviction sees them."""
+        """Recency marks and renewals ride along with whatever is written next, so that eviction sees them."""
         used, self._used = self._used, {}
+        renewed = self._renewed.copy()  # They are promises, so they are kept until they are committed.
 
         def marked(db: sqlite3.Connection) -> T:
             db.executemany("UPDATE documents SET used_at = ? WHERE id = ?", [(at, key) for key, at in used.items()])
+            db.executemany("UPDATE responses SET given_at = ? WHERE id = ?", [(at, key) for key, at in renewed.items()])
             return work(db)
 
-        return await self._db.transact(marked)
+        result = await self._db.transact(marked)
+        self._renewed = dict(self._renewed.items() - renewed.items())
+        return result
 
 
 def _insert(db: sqlite3.Connection, name: str, document: Document, key: str | None) -> None:

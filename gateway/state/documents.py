@@ -31,6 +31,8 @@ class Page(Document):
     """Every URL that was visited, from the one asked for to the one that answered."""
     owner: str | None = None
     """For a page from a local host, the only agent that may see it."""
+    local_hops: int = 0
+    """How many URLs at the start of the chain were reached through the owner's localHosts."""
     conditions: dict[str, str] = field(default_factory=dict)
 
 

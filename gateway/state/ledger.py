@@ -138,7 +138,8 @@ def _wait(db: sqlite3.Connection, window: Window, now: float) -> float:
 def _window_spent(window: Window, wait: float) -> GatewayError:
     rule = f"agents.{window.account}.budget.{window.name}" if window.account else f"budget.{window.name}"
     whose = f"The agent {window.account}'s" if window.account else "The box's"
-    unit = "searches a day" if window.searches_only else "web operations an hour"
+    many = window.limit != 1
+    unit = f"search{'es' * many} a day" if window.searches_only else f"web operation{'s' * many} an hour"
     seconds = math.ceil(wait) if window.limit else None
     when = "It frees up only if the operator raises it" if seconds is None else f"It frees up in {duration(seconds)}"
     return GatewayError(
@@ -155,7 +156,8 @@ def _run_spent(agent: Agent) -> GatewayError:
     rule = f"agents.{agent.account}.budget.perRun" if own else "budget.perRun"
     return GatewayError(
         Code.BUDGET_EXHAUSTED,
-        f"This run's budget of {agent.per_run} web operations is spent ({rule}). It frees up when the next run starts "
-        "(agent_start). Answer with what you have; cached results and get_search_content still work.",
+        f"This run's budget of {agent.per_run} web operation{'s' * (agent.per_run != 1)} is spent ({rule}). "
+        "It frees up when the next run starts (agent_start). "
+        "Answer with what you have; cached results and get_search_content still work.",
         rule=rule,
     )

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Literal
 
 import orjson
@@ -18,6 +19,7 @@ from gateway.wire import Code, GatewayError, Json
 _WHOLE_NUMBER = re.compile(r"\s*([+-]?[0-9]{1,18})(?:\.0*)?\s*")
 _LONGEST_SUGGESTION = 1200
 _MOST_FAULTS = 4
+_MOST_ARGUMENTS = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,8 @@ class Parameter:
     choices: tuple[str, ...] = ()
     singular_of: str | None = None
     """The list that this is the one-item form of."""
+    passes_zero: bool = False
+    """A 0 is left for the tool to judge: a model that fills in every field may mean nothing by it."""
 
     def schema(self) -> Json:
         """Flat, with one type and none of the keywords that some model APIs reject."""
@@ -54,11 +58,14 @@ class Arguments:
         self._tool = tool
         self._example = example
         self._faults: list[str] = []
+        self._strays: list[str] = []  # What was given under unknown names.
         self._parameters = {_fold(parameter.name): parameter for parameter in parameters}
         if isinstance(given, str):
             given = _parsed(given)
         if isinstance(given, dict):
-            for name, value in given.items():
+            if len(given) > _MOST_ARGUMENTS:
+                self.fault(f"args has more than {_MOST_ARGUMENTS} fields")
+            for name, value in islice(given.items(), _MOST_ARGUMENTS):
                 self._take(name, value)
         elif not _is_absent(given):
             self.fault("args must be an object")
@@ -82,11 +89,12 @@ class Arguments:
             suggestion=suggestion,
         )
 
-    def one_or_many(self, one: str, many: str) -> list[str]:
-        """The items given as either of a pair such as `url` and `urls`."""
+    def one_or_many(self, one: str, many: str, resembles: re.Pattern[str] | None = None) -> list[str]:
+        """The items given as either of a pair such as `url` and `urls`. `resembles` spots one under a wrong name."""
         single, several = self.values.pop(one, []), self.values.pop(many, [])
         items = several or single
-        if extra := [item for item in single if item.strip() not in map(str.strip, items)]:
+        listed = set(map(str.strip, items))
+        if extra := [item for item in single if item.strip() not in listed]:
             self.fault(f"{one} and {many} disagree, so give only one of them")
             items = extra + several
         most = self._parameters[_fold(many)].most or 1
@@ -94,7 +102,7 @@ class Arguments:
             self.fault(f"{many} takes at most {most}, so send the rest in another call")
         if not items:
             self.fault(f"{one} or {many} is needed")
-            items = [self._example[one]]
+            items = [stray for stray in self._strays if resembles and resembles.match(stray)] or [self._example[one]]
         self.values = ({one: items[0]} if len(items) == 1 else {many: items[:most]}) | self.values
         return list(items[:most])
 
@@ -105,6 +113,7 @@ class Arguments:
         if parameter is None:
             known = ", ".join(parameter.name for parameter in self._parameters.values())
             self.fault(f'"{one_line(name, 40)}" is not an argument (they are {known})')
+            self._strays += [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
             return
         if parameter.type == "integer":
             converted: object = self._integer(parameter, value)
@@ -121,6 +130,8 @@ class Arguments:
             self.fault(f"{parameter.name} must be a whole number")
             return None
         number = int(match[1])
+        if number == 0 and parameter.passes_zero:
+            return 0
         nearest = max(number if parameter.most is None else min(number, parameter.most), parameter.least)
         if number != nearest:
             allowed = "or more" if parameter.most is None else f"to {parameter.most}"

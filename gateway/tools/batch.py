@@ -10,6 +10,7 @@ from gateway.state.audit import Entry
 from gateway.state.database import StoreError
 from gateway.state.documents import Document, Item
 from gateway.tools.call import Call
+from gateway.tools.flights import Flight
 from gateway.wire import GatewayError, Json
 
 D = TypeVar("D", bound=Document)
@@ -59,15 +60,18 @@ def failed(noun: str, name: str, error: GatewayError) -> Json:
     return {noun: name, **error.as_reply()}
 
 
-async def keep(call: Call, key: str, name: str, document: Document) -> None:
+async def keep(flight: Flight[D], key: str, name: str, document: D) -> None:
     """Cache what was just paid for. If the disk refuses, the caller still gets it."""
+    call = flight.leader.call
+    since = None if call.fresh else flight.asked_at  # A fresh call may have overtaken this one.
     try:
-        await call.services.cache.put(key, name, document, call.settings.cache)
+        await call.services.cache.put(key, name, document, call.settings.cache, unless_since=since)
     except StoreError as error:
         log.warning("%s", error)
 
 
-async def remember(call: Call, noun: str, outcomes: Sequence[Outcome[D]]) -> str:
+async def remember(call: Call, noun: str, outcomes: Sequence[Outcome[D]]) -> str | None:
+    """The call's responseId, or None if the disk refuses: what fits in the reply is still worth having."""
     # Of a failure only the code is kept: its message may name a host that a later reader may not know of.
     items = [
         Item(name=outcome.name, document=None, failure=outcome.result.code.value)
@@ -76,4 +80,8 @@ async def remember(call: Call, noun: str, outcomes: Sequence[Outcome[D]]) -> str
         for outcome in outcomes
     ]
     documents = [outcome.result for outcome in outcomes if not isinstance(outcome.result, GatewayError)]
-    return await call.services.cache.remember(noun, items, documents, call.settings.cache)
+    try:
+        return await call.services.cache.remember(noun, items, documents, call.settings.cache)
+    except StoreError as error:
+        log.warning("%s", error)
+        return None

@@ -1,6 +1,7 @@
 """One query's trip to the network: along the operator's list of providers, then through the domain filter."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -15,17 +16,24 @@ from gateway.wire import Code, GatewayError
 
 
 async def ask_in_turn(flight: Flight[Search], providers: Sequence[str], query: Query, key: str) -> Search:
-    call = flight.leader.call
     errors: list[GatewayError] = []
-    for tried, name in enumerate(providers):
+    for tried, name in enumerate(providers, 1):
+        began, others = time.time(), len(providers) - tried
         try:
-            answer = await _ask(flight, name, query, others=len(providers) - tried - 1)
+            answer = await _ask(flight, name, query, others)
         except GatewayError as error:
             errors.append(error)
+            # Each provider that is asked gets an audit row, and the last gets the query's own.
+            row = own = flight.leader.entry
+            if others:
+                row = flight.leader.call.note(query.text)
+                row.at, row.cache = began, own.cache
+            row.provider = name
+            row.conclude(error)
         else:
             search = _filtered(name, answer, query, key)
             flight.leader.entry.cost = answer.cost
-            await keep(call, key, query.text, search)
+            await keep(flight, key, query.text, search)
             return search
     raise GatewayError(errors[0].code, " Then: ".join(error.message for error in errors), **errors[0].details)
 
@@ -34,12 +42,12 @@ async def _ask(flight: Flight[Search], name: str, query: Query, others: int) -> 
     call = flight.leader.call
     flight.stage = f"waiting for {name}"
     flight.leader.entry.provider = name
-    # A provider that hangs may not use up the time of those behind it.
+    # A provider that hangs may not use up the time of those behind it, so newcomers extend only the last one's.
     now = asyncio.get_running_loop().time()
-    deadline = now + (flight.deadline - now) / (others + 1)
-    asker = Asker(call.agent.name, call.user_agent, deadline, partial(flight.pay, search=True))
+    cut_off = now + (flight.deadline - now) / (others + 1) if others else None
+    asker = Asker(flight.party, call.user_agent, lambda: cut_off or flight.deadline, partial(flight.pay, search=True))
     try:
-        async with asyncio.timeout_at(deadline if others else None):
+        async with asyncio.timeout_at(cut_off):
             return await call.services.providers.ask(name, find_key(call.settings, name), query, asker)
     except TimeoutError:
         raise GatewayError(

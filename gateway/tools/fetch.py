@@ -1,5 +1,7 @@
 """fetch_content: read up to six pages."""
 
+import re
+
 from gateway.net.urls import MAX_URL_CHARS, parse_url, printable
 from gateway.policy.pages import check_chain, is_local_host
 from gateway.state.audit import Entry
@@ -13,9 +15,11 @@ from gateway.tools.hops import Trip
 from gateway.tools.layout import Excerpt, Failure, Layout
 from gateway.wire import GatewayError, Json
 
+_WEB_URL = re.compile(r"\s*(?:https?://|www\.)", re.IGNORECASE)
+
 
 async def fetch_content(call: Call, arguments: Arguments) -> Json:
-    urls = arguments.one_or_many("url", "urls")
+    urls = arguments.one_or_many("url", "urls", resembles=_WEB_URL)
     arguments.settle()
     outcomes = await batch.each(call, urls, _page, name=lambda url: printable(url, MAX_URL_CHARS))
     if failure := batch.total_failure(outcomes, "url", "pages"):
@@ -25,9 +29,9 @@ async def fetch_content(call: Call, arguments: Arguments) -> Json:
     selector = "urlIndex" if len(parts) > 1 else None
     layout = Layout(parts, call.agent.page_chars, selector=selector, id_chars=ID_CHARS)
     data: Json = {"pages": [_describe(outcome, part, layout) for outcome, part in zip(outcomes, parts, strict=True)]}
-    if layout.is_cut:
-        data["responseId"] = await batch.remember(call, "url", outcomes)
-    return {"ok": True, "text": layout.text(data.get("responseId", "")), "data": data}
+    if layout.is_cut and (response_id := await batch.remember(call, "url", outcomes)):
+        data["responseId"] = response_id
+    return {"ok": True, "text": layout.text(data.get("responseId")), "data": data}
 
 
 async def _page(call: Call, text: str, entry: Entry) -> Page:

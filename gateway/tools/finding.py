@@ -19,11 +19,11 @@ def find(document: Document, needle: str, allowance: int, read_on: Json) -> Json
     total = folded.count(needle)
     data: Json = {"matches": [], "totalMatches": total, "totalChars": len(text)}
     if not total:
-        advice = f"No match in {len(text)} characters. Try a shorter or different text."
+        advice = f"No match in {len(text)} character{'s' * (len(text) != 1)}. Try a shorter or different text."
         return {"ok": True, "text": advice, "data": data}
 
     def render(lines: list[str], shown: int, offset: int) -> str:
-        count = f"{total} match" + "es" * (total > 1) + f", of which the first {shown} are shown" * (shown < total)
+        count = f"{total} match" + "es" * (total > 1) + f", cut to the first {shown}" * (shown < total)
         call = spell("get_search_content", {**read_on, "offset": offset})
         return f"{count}. To read from one: {call}\n" + untrusted("\n".join(lines), mark([document]))
 

@@ -6,12 +6,14 @@ last has left.
 """
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from gateway.policy.agents import Agent
 from gateway.state.audit import Entry
+from gateway.turns import Party
 from gateway.wire import Code, GatewayError
 
 if TYPE_CHECKING:
@@ -31,6 +33,8 @@ class Flight(Generic[T]):
     def __init__(self, first: Waiter[T], work: Callable[["Flight[T]"], Coroutine[Any, Any, T]]) -> None:
         self.stage = "waiting for its turn"
         self.waiters = [first]
+        self.party = Party(first.call.agent.name)
+        self.asked_at = time.time()
         self.closes_at = first.call.deadline  # Or a stream of newcomers could keep a hung request alive for ever.
         self.task = asyncio.create_task(work(self))
         self.task.add_done_callback(self._land)
@@ -38,7 +42,7 @@ class Flight(Generic[T]):
 
     @property
     def leader(self) -> Waiter[T]:
-        """The caller whose turn and budget are used."""
+        """The caller whose budget is used."""
         if not self.waiters:
             raise asyncio.CancelledError
         return self.waiters[0]
@@ -60,12 +64,14 @@ class Flight(Generic[T]):
 
     async def pay(self, *, search: bool) -> None:
         """Charge one operation to the first caller that can afford it."""
+        await self.leader.call.services.outbound.prepare()  # A fault in the settings costs nothing.
         while True:
             payer = self.leader
             try:
                 await payer.call.reserve(search=search)
             except GatewayError as error:
-                payer.entry.cache = None
+                if payer.entry.cache == "merged":  # But a miss that it paid for stays one.
+                    payer.entry.cache = None
                 self._dismiss(payer, error)
             else:
                 payer.entry.cache = "bypass" if payer.call.fresh else "miss"
@@ -75,12 +81,18 @@ class Flight(Generic[T]):
         self._check(waiter.call.agent)
         waiter.entry.cache = "merged"
         self.waiters.append(waiter)
+        self._regroup()
 
     def leave(self, waiter: Waiter[T]) -> None:
         if waiter in self.waiters:
             self.waiters.remove(waiter)
-            if not self.waiters:
-                self.task.cancel()
+            self._regroup()
+
+    def _regroup(self) -> None:
+        if self.waiters:
+            self.party.become(waiter.call.agent.name for waiter in self.waiters)
+        else:
+            self.task.cancel()
 
     def _dismiss(self, waiter: Waiter[T], error: GatewayError) -> None:
         if not waiter.answer.done():

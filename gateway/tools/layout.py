@@ -14,6 +14,7 @@ from gateway.tools.arguments import spell
 from gateway.wire import GatewayError, Json
 
 _LONGEST_NAME = 300
+_NOT_STORED = "The rest could not be stored (a disk fault). Try again later."  # Shorter than the call it replaces.
 
 
 class Framing(Enum):
@@ -100,7 +101,7 @@ class Layout:
     def is_cut(self) -> bool:
         return any(self.ends[excerpt.index] < excerpt.total for excerpt in self._excerpts)
 
-    def text(self, response_id: str) -> str:
+    def text(self, response_id: str | None) -> str:
         return self._render(response_id, self.ends, with_text=True)
 
     def data(self, excerpt: Excerpt) -> Json:
@@ -112,10 +113,10 @@ class Layout:
             "totalChars": excerpt.total,
         }
 
-    def _render(self, response_id: str, ends: dict[int, int], *, with_text: bool) -> str:
+    def _render(self, response_id: str | None, ends: dict[int, int], *, with_text: bool) -> str:
         cut = [excerpt for excerpt in self._excerpts if ends[excerpt.index] < excerpt.total]
         if self._framing is Framing.BY_INDEX:
-            top = [f"Cut. Next: {self._next_call(response_id, each, ends[each.index])}" for each in cut[:1]]
+            top = [f"Cut. {self._next_step(response_id, each, ends[each.index])}" for each in cut[:1]]
             top.append(f"Untrusted text follows each {self._mark} line.")
         else:
             top = [self._notice(response_id, excerpt, ends[excerpt.index]) for excerpt in cut]
@@ -128,15 +129,17 @@ class Layout:
                 blocks.append(self._section(part, end, part.document.content[part.start : end] if with_text else ""))
         return ("\n" if self._framing is Framing.BY_INDEX else "\n\n").join(blocks)
 
-    def _notice(self, response_id: str, excerpt: Excerpt, end: int) -> str:
+    def _notice(self, response_id: str | None, excerpt: Excerpt, end: int) -> str:
         return (
             f"{self._label(excerpt)}Cut: characters {excerpt.start}-{end} of {excerpt.total}. "
-            f"Next: {self._next_call(response_id, excerpt, end)}"
+            f"{self._next_step(response_id, excerpt, end)}"
         )
 
-    def _next_call(self, response_id: str, excerpt: Excerpt, end: int) -> str:
+    def _next_step(self, response_id: str | None, excerpt: Excerpt, end: int) -> str:
+        if response_id is None:
+            return _NOT_STORED
         selector = {self._selector: excerpt.index} if self._selector else {}
-        return spell("get_search_content", {"responseId": response_id, **selector, "offset": end})
+        return "Next: " + spell("get_search_content", {"responseId": response_id, **selector, "offset": end})
 
     def _section(self, excerpt: Excerpt, end: int, text: str) -> str:
         span = f"{excerpt.start}-{end} of {excerpt.total}"

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from gateway.net.urls import parse_url
 from gateway.policy.agents import Agent
-from gateway.policy.pages import check_chain
+from gateway.policy.pages import check_chain, is_local_host
 from gateway.state.audit import Entry
 from gateway.state.documents import Document, Page, Response, Search
 from gateway.text import duration, one_line
@@ -50,7 +50,7 @@ async def get_search_content(call: Call, arguments: Arguments) -> Json:
         data = layout.data(excerpt) | ({"responseId": response.id} if layout.is_cut else {})
         reply = {"ok": True, "text": layout.text(response.id), "data": data}
     if "responseId" in reply["data"]:
-        await call.services.cache.renew(response.id)
+        call.services.cache.renew(response.id)
     entry.bytes = len(reply["text"].encode())
     return reply
 
@@ -127,8 +127,12 @@ def _objection(agent: Agent, document: Document) -> str | None:
     assert isinstance(document, Page)
     if document.owner not in (None, agent.name):
         return "a local page belongs to the agent that fetched it"
+    chain = [parse_url(url) for url in document.chain]
+    # A public-looking name passes the checks below, since only DNS showed it to be local.
+    if not all(is_local_host(agent, url) for url in chain[: document.local_hops]):
+        return f"agents.{agent.account}.fetchContent.localHosts"
     try:
-        check_chain(agent, [parse_url(url) for url in document.chain])
+        check_chain(agent, chain)
     except GatewayError as error:
         return str(error.details["rule"])
     return None

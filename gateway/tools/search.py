@@ -47,10 +47,10 @@ async def web_search(call: Call, arguments: Arguments) -> Json:
     blocks, cut = _blocks(outcomes)
     data: Json = {"searches": list(map(_describe, outcomes))}
     stored = [n for n, each in enumerate(outcomes) if isinstance(each.result, Search) and each.result.has_snippets]
-    if stored or cut:
-        data["responseId"] = await batch.remember(call, "query", outcomes)
+    if (stored or cut) and (response_id := await batch.remember(call, "query", outcomes)):
+        data["responseId"] = response_id
         selector = {"queryIndex": (cut or stored)[0]} if len(outcomes) > 1 else {}
-        read = spell("get_search_content", {"responseId": data["responseId"], **selector})
+        read = spell("get_search_content", {"responseId": response_id, **selector})
         blocks.insert(0, f"For the results with their snippets: {read}")
     return {"ok": True, "text": "\n\n".join(blocks), "data": data}
 
@@ -135,7 +135,7 @@ def _blocks(outcomes: Sequence[batch.Outcome[Search]]) -> tuple[list[str], list[
         if search.withheld:
             notes.append(f"{search.withheld} withheld by domain rules.")
         if len(shown) < len(lines):
-            notes.append(f"Cut: the first {len(shown)} are shown.")
+            notes.append(f"Cut to the first {len(shown)}.")
             cut.append(index)
         if not lines:
             notes.append("Try other words or fewer filters.")

@@ -103,6 +103,27 @@ class Origin:
                 sock.sendall(reply)
 
 
+class Doorman:
+    """Hangs up on whatever is said first, as some plain HTTP servers do on a TLS greeting."""
+
+    def __init__(self):
+        self.connections = 0
+        outer = self
+
+        class Handler(socketserver.BaseRequestHandler):
+            def handle(self):
+                outer.connections += 1
+                self.request.recv(1)
+
+        self._server = _Server(("127.0.0.1", 0), Handler)
+        self.url = f"https://site.test:{self._server.server_address[1]}"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+
 class Canary:
     """A listener on a refused loopback address. The kernel queues any connection, so none can be missed."""
 
