@@ -74,6 +74,8 @@ class DomainPolicy(Section):
 class FetchContent(Section):
     domain_policy: DomainPolicy = DomainPolicy()
     """Binds every agent's fetches, at every redirect."""
+    extractor: values.Extractor = "auto"
+    """What chooses a page's content: the learned scorer, trafilatura alone, or nothing (the whole page)."""
 
 
 class WebSearch(Section):

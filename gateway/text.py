@@ -14,12 +14,15 @@ _UNSAFE = re.compile(
     """,
     re.VERBOSE,
 )
+_SUSPECT = re.compile(r"[\x00-\x08\r-\x1f\x7f-\x9f\ud800-\udfff\U000e0000-\U000e007f]")  # A quick first look.
 _HALF_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _BARE_RETURN = re.compile(r"\r(?!\n)")  # Lets later text overwrite a terminal's line.
 
 
 def clean(text: str) -> str:
     """Drop terminal escapes and tag characters, and replace half surrogate pairs."""
+    if not _SUSPECT.search(text):
+        return text
     return _BARE_RETURN.sub("\n", _HALF_SURROGATE.sub("\ufffd", _UNSAFE.sub("", text)))
 
 
@@ -27,6 +30,11 @@ def one_line(text: str, limit: int) -> str:
     """`text` cleaned, on one line, and at most `limit` characters long."""
     line = " ".join(clean(text[: limit * 8]).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def fold(text: str) -> str:
+    """Lower case that keeps every offset. A case-blind regular expression would do too, but in quadratic time."""
+    return text.replace("\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}", "i").lower().replace("ς", "\u03c3")
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:

@@ -11,9 +11,10 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("rig")
 
+from rig import page  # noqa: E402
 from rig.daemon import Gateway  # noqa: E402
 from rig.dns import Dns  # noqa: E402
-from rig.web import Canary, Origin  # noqa: E402
+from rig.web import HTML, Canary, Origin  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
@@ -82,6 +83,20 @@ def unstarted(dns, mocks):
 def origin():
     with closing(Origin()) as server:
         yield server
+
+
+@pytest.fixture
+def read(gateway, origin):
+    """The whole Markdown of some HTML, through the daemon."""
+
+    def whole(html, path="/docs/v2/page", type=HTML):  # noqa: A002
+        reply = gateway.fetch(origin.serve(path, html, type=type), fresh=True)
+        pieces = [page(reply)]
+        while (offset := pieces[-1]["nextOffset"]) is not None:
+            pieces.append(gateway.get(reply["data"]["responseId"], offset=offset)["data"])
+        return "".join(piece["content"] for piece in pieces)
+
+    return whole
 
 
 @pytest.fixture

@@ -100,6 +100,8 @@ def fetch(paths: Paths, urls: tuple[str, ...], whole: bool, fresh: bool, as_json
                 data = reply.get("data", {})
                 for index, page in enumerate(data.get("pages", ())):
                     if whole and page["ok"]:
+                        if page["offset"]:  # A fragment moved the start.
+                            page.update(content="", offset=0, nextOffset=0)
                         caller.read_on(page, {"responseId": data.get("responseId"), "urlIndex": index})
             errors += _errors(reply, "pages")
             if as_json:
@@ -172,7 +174,12 @@ def get(paths: Paths, whole: bool, as_json: bool, agent: str | None, run: str | 
         show_json(reply)
         _exit_for(_errors(reply))
     elif "matches" in (data := caller.data(reply, _GET_FLAGS)):
-        show(*(f"{match['offset']}: {' '.join(match['context'].split())}" for match in data["matches"]))
+        show(
+            *(
+                f"{'left out' if 'leftOut' in data else match['offset']}: {' '.join(match['context'].split())}"
+                for match in data["matches"]
+            )
+        )
         total = counted(data["totalMatches"], "match", "es")
         note(f"{len(data['matches'])} of {total} shown." if data["matches"] else "No match.")
     else:
@@ -188,6 +195,8 @@ def _show_pages(caller: _Caller, data: Json, *, labelled: bool) -> None:
             continue
         if labelled:
             show(f"==> {page['finalUrl']} <==")
+        if page["offset"] and page["nextOffset"] is None:
+            note(f"From character {page['offset']} of {page['totalChars']}. Add --all for the whole page.")
         _show_piece(caller, page, data.get("responseId"), *(("--url-index", index) if len(data["pages"]) > 1 else ()))
         if labelled:
             write("\n\n")

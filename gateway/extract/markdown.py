@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 
 import ada_url
 from markdown_it import MarkdownIt
 
-from gateway.extract.job import Reading
+from gateway.extract.job import MAX_HEADING_CHARS, MAX_PLACES, MAX_TEXT_CHARS, Heading, Reading
+from gateway.text import one_line
 
 _BLOCKS = MarkdownIt("commonmark").disable("inline")
 _INLINE = re.compile(
@@ -20,6 +22,8 @@ _INLINE = re.compile(
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 _ABSOLUTE = re.compile(r"[a-z][a-z0-9+.-]*:", re.IGNORECASE)
+_FRONT_MATTER = re.compile(r"---\r?\n.{0,5000}?\n---\r?\n", re.DOTALL)
+_MARKUP = re.compile(r"\]\([^)]*\)|[`*\[]")
 _TITLE = re.compile(r"^(?:# |title: )[ \"']*(.+)", re.MULTILINE)
 
 
@@ -36,7 +40,26 @@ def read_markdown(text: str, url: str) -> Reading:
 
     parts = [(part if is_code else _INLINE.sub(rewrite, part), is_code) for part, is_code in _split(text)]
     title = next((found[1] for part, is_code in parts if not is_code and (found := _TITLE.search(part))), "")
-    return Reading(title.rstrip("\"'\r "), "".join(part for part, _ in parts))
+    content = "".join(part for part, _ in parts)
+    return Reading(title.rstrip("\"'\r "), content, headings=_headings(content))
+
+
+def read_markdown_file(text: str) -> Reading:
+    """A file is wanted as it was written."""
+    return Reading(content=text, headings=_headings(text))
+
+
+def _headings(text: str) -> list[Heading]:
+    if len(text) > MAX_TEXT_CHARS:
+        return []
+    starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    front = _FRONT_MATTER.match(text)  # Its last line would look like an underlined heading.
+    headings = [
+        (starts[token.map[0]], int(token.tag[1]), one_line(_MARKUP.sub("", words.content[:1000]), MAX_HEADING_CHARS))
+        for token, words in pairwise(_BLOCKS.parse(text))
+        if token.type == "heading_open" and token.map and starts[token.map[0]] >= (front.end() if front else 0)
+    ]
+    return headings[:MAX_PLACES]
 
 
 def _split(text: str) -> Iterator[tuple[str, bool]]:

@@ -21,7 +21,7 @@ from gateway.wire import Code, GatewayError, Json
 
 _SLOW_SECONDS = 0.5
 _EXTRA_WORKERS = 6
-_MAX_ANSWER_BYTES = 8 * MAX_TEXT_CHARS
+_MAX_ANSWER_BYTES = 24 * MAX_TEXT_CHARS
 
 
 class Pool:
@@ -89,7 +89,7 @@ class _Worker:
                 [sys.executable, "-P", "-m", "gateway.extract.worker"],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                env={**needed, "PYTHONPATH": search_path},
+                env={**needed, "PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"},  # One core each.
                 start_new_session=True,
             )
 

@@ -1,35 +1,53 @@
 """Extraction's one entry point: bytes in, text out."""
 
+from dataclasses import replace
+
 from w3lib.encoding import html_to_unicode
 
+from gateway.extract.choose import Chooser
+from gateway.extract.dom.characters import seen
 from gateway.extract.html import read_html
 from gateway.extract.job import MAX_TEXT_CHARS, Job, Reading
-from gateway.extract.markdown import read_markdown
+from gateway.extract.markdown import read_markdown, read_markdown_file
 from gateway.text import clean, one_line
 from gateway.wire import Code, GatewayError
 
 MAX_TITLE_CHARS = 200
 
-_READERS = {"html": read_html, "markdown": read_markdown}
 
-
-def read(job: Job, body: bytes) -> Reading:
-    _, text = html_to_unicode(job.content_type, body, url=job.url)
-    reader = _READERS.get(job.format)
-    reading = reader(clean(text), job.url) if reader else Reading(content=text)
+def read(job: Job, body: bytes, chooser: Chooser) -> Reading:
+    reading = _by_format(job, body, chooser)
     if reading.refresh:
         return reading
-    content = clean(reading.content)  # Again, since character references can spell what was just removed.
-    if not content.strip():
+    if not reading.content.strip():
         raise GatewayError(
             Code.NO_CONTENT,
             "The page has no readable text. It may be built by JavaScript, which webward does not run. "
             "Use another source.",
         )
-    if len(content) > MAX_TEXT_CHARS:
+    if len(reading.content) > MAX_TEXT_CHARS:
         raise GatewayError(
             Code.TOO_LARGE,
-            f"The page's text is {len(content):,} characters, over the limit of {MAX_TEXT_CHARS:,}. "
+            f"The page's text is {len(reading.content):,} characters, over the limit of {MAX_TEXT_CHARS:,}. "
             "Look for a smaller page or a single section.",
         )
-    return Reading(one_line(reading.title, MAX_TITLE_CHARS), content)
+    return replace(reading, title=one_line(seen(reading.title), MAX_TITLE_CHARS))
+
+
+def decode(job: Job, body: bytes) -> str:
+    return html_to_unicode(job.content_type, body, url=job.url)[1]
+
+
+def _by_format(job: Job, body: bytes, chooser: Chooser) -> Reading:
+    match job.format:
+        case "html":
+            return read_html(decode(job, body), job, chooser, len(body))
+        case "pdf":
+            from gateway.extract.pdf import read_pdf  # Most workers never need PDFium's memory.
+
+            return read_pdf(body)
+        case "markdown":
+            return read_markdown(seen(decode(job, body)), job.url)
+        case "markdown_file":
+            return read_markdown_file(clean(decode(job, body)))
+    return Reading(content=clean(decode(job, body)))

@@ -1,17 +1,18 @@
 """A worker process: reads jobs from its standard input, a socket, and answers on the same."""
 
+import gc
 import os
 import resource
 import signal
 import socket
 import sys
-import warnings
 from contextlib import suppress
-from dataclasses import asdict
 
 import orjson
 
+from gateway.extract.choose import Chooser
 from gateway.extract.job import LENGTH, Job, frame
+from gateway.extract.reading import read
 from gateway.wire import Code, GatewayError, Json
 
 MAX_MEMORY_BYTES = 2**30
@@ -23,8 +24,9 @@ _ORPHAN_SECONDS = 245  # Past any deadline. It ends a busy worker whose daemon w
 
 def main() -> None:
     _confine()
-    with warnings.catch_warnings(action="ignore"):  # urllib3 warns of SOCKS support, which is never used here.
-        from gateway.extract.reading import read
+    chooser = Chooser()
+    gc.freeze()
+    gc.disable()  # A page's objects all live until it is done, so collecting before then only costs time.
 
     with socket.socket(fileno=0) as daemon, daemon.makefile("rb") as jobs, suppress(ConnectionError, EOFError):
 
@@ -40,12 +42,13 @@ def main() -> None:
             signal.alarm(_ORPHAN_SECONDS)
             answer: Json
             try:
-                answer = {"reading": asdict(read(job, body))}
+                answer = {"reading": read(job, body, chooser)}
             except Exception as error:
                 answer = {"error": _explain(error).to_json()}
             signal.alarm(0)
             answer["retiring"] = done == RETIRE_AFTER_JOBS or _peak_memory() > too_big
             daemon.sendall(frame(orjson.dumps(answer)))
+            gc.collect(0)
 
 
 def _confine() -> None:

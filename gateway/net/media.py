@@ -15,6 +15,7 @@ _HTML_START = re.compile(
     rb"<(?:!doctype\s+html|html|head|body|title|meta|link|script|style|div|p|h[1-6]|a|b|br|table|article|main)[\s>/]",
     re.IGNORECASE | re.DOTALL,
 )
+_PDF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
 _NO_LABEL = ("", "application/octet-stream", "application/unknown", "unknown/unknown", "*/*")
 _MEDIA = ("image/", "audio/", "video/", "font/")
 _TEXT_WITH_MEDIA_LABEL = ("image/svg+xml", "video/mp2t")  # Servers take TypeScript's .ts for video.
@@ -23,20 +24,27 @@ _TEXT_WITH_MEDIA_LABEL = ("image/svg+xml", "video/mp2t")  # Servers take TypeScr
 class Format(StrEnum):
     HTML = auto()
     MARKDOWN = auto()
+    MARKDOWN_FILE = auto()
+    PDF = auto()
     TEXT = auto()
 
 
 def identify(content_type: str, head: bytes) -> Format:
-    """Raises unsupported_type for what is not text."""
+    """Raises unsupported_type for what cannot be read."""
     label = one_line(content_type.partition(";")[0].partition(",")[0].lower(), 80)
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or "utf-16" in content_type.lower():
+    if _PDF_START.match(head) or (label == "application/pdf" and b"%PDF-" in head[:1024]):
+        return Format.PDF
+    is_labelled_wide = "utf-16" in content_type.lower() and not filetype.guess_mime(head)
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or is_labelled_wide:
         head = head.replace(b"\0", b"").lstrip(b"\xff\xfe")  # Enough to recognise markup.
     elif binary := _binary_type(label, head):
         raise GatewayError(
             Code.UNSUPPORTED_TYPE,
-            f"The URL holds {binary}, and webward reads only HTML and text. Look for an HTML or text version.",
+            f"The URL holds {binary}, and webward reads only HTML, text and PDF. Look for another version.",
         )
-    if label in ("text/html", "application/xhtml+xml") or (label in _NO_LABEL and _HTML_START.match(head)):
+    if label in ("text/html", "application/xhtml+xml") or (
+        label in (*_NO_LABEL, "application/pdf") and _HTML_START.match(head)
+    ):
         return Format.HTML
     return Format.MARKDOWN if label in ("text/markdown", "text/x-markdown") else Format.TEXT
 
@@ -45,7 +53,7 @@ def _binary_type(label: str, head: bytes) -> str | None:
     signature: str | None = filetype.guess_mime(head)
     controls = len(_CONTROL.findall(head))
     # Signatures can be as short as "BM", so one counts only if something else agrees with it.
-    if signature and (signature in (label, "application/pdf") or controls or not _is_utf8(head)):
+    if signature and (signature == label or controls or not _is_utf8(head)):
         return signature
     if label.startswith(_MEDIA) and label not in _TEXT_WITH_MEDIA_LABEL:
         return label

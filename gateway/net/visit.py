@@ -1,13 +1,16 @@
 """The HTTP side of reading one page: a request for each hop, and what the hops remember between them."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from http.client import responses
 
 import aiohttp
 
+from gateway.extract.job import bot_wall
 from gateway.net import headers
 from gateway.net.bodies import HEAD_BYTES, read_body
 from gateway.net.codings import ACCEPT_ENCODING
@@ -20,6 +23,9 @@ from gateway.wire import Code, GatewayError
 _ACCEPT_MARKDOWN = "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, */*;q=0.8"
 _ACCEPT_HTML = "text/html, application/xhtml+xml, */*;q=0.8"
 _REDIRECTS = (301, 302, 303, 307, 308)
+_WALL_HEADERS, _CHALLENGES = ("cf-mitigated", "x-amzn-waf-action"), ("challenge", "captcha")
+_WALL_STATUSES = (401, 403, 503)
+_REFUSAL_SECONDS = 1
 _MARKDOWN_FILES = (".md", ".markdown", ".mdx")
 
 
@@ -37,6 +43,8 @@ class Download:
     max_age: float
     conditions: dict[str, str]
     """The request headers that ask whether this copy is still good."""
+    refusal: GatewayError | None = None
+    """The error that its status means. The body is wanted only to see whether it is a challenge."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,14 +80,21 @@ async def _interpret(url: Url, response: aiohttp.ClientResponse) -> Redirect | D
         raise GatewayError(Code.BAD_RESPONSE, f"{url.authority} redirects but does not say where. Use another source.")
     if response.status == 206:
         raise GatewayError(Code.BAD_RESPONSE, f"{url.authority} sent only part of the page. Try again.")
-    if not 200 <= response.status < 300:
-        raise _status_error(url, response.status, headers.retry_after(response.headers))
-
+    if response.status != 429 and any(response.headers.get(name) in _CHALLENGES for name in _WALL_HEADERS):
+        raise bot_wall()
     content_type = response.headers.get("Content-Type", "").encode("ascii", "ignore").decode()
+    if not 200 <= response.status < 300:
+        refusal = _status_error(url, response.status, headers.retry_after(response.headers))
+        if response.status in _WALL_STATUSES and "html" in content_type.lower():
+            with suppress(GatewayError, TimeoutError, aiohttp.ClientError):
+                async with asyncio.timeout(_REFUSAL_SECONDS):
+                    return Download(await read_body(response), content_type, Format.HTML, 0, {}, refusal)
+        raise refusal
+
     body = await read_body(response, partial(identify, content_type))
     found = identify(content_type, body[:HEAD_BYTES])
-    if found is Format.MARKDOWN and _is_a_file(url, response):
-        found = Format.TEXT
+    if found in (Format.MARKDOWN, Format.TEXT) and _is_a_file(url, response):
+        found = Format.MARKDOWN_FILE
     return Download(body, content_type, found, _max_age(response), headers.conditions(response.headers))
 
 

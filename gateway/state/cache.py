@@ -85,7 +85,7 @@ class Cache:
             if unless_since is not None and db.execute(newer, (key, unless_since, time.time())).fetchone():
                 return
             db.execute("UPDATE documents SET key = NULL WHERE key = ?", (key,))
-            if document.key is not None and len(document.content.encode()) <= bounds.max_bytes:
+            if document.key is not None and document.size <= bounds.max_bytes:
                 _insert(db, name, document, key)
             _evict(db, bounds, spared={document.id})
 
@@ -192,10 +192,9 @@ def _insert(db: sqlite3.Connection, name: str, document: Document, key: str | No
     facts = {fact.name: getattr(document, fact.name) for fact in fields(document) if fact.name not in _COLUMNS}
     kind = "page" if isinstance(document, Page) else "search"
     grace = REVALIDATE_SECONDS if facts.get("conditions") else 0
-    size = len(document.content.encode())
     db.execute(
         "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (document.id, key, kind, name, size, document.stored_at, document.max_age, grace, time.time()),
+        (document.id, key, kind, name, document.size, document.stored_at, document.max_age, grace, time.time()),
     )
     db.execute("INSERT INTO bodies VALUES (?, ?, ?)", (document.id, orjson.dumps(facts), document.content))
 

@@ -6,6 +6,8 @@ import time
 from dataclasses import dataclass, field
 from typing import TypedDict
 
+from gateway.extract.job import Heading
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Document:
@@ -19,6 +21,11 @@ class Document:
     @property
     def age(self) -> float:
         return time.time() - self.stored_at
+
+    @property
+    def size(self) -> int:
+        """The bytes that count against the cache's bound."""
+        return len(self.content.encode())
 
     def is_fresh(self, ttl: float) -> bool:
         return 0 <= self.age < min(ttl, self.max_age)  # A negative age means that the clock was set back.
@@ -34,6 +41,16 @@ class Page(Document):
     local_hops: int = 0
     """How many URLs at the start of the chain were reached through the owner's localHosts."""
     conditions: dict[str, str] = field(default_factory=dict)
+    date: str = ""
+    headings: list[Heading] = field(default_factory=list)
+    anchors: dict[str, int] = field(default_factory=dict)
+    fragment: str = ""
+    """The one that a redirect named, if any."""
+    left_out: str = ""
+
+    @property
+    def size(self) -> int:
+        return len("".join([self.content, self.left_out, *self.anchors, *(each[2] for each in self.headings)]).encode())
 
 
 class Result(TypedDict):

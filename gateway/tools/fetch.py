@@ -7,15 +7,17 @@ from gateway.policy.pages import check_chain, is_local_host
 from gateway.state.audit import Entry
 from gateway.state.cache import ID_CHARS
 from gateway.state.documents import Page
-from gateway.text import duration
+from gateway.text import duration, one_line
 from gateway.tools import batch
 from gateway.tools.arguments import Arguments
 from gateway.tools.call import Call
 from gateway.tools.hops import Trip
 from gateway.tools.layout import Excerpt, Failure, Layout
+from gateway.tools.places import locate
 from gateway.wire import GatewayError, Json
 
 _WEB_URL = re.compile(r"\s*(?:https?://|www\.)", re.IGNORECASE)
+_WORTH_AN_ID = 500  # Characters left out. Fewer are a menu and a footer, and the notice would cost as much.
 
 
 async def fetch_content(call: Call, arguments: Arguments) -> Json:
@@ -25,11 +27,11 @@ async def fetch_content(call: Call, arguments: Arguments) -> Json:
     if failure := batch.total_failure(outcomes, "url", "pages"):
         return failure
 
-    parts = [_part(index, outcome) for index, outcome in enumerate(outcomes)]
+    parts = [_part(index, outcome, urls[index]) for index, outcome in enumerate(outcomes)]
     selector = "urlIndex" if len(parts) > 1 else None
     layout = Layout(parts, call.agent.page_chars, selector=selector, id_chars=ID_CHARS)
     data: Json = {"pages": [_describe(outcome, part, layout) for outcome, part in zip(outcomes, parts, strict=True)]}
-    if layout.is_cut and (response_id := await batch.remember(call, "url", outcomes)):
+    if layout.gives_id and (response_id := await batch.remember(call, "url", outcomes)):
         data["responseId"] = response_id
     return {"ok": True, "text": layout.text(data.get("responseId")), "data": data}
 
@@ -38,7 +40,7 @@ async def _page(call: Call, text: str, entry: Entry) -> Page:
     url = parse_url(text)
     check_chain(call.agent, [url])
     owner = call.agent.name if is_local_host(call.agent, url) else None
-    key = call.cache_key("page", str(url), call.settings.fetch.user_agent, owner)
+    key = call.cache_key("page", str(url), call.settings.fetch.user_agent, call.settings.fetch_content.extractor, owner)
     # Nothing is awaited between this look and joining a flight, and a flight ends only once its page is cached.
     known = None if call.fresh else call.services.cache.find(key)
     assert known is None or isinstance(known, Page)
@@ -49,14 +51,24 @@ async def _page(call: Call, text: str, entry: Entry) -> Page:
     return await call.services.flights.share(key, call, entry, lambda flight: Trip(flight, url, key, known).make())
 
 
-def _part(index: int, outcome: batch.Outcome[Page]) -> Excerpt | Failure:
+def _part(index: int, outcome: batch.Outcome[Page], asked: str) -> Excerpt | Failure:
     page = outcome.result
     if isinstance(page, GatewayError):
         return Failure(index, outcome.name, page)
     details = [f"Title: {page.title}"] if page.title else []
+    if page.date:
+        details.append(f"Date: {page.date}")
     if outcome.cached:
         details.append(f"Cached {duration(page.age)} ago.")
-    return Excerpt(index, page.chain[-1], page, details)
+    start = None
+    if fragment := asked.strip().partition("#")[2] or page.fragment:
+        start, shown = locate(page, fragment), one_line(asked.partition("#")[2], 80) or "…"
+        if start is None:
+            details.append(f"The content has no #{shown}, so this starts at the top.")
+        elif start:
+            details.append(f"Starts at #{shown}; offset 0 is the top.")
+    has_more = bool(start) or len(page.left_out) >= _WORTH_AN_ID
+    return Excerpt(index, page.chain[-1], page, details, start or 0, headings=page.headings, has_more=has_more)
 
 
 def _describe(outcome: batch.Outcome[Page], part: Excerpt | Failure, layout: Layout) -> Json:
@@ -64,4 +76,5 @@ def _describe(outcome: batch.Outcome[Page], part: Excerpt | Failure, layout: Lay
         return batch.failed("url", outcome.name, part.error)
     assert isinstance(outcome.result, Page)
     about = {"url": outcome.name, "ok": True, "finalUrl": part.name, "title": outcome.result.title}
+    about |= {"date": outcome.result.date} if outcome.result.date else {}
     return about | layout.data(part) | {"cached": outcome.cached}

@@ -1,50 +1,62 @@
 """findText: where a literal occurs in a document, in any letter case. Pure functions."""
 
+import re
 from collections.abc import Iterator
 
-from gateway.state.documents import Document
+from gateway.state.documents import Document, Page
+from gateway.text import fold, one_line
 from gateway.tools.arguments import spell
 from gateway.tools.layout import mark, untrusted
+from gateway.tools.places import heading_at
 from gateway.wire import Json
 
 MAX_NEEDLE_CHARS = 500
 
 _CONTEXT_CHARS = 100
+_HEADING_CHARS = 60
 _MOST_SHOWN = 100
+_ESCAPED = re.compile(r"(?<=[^\W_])(_+)(?=[^\W_])|[\\_*\[\]<~`|]")
 
 
 def find(document: Document, needle: str, allowance: int, read_on: Json) -> Json:
     """The reply to findText. `read_on` is the call that reads this document, less its offset."""
-    text, folded, needle = document.content, _fold(document.content), _fold(needle)
+    page = document if isinstance(document, Page) else None
+    text, folded, needle = document.content, fold(document.content), fold(needle)
+    if needle not in folded and (escaped := _ESCAPED.sub(lambda found: found[1] or f"\\{found[0]}", needle)) in folded:
+        needle = escaped  # As Markdown spells it outside code.
+    left_out = needle not in folded and page is not None and needle in fold(page.left_out)
+    if page and left_out:
+        text, folded = page.left_out, fold(page.left_out)
     total = folded.count(needle)
-    data: Json = {"matches": [], "totalMatches": total, "totalChars": len(text)}
+    data: Json = {"matches": [], "totalMatches": total, "totalChars": len(document.content)}
     if not total:
-        advice = f"No match in {len(text)} character{'s' * (len(text) != 1)}. Try a shorter or different text."
-        return {"ok": True, "text": advice, "data": data}
+        where = f"{len(text)} character{'s' * (len(text) != 1)}"
+        where += ", nor in the text that was left out of them" * bool(page and page.left_out)
+        return {"ok": True, "text": f"No match in {where}. Try a shorter or different text.", "data": data}
 
-    def render(lines: list[str], shown: int, offset: int) -> str:
+    def render(lines: list[str], shown: int, offset: int | None) -> str:
         count = f"{total} match" + "es" * (total > 1) + f", cut to the first {shown}" * (shown < total)
-        call = spell("get_search_content", {**read_on, "offset": offset})
-        return f"{count}. To read from one: {call}\n" + untrusted("\n".join(lines), mark([document]))
+        if left_out:
+            top = f"None in the main content. In the visible text that was left out of it (menus, sidebars): {count}."
+        else:
+            top = f"{count}. To read from one: {spell('get_search_content', {**read_on, 'offset': offset})}"
+        return f"{top}\n" + untrusted("\n".join(lines), mark([document]))
 
     room = allowance - len(render([], total - 1, len(text)))
     lines: list[str] = []
     for offset in _offsets(folded, needle):
-        label = f"[offset {offset}] "
+        heading = heading_at(page.headings, offset) if page and not left_out else None
+        under = f", under: {one_line(heading, _HEADING_CHARS)}" if heading else ""
+        label = "[left out] " if left_out else f"[offset {offset}{under}] "
         margin = min(_CONTEXT_CHARS, max(room - len(label) - len(needle), 0) // 2)
         context = text[max(offset - margin, 0) : offset + len(needle) + margin][: max(room - len(label), 0)]
         if len(lines) == _MOST_SHOWN or (lines and margin < _CONTEXT_CHARS):
             break
         lines.append(label + " ".join(context.split()))
-        data["matches"].append({"offset": offset, "context": context})
+        data["matches"].append({"offset": None if left_out else offset, "context": context, "heading": heading})
         room -= len(lines[-1]) + 1
-    data["responseId"] = read_on["responseId"]
+    data |= {"leftOut": True} if left_out else {"responseId": read_on["responseId"]}
     return {"ok": True, "text": render(lines, len(lines), data["matches"][0]["offset"]), "data": data}
-
-
-def _fold(text: str) -> str:
-    """Lower case that keeps every offset. A case-blind regular expression would do too, but in quadratic time."""
-    return text.replace("\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}", "i").lower().replace("ς", "\u03c3")
 
 
 def _offsets(text: str, needle: str) -> Iterator[int]:

@@ -11,6 +11,7 @@ from gateway.net.urls import Url
 from gateway.net.visit import Download, Redirect, Unchanged, Visit
 from gateway.policy.pages import check_chain, is_local_host
 from gateway.state.documents import Page
+from gateway.text import clean
 from gateway.tools.batch import keep
 from gateway.tools.flights import Flight
 from gateway.wire import Code, GatewayError
@@ -27,6 +28,7 @@ class Trip:
         self._chain = [url]
         self._max_age = math.inf  # The least that any redirect allows.
         self._local_hops = 0
+        self._fragment = ""
         self._visit = Visit(self._call.services.outbound, self._call.user_agent)
         # Only one agent's calls merge on a local host, so the leader's list speaks for all of them.
         self._owner = self._call.agent.name if is_local_host(self._call.agent, url) else None
@@ -44,6 +46,7 @@ class Trip:
                 self._chain.append(self._chain[-1].join(step.location))
             except GatewayError as error:
                 raise GatewayError(error.code, f"The page redirects. {error.message}") from None
+            self._fragment = clean(step.location.partition("#")[2]) or self._fragment
             self._flight.require(lambda agent: check_chain(agent, self._chain))
         if self._owner is None:
             await keep(self._flight, self._key, step.chain[0], step)
@@ -71,8 +74,14 @@ class Trip:
 
     async def _extract(self, download: Download, agent: str) -> Redirect | Page:
         self._flight.stage = "extracting the page's text"
-        job = Job(str(self._chain[-1]), download.content_type, download.format)
-        reading = await self._call.services.workers.extract(job, download.body, agent)
+        extractor = "full" if download.refusal else self._call.settings.fetch_content.extractor
+        job = Job(str(self._chain[-1]), download.content_type, download.format, extractor)
+        try:
+            reading = await self._call.services.workers.extract(job, download.body, agent)
+        except GatewayError as error:
+            raise (download.refusal or error) if error.code is not Code.BOT_WALL else error from None
+        if download.refusal:
+            raise download.refusal
         if reading.refresh:
             return Redirect(reading.refresh, download.max_age)
         max_age = min(self._max_age, download.max_age)
@@ -85,6 +94,11 @@ class Trip:
             key=self._key if max_age and self._owner is None else None,
             max_age=max_age,
             conditions=download.conditions,
+            date=reading.date,
+            headings=reading.headings,
+            anchors=reading.anchors,
+            fragment=self._fragment,
+            left_out=reading.left_out,
         )
 
     def _revalidated(self, stale: Page, reply: Unchanged) -> Page:
@@ -96,6 +110,7 @@ class Trip:
             id=secrets.token_hex(16),
             key=self._key if max_age else None,
             chain=list(map(str, self._chain)),
+            fragment=self._fragment,
             stored_at=time.time(),
             max_age=max_age,
         )

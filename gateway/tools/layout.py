@@ -8,16 +8,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from gateway.extract.job import Heading
 from gateway.state.documents import Document
 from gateway.text import one_line
 from gateway.tools.arguments import spell
+from gateway.tools.places import outline
 from gateway.wire import GatewayError, Json
 
 _LONGEST_NAME = 300
+_OUTLINE_SHARE = 0.18
 _NOT_STORED = "The rest could not be stored (a disk fault). Try again later."  # Shorter than the call it replaces.
 
 
 class Framing(Enum):
+    OUTLINED = auto()
     FULL = auto()
     UNTITLED = auto()
     BY_INDEX = auto()
@@ -32,6 +36,10 @@ class Excerpt:
     """Lines such as the title, which are the first to go when room is short."""
     start: int = 0
     limit: int | None = None
+    headings: Sequence[Heading] = ()
+    """For an outline, if it is cut."""
+    has_more: bool = False
+    """Whether its reader needs the responseId even if it is not cut."""
 
     @property
     def total(self) -> int:
@@ -82,6 +90,11 @@ class Layout:
         self._excerpts = [part for part in parts if isinstance(part, Excerpt)]
         self._mark = mark([excerpt.document for excerpt in self._excerpts])
         wants = [excerpt.wanted for excerpt in self._excerpts]
+        self._outlines = {
+            excerpt.index: outline(excerpt.headings, int(share * _OUTLINE_SHARE))
+            for excerpt, share in zip(self._excerpts, shares(wants, allowance * 3 // 4), strict=True)
+            if share < excerpt.wanted and len(excerpt.headings) > 1
+        }
         for self._framing in Framing:
             whole = {excerpt.index: excerpt.start + excerpt.wanted for excerpt in self._excerpts}
             room = allowance - len(self._render("x" * id_chars, whole, with_text=False))
@@ -89,8 +102,8 @@ class Layout:
                 break
             # The framing is longest when every page is cut, at an offset with the most digits.
             longest = {excerpt.index: excerpt.total - 1 for excerpt in self._excerpts}
-            room = allowance - len(self._render("x" * id_chars, longest, with_text=False))
-            if room >= allowance // 4:
+            room = min(room, allowance - len(self._render("x" * id_chars, longest, with_text=False)))
+            if room >= allowance // (2 if self._framing is Framing.OUTLINED else 4):
                 break
         self.ends = {
             excerpt.index: slice_end(excerpt.document.content, excerpt.start, share)
@@ -100,6 +113,10 @@ class Layout:
     @property
     def is_cut(self) -> bool:
         return any(self.ends[excerpt.index] < excerpt.total for excerpt in self._excerpts)
+
+    @property
+    def gives_id(self) -> bool:
+        return self.is_cut or any(excerpt.has_more for excerpt in self._excerpts)
 
     def text(self, response_id: str | None) -> str:
         return self._render(response_id, self.ends, with_text=True)
@@ -115,11 +132,14 @@ class Layout:
 
     def _render(self, response_id: str | None, ends: dict[int, int], *, with_text: bool) -> str:
         cut = [excerpt for excerpt in self._excerpts if ends[excerpt.index] < excerpt.total]
-        if self._framing is Framing.BY_INDEX:
-            top = [f"Cut. {self._next_step(response_id, each, ends[each.index])}" for each in cut[:1]]
-            top.append(f"Untrusted text follows each {self._mark} line.")
+        if not cut:
+            top = [self._more(response_id, each) for each in self._excerpts if each.has_more and response_id][:1]
+        elif self._framing is Framing.BY_INDEX:
+            top = [f"Cut. {self._next_step(response_id, cut[0], ends[cut[0].index])}"]
         else:
             top = [self._notice(response_id, excerpt, ends[excerpt.index]) for excerpt in cut]
+        if self._framing is Framing.BY_INDEX:
+            top.append(f"Untrusted text follows each {self._mark} line.")
         blocks = ["\n".join(top)] if top else []
         for part in self._parts:
             if isinstance(part, Failure):
@@ -138,16 +158,27 @@ class Layout:
     def _next_step(self, response_id: str | None, excerpt: Excerpt, end: int) -> str:
         if response_id is None:
             return _NOT_STORED
+        return f"Next: {self._call(response_id, excerpt, offset=end)}"
+
+    def _more(self, response_id: str, excerpt: Excerpt) -> str:
+        if excerpt.start:
+            return f"For the top: {self._call(response_id, excerpt, offset=0)}"
+        return f"Menus and such left out; to search all: {self._call(response_id, excerpt, findText='…')}"
+
+    def _call(self, response_id: str, excerpt: Excerpt, **arguments: object) -> str:
         selector = {self._selector: excerpt.index} if self._selector else {}
-        return "Next: " + spell("get_search_content", {"responseId": response_id, **selector, "offset": end})
+        return spell("get_search_content", {"responseId": response_id, **selector, **arguments})
 
     def _section(self, excerpt: Excerpt, end: int, text: str) -> str:
         span = f"{excerpt.start}-{end} of {excerpt.total}"
         if self._framing is Framing.BY_INDEX:
             return f"{self._mark} [{excerpt.index}] {span}\n{text}"
         lines = [self._label(excerpt) + one_line(excerpt.name, _LONGEST_NAME)]
-        if self._framing is Framing.FULL:
+        if self._framing is not Framing.UNTITLED:
             lines += excerpt.details
+        if self._framing is Framing.OUTLINED and end < excerpt.total and (entries := self._outlines.get(excerpt.index)):
+            part = " (in part)" * (entries.count("\n") + 1 < len(excerpt.headings))
+            lines += [f"Outline{part}, with offsets:", untrusted(entries, self._mark)]
         if excerpt.start and end == excerpt.total:
             lines.append(f"The end: characters {span}.")
         return "\n".join([*lines, untrusted(text, self._mark)])
@@ -155,7 +186,7 @@ class Layout:
     def _failure(self, failure: Failure) -> str:
         if self._framing is Framing.BY_INDEX:
             return f"{self._mark} [{failure.index}] {failure.error.code}"
-        message = one_line(failure.error.message, 600 if self._framing is Framing.FULL else 120)
+        message = one_line(failure.error.message, 120 if self._framing is Framing.UNTITLED else 600)
         return (
             f"{self._label(failure)}{one_line(failure.name, _LONGEST_NAME)}\nFailed ({failure.error.code}): {message}"
         )

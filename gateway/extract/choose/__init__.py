@@ -1,0 +1,45 @@
+"""Chooses a page's content: cuts it into blocks, scores them with a small network, and decides which stay."""
+
+from pathlib import Path
+
+from gateway.extract.choose.blocks import Sheet
+from gateway.extract.choose.decision import decide, is_unsure
+from gateway.extract.choose.features import describe
+from gateway.extract.choose.furniture import Furniture
+from gateway.extract.choose.opinion import votes
+from gateway.extract.choose.scorer import MODEL, Scorer
+from gateway.extract.facts import Facts
+
+MAX_OPINION_BYTES = 1_000_000
+
+_MOST_BLOCKS = 40_000  # The network takes about 5 KB for each.
+_OPINION_WEIGHT = 0.15
+_PLAIN_BYTES = 16_000
+
+
+class Chooser:
+    def __init__(self, model: Path = MODEL) -> None:
+        self._scorer = Scorer(model)
+        self.opinions = 0
+        """How often trafilatura has been asked."""
+
+    def choose(self, sheet: Sheet, facts: Facts, extractor: str, page_bytes: int) -> list[bool]:
+        """Whether each block stays. Some always do."""
+        if extractor == "full" or len(sheet.blocks) == 1:
+            kept = []
+        elif extractor == "trafilatura":
+            kept = (votes(sheet) > 0.5).tolist()
+        elif len(sheet.blocks) > _MOST_BLOCKS:
+            kept = (~Furniture(sheet).likely).tolist()
+        else:
+            kept = self._by_score(sheet, facts, page_bytes)
+        return kept if any(kept) else [True] * len(sheet.blocks)
+
+    def _by_score(self, sheet: Sheet, facts: Facts, page_bytes: int) -> list[bool]:
+        page = describe(sheet, facts.title, facts.summary)
+        chances = self._scorer.score(page).mean(axis=0)
+        is_plain = page_bytes < _PLAIN_BYTES
+        if not is_plain and page_bytes <= MAX_OPINION_BYTES and is_unsure(page, chances):
+            self.opinions += 1
+            chances += _OPINION_WEIGHT * (votes(sheet) - chances)
+        return list(decide(sheet, page, chances, is_plain=is_plain).tolist())

@@ -1,0 +1,192 @@
+"""Cuts a page into blocks, the runs of text that are kept or dropped as one, and the boxes that group them.
+
+A table, a piece of code, a plain list or a menu is one block. Wrappers around a single thing are merged into it, and
+lend it their names.
+"""
+
+from dataclasses import dataclass, field
+from itertools import accumulate, islice
+
+from turbohtml import Comment, Element, Node
+
+from gateway.extract.dom.elements import BLOCKS, HEADINGS
+from gateway.extract.dom.tabs import LABEL
+
+Name = tuple[str, str | None, str | None, str | None]
+"""An element's tag, class, id and role."""
+
+_LOOSE_TEXT: Name = ("#text", None, None, None)
+_NOTES = "[class*=footnote], [role=doc-endnotes]"
+_INLINE_NAMES = 3
+_GROUPS = frozenset({"ul", "ol", "nav", "header", "footer"})
+_NOT_IN_A_PLAIN_LIST = BLOCKS - {"ul", "ol", "li"}
+_NOT_IN_A_MENU = frozenset({"h1", "main", "article", "pre", "table"})
+_MOST_NESTED_GROUPS = 3  # Judging one reads all of it, which must not happen at every level.
+_MENU_ENTRY_CHARS = 40
+
+
+@dataclass(slots=True, eq=False)
+class Part:
+    nodes: list[Node]
+    """What to take out of the page to be rid of it."""
+    names: list[Name]
+    """From the innermost outwards."""
+    start: int
+    end: int
+    """It covers the blocks from `start` to just before this."""
+    parent: int = -1
+    """Among the boxes."""
+
+    @property
+    def tag(self) -> str:
+        return self.names[0][0]
+
+    def has_tag(self, *tags: str) -> bool:
+        return any(name[0] in tags for name in self.names)
+
+
+@dataclass(slots=True, eq=False)
+class Block(Part):
+    text: str = ""
+    link_chars: int = 0
+    links: int = 0
+    inline: tuple[Name, ...] = ()
+    """The first elements inside it. For a link, the kind of its target stands in place of the id."""
+
+    @property
+    def is_heading(self) -> bool:
+        return self.names[0][0] in HEADINGS or self.names[-1][0] in HEADINGS
+
+    @property
+    def rank(self) -> int:
+        """A heading's level. Other text ranks below them all."""
+        return next((int(name[0][1]) for name in self.names if name[0] in HEADINGS), 7)
+
+
+@dataclass(slots=True, eq=False)
+class Box(Part):
+    parts: list[Part] = field(default_factory=list)
+
+
+class Sheet:
+    def __init__(self, body: Element) -> None:
+        self.body = body
+        self.blocks: list[Block] = []
+        self.boxes: list[Box] = []
+        """Each comes after those inside it, so the last is the whole page."""
+        self._blanks: list[Element] = []
+        self.blank_positions: list[int] = []
+        """For each element with no text, such as a picture or an anchor, the number of blocks before it."""
+        self.panels: dict[Node | None, list[tuple[int, int]]] = {}
+        """For each set of tabs, the blocks at which each labelled panel starts and ends."""
+        self._panels = {label.parent for label in body.select(f"[{LABEL}]")}
+        self._breaks = set(body.iter_elements(BLOCKS))
+        self._holders = _holders(body, self._breaks)
+        self._breaks |= self._holders
+        self._visit(body, False, 0)
+        notes = set(body.select(_NOTES))
+        parts = (*self.blocks, *self.boxes) if notes else ()
+        self.notes = [(part.start, part.end) for part in parts if part.nodes[0] in notes]
+        """Where footnotes start and end."""
+
+    def prune(self, kept: list[bool]) -> None:
+        """Take every block that is not kept out of the page, and the pictures that stood beside one."""
+        for element, position in zip(self._blanks, self.blank_positions, strict=True):
+            if position < len(kept) and kept[position]:
+                if position == 0 or not kept[position - 1]:
+                    element.decompose() if element.tag in ("img", "hr") else element.remove("img, hr")  # Anchors stay.
+            else:
+                element.decompose()
+        before = [0, *accumulate(kept)]
+        for box in self.boxes:
+            if before[box.end] > before[box.start] or box is self.boxes[-1]:
+                for part in box.parts:
+                    if before[part.end] == before[part.start]:
+                        # Something stays in its place, or the loose text on either side would run together.
+                        part.nodes[0].insert_before(Element("div"))
+                        for node in part.nodes:
+                            node.decompose()
+
+    def _visit(self, element: Element, linked: bool, groups: int) -> Part | None:
+        tag = element.tag
+        linked = linked or tag == "a"
+        name = (tag, element.attr("class"), element.attr("id"), element.attr("role") or element.attr("itemprop"))
+        if element not in self._holders:
+            return self._add([element], name, element.text, linked)
+        if tag in _GROUPS:
+            groups += 1
+        if tag == "table" or (tag in _GROUPS and groups <= _MOST_NESTED_GROUPS and _is_one_thing(element)):
+            return self._add([element], name, " ".join(element.strings), linked)
+        start, breaks = len(self.blocks), self._breaks
+        parts: list[Part] = []
+        run: list[Node] = []
+        for child in (*element.children, None):
+            if child is None or child in breaks:
+                if run:
+                    text = run[0].text if len(run) == 1 else "".join([node.text for node in run])
+                    if block := self._add(run, _LOOSE_TEXT, text, linked):
+                        parts.append(block)
+                    run = []
+                if type(child) is Element and (part := self._visit(child, linked, groups)):
+                    parts.append(part)
+            elif type(child) is not Comment and (run or type(child) is Element or not child.text.isspace()):
+                run.append(child)
+        if element in self._panels:
+            self.panels.setdefault(element.parent, []).append((start, len(self.blocks)))
+        if len(parts) == 1 and element is not self.body:
+            [only] = parts
+            only.nodes = [element]
+            only.names.append(name)
+            return only
+        if not parts:
+            return None
+        for part in parts:
+            part.parent = len(self.boxes)
+        self.boxes.append(Box([element], [name], start, len(self.blocks), parts=parts))
+        return self.boxes[-1]
+
+    def _add(self, nodes: list[Node], name: Name, text: str, linked: bool) -> Block | None:
+        count = len(self.blocks)
+        elements = [node for node in nodes if type(node) is Element]
+        if not text or text.isspace():
+            self._blanks += elements
+            self.blank_positions += [count] * len(elements)
+            return None
+        text, loose = " ".join(text.split()), name is _LOOSE_TEXT
+        inline: list[Name] = []
+        links: list[str] = []
+        for element in elements:
+            for each in islice(element.iter_elements(None, loose), _INLINE_NAMES - len(inline)):
+                href = each.attr("href")
+                target = href and ("here" if href[0] == "#" else "far" if href[:4] == "http" else "near")
+                inline.append((each.tag, each.attr("class"), target, None))
+            if inline:
+                links += [each.text for each in element.iter_elements("a", loose) if each.attr("href") is not None]
+        link_chars = len(text) if linked else min(len(" ".join(" ".join(links).split())), len(text))
+        self.blocks.append(Block(nodes, [name], count, count + 1, -1, text, link_chars, len(links), tuple(inline)))
+        return self.blocks[-1]
+
+
+def _is_one_thing(group: Element) -> bool:
+    """Whether it is a plain list or a menu. Menus would otherwise be most of a page's blocks, and of its cost."""
+    is_list = group.tag in ("ul", "ol")
+    if is_list and next(group.iter_elements(_NOT_IN_A_PLAIN_LIST), None) is None:
+        return True
+    if next(group.iter_elements(_NOT_IN_A_MENU | HEADINGS if is_list else _NOT_IN_A_MENU), None) is not None:
+        return False
+    links = [each.text for each in group.iter_elements("a")]
+    chars = len("".join(group.text.split()))
+    if not is_list:
+        return len(links) > 4 and chars < 3 * _MENU_ENTRY_CHARS * len(links)
+    return chars < _MENU_ENTRY_CHARS * len(links) and len("".join("".join(links).split())) > 0.8 * chars
+
+
+def _holders(body: Element, block_elements: set[Element]) -> set[Element]:
+    """The elements that have a block element inside."""
+    holders = {body}
+    for element in block_elements:
+        above = element.parent
+        while above not in holders and type(above) is Element:
+            holders.add(above)
+            above = above.parent
+    return holders

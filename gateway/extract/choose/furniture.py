@@ -1,0 +1,59 @@
+"""What a page's own markup says is not its content."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gateway.extract.choose.blocks import Name, Sheet
+from gateway.extract.choose.features import name_words
+from gateway.extract.dom.elements import HEADINGS
+
+Flags = NDArray[np.bool_]
+
+_LIKELY, _CERTAIN = 1, 2
+_ROLES = frozenset({"banner", "contentinfo", "complementary", "search", "dialog", "menu", "menubar"})
+_CLASSES = frozenset(
+    {"navheader", "navfooter", "navbar", "navigation", "sidebar", "sphinxsidebar", "breadcrumb", "breadcrumbs"}
+)
+_WORDS = frozenset(
+    "." + word
+    for word in _CLASSES
+    | {"nav", "topnav", "sitenav", "mainnav", "docnav", "subnav", "menu", "topmenu", "mainmenu", "submenu", "toolbar"}
+    | {"footer", "sitefooter", "pagefooter", "copyright", "masthead", "toc", "skip", "pagination", "pager", "related"}
+    | {"cookie", "cookies", "consent", "ad", "ads", "advert", "advertisement", "sponsor", "sponsored", "promo"}
+    | {"banner", "share", "sharing", "social", "newsletter", "subscribe"}
+)
+_FROM_HEADINGS = HEADINGS | {"section", "dt"}  # Their ids come from their words, which may be about menus.
+_MOST_PROSE = 0.6
+_SHORT_CHARS = 1000
+
+
+class Furniture:
+    """Flags for each block. A box that holds most of the page's prose is not furniture, whatever it is called."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        prose = np.cumsum([0, *(len(block.text) - block.link_chars for block in sheet.blocks)])
+        code = np.cumsum([0, *(block.tag == "pre" for block in sheet.blocks)])
+        levels = np.zeros(len(sheet.blocks), np.int8)
+        for part in (*sheet.blocks, *sheet.boxes):
+            level = max(map(_level, part.names))
+            if not level or (code[part.end] > code[part.start] and part.has_tag("aside")):
+                continue  # Manuals put examples in the margin.
+            most = max(_MOST_PROSE * prose[-1], _SHORT_CHARS if part.has_tag("nav", "footer") else 0)
+            if prose[part.end] - prose[part.start] <= most:
+                inside = levels[part.start : part.end]
+                np.maximum(inside, level, out=inside)
+        self.likely: Flags = levels >= _LIKELY
+        self.certain: Flags = levels >= _CERTAIN
+
+
+def _level(name: Name) -> int:
+    tag, classes, identifier, role = name
+    if tag == "nav" or role == "navigation":
+        return _CERTAIN
+    if classes and not _WORDS.isdisjoint(name_words(classes)):
+        return _LIKELY if _CLASSES.isdisjoint(classes.lower().split()) else _CERTAIN
+    if tag == "footer" or role in _ROLES or (tag == "aside" and not role and "note" not in (classes or "")):
+        return _LIKELY
+    if identifier and len(identifier) <= 20 and tag not in _FROM_HEADINGS:
+        return 0 if _WORDS.isdisjoint(name_words(identifier)) else _LIKELY
+    return 0

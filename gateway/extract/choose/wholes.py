@@ -1,0 +1,121 @@
+"""What a reader needs beyond the most words right: whole lists, every post with its author, headings, code, tables."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from gateway.extract.choose.blocks import Block, Box, Part, Sheet
+from gateway.extract.choose.features import Description, name_words
+from gateway.extract.choose.furniture import Flags
+
+_WHOLES = ("ul", "ol", "dl", "blockquote", "figure", "details")
+_MOSTLY = 2 / 3
+_NEAR = 2
+_GAP_BLOCKS = 4
+_AUTHOR = frozenset({".author", ".user", ".username", ".poster", ".creator", ".byline", ".member", ".nick"})
+_AUTHOR_CHARS = 80
+_AUTHOR_WITHIN = 5  # Blocks from either end of a post.
+
+
+def complete(sheet: Sheet, page: Description, kept: Flags, allowed: Flags) -> None:
+    """Adds to `kept`, but only blocks that are `allowed`."""
+    if not kept.any():
+        return
+    kept_before = np.concatenate(([0], np.cumsum(page.sizes * kept, dtype=float)))
+    all_before = np.concatenate(([0], np.cumsum(page.sizes * (allowed | kept), dtype=float)))
+    has, could = (each[page.ends] - each[page.starts] for each in (kept_before, all_before))
+    for index in np.flatnonzero((has >= _MOSTLY * could) & (has < could)):
+        if (box := sheet.boxes[index]).has_tag(*_WHOLES):
+            kept[box.start : box.end] |= allowed[box.start : box.end]
+    for run in _runs(sheet):
+        if 2 * (kept_before[run[-1].end] - kept_before[run[0].start]) > kept_before[-1]:
+            _complete_thread(sheet, page, run, kept, allowed)
+    _close_gaps(sheet, kept, allowed)
+    _add_companions(sheet, kept, allowed)
+    _complete_tabs(sheet, kept, allowed)
+
+
+def _runs(sheet: Sheet) -> Iterator[list[Box]]:
+    """Boxes of one kind, side by side."""
+    runs = defaultdict(list)
+    for box in sheet.boxes[:-1]:
+        tag, classes, _, _ = box.names[-1]
+        runs[box.parent, tag, (classes or "").strip().partition(" ")[0]].append(box)
+    return (run for run in runs.values() if len(run) > 1)
+
+
+def _complete_thread(sheet: Sheet, page: Description, posts: list[Box], kept: Flags, allowed: Flags) -> None:
+    """If these are posts, keep of each its author and the kinds of block that are kept of the others."""
+    spans = [slice(post.start, post.end) for post in posts]
+    if 2 * sum(bool(kept[span].any()) for span in spans) < len(posts):
+        return
+    heads = (sheet.blocks[span][:_AUTHOR_WITHIN] + sheet.blocks[span][-_AUTHOR_WITHIN:] for span in spans)
+    authors = [next((each.start for each in head if _is_author(sheet, each)), None) for head in heads]
+    if authors.count(None) > (1 - _MOSTLY) * len(posts):
+        return
+    thread = slice(posts[0].start, posts[-1].end)
+    is_wanted = np.zeros(len(kept), bool)
+    is_wanted[page.kin[thread][kept[thread]]] = True
+    for span, author in zip(spans, authors, strict=True):
+        if not kept[span].any():
+            kept[span] = is_wanted[page.kin[span]] & allowed[span]
+        if author is not None and kept[span].any():
+            kept[author] = True
+
+
+def _is_author(sheet: Sheet, block: Block) -> bool:
+    if len(block.text) > _AUTHOR_CHARS:
+        return False
+    around = sheet.boxes[block.parent]
+    names = (*block.names, *block.inline, *(around.names if around.end - around.start < 8 else ()))
+    return any(role == "author" or (each and not _AUTHOR.isdisjoint(name_words(each))) for _, each, _, role in names)
+
+
+def _close_gaps(sheet: Sheet, kept: Flags, allowed: Flags) -> None:
+    """A few blocks amid the content are the author's own if they have no class or link, as widgets do."""
+    indexes = np.flatnonzero(kept)
+    steps = np.diff(indexes)
+    for before, after in (
+        (indexes[n], indexes[n + 1]) for n in np.flatnonzero((steps > 1) & (steps <= _GAP_BLOCKS + 1))
+    ):
+        gap = sheet.blocks[before + 1 : after]
+        if all(allowed[each.start] and not each.link_chars and _is_bare(sheet, each, before, after) for each in gap):
+            kept[before:after] = True
+
+
+def _is_bare(sheet: Sheet, block: Block, before: int, after: int) -> bool:
+    """Whether it stands beside those two blocks, in nothing but a fold or elements with no class."""
+    part: Part = block
+    is_bare = not any(classes for _, classes, _, _ in block.inline)
+    while part.start > before or part.end <= after:
+        if part.start <= before or part.end > after:
+            return False
+        is_bare = part.has_tag("details") or (is_bare and not any(name[1] for name in part.names))
+        part = sheet.boxes[part.parent]
+    return is_bare
+
+
+def _add_companions(sheet: Sheet, kept: Flags, allowed: Flags) -> None:
+    """Code and tables in or beside the content, footnotes after it, and the headings over it."""
+    first, last = np.flatnonzero(kept)[[0, -1]]
+    for start, end in sheet.notes:
+        kept[start:end] |= start > first
+    for index in np.flatnonzero(allowed & ~kept)[::-1].tolist():
+        block = sheet.blocks[index]
+        if block.tag in ("pre", "table"):
+            is_beside = first - _NEAR <= index <= last + _NEAR and 2 * block.link_chars < len(block.text)
+            kept[index] = first < index < last or is_beside
+        elif block.is_heading:
+            for below in sheet.blocks[index + 1 : index + 1 + _NEAR]:
+                kept[index] = kept[below.start] and below.rank > block.rank
+                if kept[index] or below.is_heading:
+                    break
+
+
+def _complete_tabs(sheet: Sheet, kept: Flags, allowed: Flags) -> None:
+    """Where one panel of a set is content, all are, with their labels."""
+    for panels in sheet.panels.values():
+        if any(kept[start:end].any() for start, end in panels):
+            for start, end in panels:
+                kept[start:end] |= allowed[start:end]

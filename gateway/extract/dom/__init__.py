@@ -1,0 +1,40 @@
+"""Reduces a parsed page to what a reader can see, with one plain form each for code, formulas, tabs and tables."""
+
+from turbohtml import Document, Element, Text
+
+from gateway.extract.dom.code import plain_code
+from gateway.extract.dom.elements import holding
+from gateway.extract.dom.formulas import plain_formulas
+from gateway.extract.dom.streaming import place_late_parts
+from gateway.extract.dom.tables import dissolve_layout_tables
+from gateway.extract.dom.tabs import label_panels
+from gateway.extract.dom.visibility import hiding_rules, remove_unseen
+
+_NEVER_TEXT = (
+    "script, style, template, svg, iframe, object, embed, canvas, video, audio, map, select, datalist, textarea, "
+    "title, noembed, noframes, rp, dialog:not([open]), "
+    "[role=dialog][aria-hidden=true], .modal[aria-hidden=true], .modal.fade:not(.show, .in)"
+)
+
+
+def visible_body(page: Document) -> Element:
+    """Changes `page`, whose head and scripts are of no use afterwards."""
+    rules = hiding_rules(page)
+    body = page.select_one("body") or _frames(page)
+    place_late_parts(body)
+    plain_formulas(body)  # Early, since TeX is kept in scripts and hidden elements.
+    body.remove(_NEVER_TEXT)
+    label_panels(body)
+    remove_unseen(body, rules)
+    plain_code(body)
+    dissolve_layout_tables(body)
+    for line_break in body.select("br"):
+        line_break.insert_after(Text(" "))  # So that an element's text has its words apart.
+    return body
+
+
+def _frames(page: Document) -> Element:
+    """A frameset has no text of its own, but its frames can be fetched."""
+    sources = [source for frame in page.select("frame[src]") if (source := frame.attr("src"))]
+    items = [Element("li", None, [holding("a", f"Frame: {source}", {"href": source})]) for source in sources]
+    return Element("body", None, [Element("ul", None, items)])

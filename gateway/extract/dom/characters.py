@@ -1,0 +1,28 @@
+"""Characters that take no room on a page, and so can carry a message that its reader never sees."""
+
+import re
+
+from turbohtml import Element, Text
+
+from gateway.text import clean
+
+_JOINERS = "\u200c-\u200f\u034f\ufe00-\ufe0f\U000e0100-\U000e01ef"
+_NEVER_SEEN = "\u00ad\u180e\u200b\u202a-\u202e\u2060-\u2069\ufeff\ufdd0-\ufdef"  # The last are the renderer's marks.
+_SUSPECT = re.compile(f"[{_NEVER_SEEN}{_JOINERS}]")
+# Manuals break long rules in code with one zero-width space. It hides nothing, and a reader copies it too.
+_ALONE = re.compile(f"[{_NEVER_SEEN}](?!(?<=[-+=]\u200b)[-+=])")
+_RUNS = re.compile(f"[{_JOINERS}]{{3,}}")  # Emoji and many scripts need one or two in a row, but never more.
+
+
+def seen(text: str) -> str:
+    text = clean(text).replace("\xa0", " ")  # A no-break space would keep findText from a phrase.
+    return _RUNS.sub("", _ALONE.sub("", text)) if not text.isascii() and _SUSPECT.search(text) else text
+
+
+def remove_unseen_characters(root: Element) -> None:
+    whole = root.text
+    has_unseen = seen(whole) != whole.replace("\xa0", " ")
+    if has_unseen or "\xa0" in whole:
+        for node in root.descendants:
+            if type(node) is Text and (has_unseen or "\xa0" in node.data):
+                node.data = seen(node.data)

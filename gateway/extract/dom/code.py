@@ -1,0 +1,155 @@
+"""Makes every block of code a `pre` that holds just the text that a reader would copy."""
+
+import re
+from functools import lru_cache
+from itertools import islice
+
+from turbohtml import Element, Text
+
+from gateway.extract.dom.characters import seen
+from gateway.extract.dom.elements import BLOCKS, children, holding, line, names, outermost, parent
+
+_CODE = (
+    "pre, xmp, listing, plaintext, .cm-content, .CodeMirror-code, code[class*=language-], code[style*=pre], "
+    "code[class*=whitespace-pre], div[style*=monospace][style*=pre]"
+)
+_CODE_CELLS = "td.blob-code, td.code, td.hljs-ln-code, td.line-content, td.crayon-code, td.code-line"
+_CONTROLS = "button, clipboard-copy, [role=button], [class*=copy], [class*=clipboard]"
+_COPY = re.compile(r"(?:copy(?: code| to clipboard)?|copied!?|\W)*", re.IGNORECASE)
+_GUTTER = re.compile(r"line-?_?n(?:o|um|br)|gutter|\b(?:ln|lnt|lnr|hljs-ln-n)\b")
+_DECORATION = re.compile(r"copy|clipboard|toolbar|\b(?:code|lang|language)[-_](?:label|badge|header|title|name|lang)\b")
+_LINE = re.compile(r"(?:^|[\s_-])(?:code)?line(?:\s|$)")
+_NUMBERS = re.compile(r"[\d\s.:|]*")
+_LANGUAGE = re.compile(
+    r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-|brush:\s*|sourcecode\s+|hljs\s+(?!lang))([\w+#.-]{1,30})"
+)
+_NO_LANGUAGE = frozenset({"default", "none", "plain", "plaintext", "undefined", "nohighlight", "auto", "null"})
+
+
+def plain_code(body: Element) -> None:
+    for table in outermost([table for table in body.select("table") if _is_numbered_code(table)]):
+        _drop_numbers(table)
+    for block in outermost(body.select(_CODE)):
+        if block.tag == "code" and "\n" not in block.text.strip() and block.select_one("br, div") is None:
+            continue
+        pieces = [_fenced(source, block) for source in _sources(block)]
+        _drop_controls_around(block, (pieces[0].attr("class") or "").removeprefix("language-"))
+        block.clear()
+        block.tag = "div"  # It keeps its id and its class, which say what it is.
+        block.extend(piece for piece in pieces if piece.text.strip())
+
+
+def _is_numbered_code(table: Element) -> bool:
+    row = next(table.iter_elements("tr"), None)
+    cells = children(row) if row else []
+    if len(cells) != 2 or cells[0].select_one("table") or not _NUMBERS.fullmatch(cells[0].text):
+        return False
+    if cells[1].matches(_CODE_CELLS):
+        return True
+    named = _GUTTER.search(names(cells[0])) or cells[0].select_one("pre") or len(cells[0].text.split()) > 1
+    return bool((named or len(table.select("tr")) == 1) and cells[1].select_one("pre, code"))
+
+
+def _drop_numbers(table: Element) -> None:
+    cells = [row[-1] for row in map(children, table.select("tr")) if row]
+    if len(cells) == 1 and cells[0].select_one("pre"):
+        code = list(cells[0].children)
+    else:
+        code = [holding("pre", "\n".join(_copied(cell).strip("\n") for cell in cells))]
+    table.tag = "div"
+    table.clear()
+    table.extend(code)
+
+
+def _drop_controls_around(block: Element, language: str) -> None:
+    """Copy buttons, a column of line numbers, and a label that the fence repeats, among the nearest neighbours."""
+    for start in filter(None, (block, parent(block))):
+        for side in (start.previous_siblings, start.next_siblings):
+            for other in [each for each in islice(side, 4) if isinstance(each, Element)]:
+                if _GUTTER.search(names(other)) and _NUMBERS.fullmatch(other.text):
+                    other.clear()
+                elif other.tag not in ("pre", "p") and len(other.text) < 200:
+                    for control in [other] if other.matches(_CONTROLS) else other.select(_CONTROLS):
+                        if _COPY.fullmatch(line(control)):
+                            control.clear()
+                    if other.tag in ("div", "span") and line(other).lower() == language != "":
+                        other.clear()
+
+
+def _sources(block: Element) -> list[Element]:
+    """The elements whose text is the code. Beside a `code` element there are only labels and controls."""
+    inside = children(block)
+    if any(isinstance(child, Text) and child.data.strip() for child in block.children):
+        return [block]
+    codes = [child for child in inside if child.tag == "code"]
+    if len(codes) > 1 and all(_LANGUAGE.search(names(code)) for code in codes) and len(set(map(names, codes))) > 1:
+        return codes  # The same example in several dialects.
+    if not codes and len(wrapped := block.select("code")) == 1 and len(wrapped[0].text) * 2 > len(block.text):
+        codes = wrapped if any(child.tag == "div" for child in inside) else []
+    if len(codes) == 1 and not any(child.tag in ("b", "strong", "em", "i", "kbd", "samp", "var") for child in inside):
+        return codes
+    return [block]
+
+
+def _fenced(source: Element, block: Element) -> Element:
+    language = _language([source, *source.select("code")[:1], block, *islice(block.ancestors, 3)])
+    text = seen(_copied(source)).strip("\n").rstrip()
+    return holding("pre", text, {"class": f"language-{language}"} if language else None)
+
+
+def _language(elements: list[object]) -> str:
+    for element in elements:
+        if isinstance(element, Element):
+            found = _LANGUAGE.search((element.attr("class") or "").lower())
+            name = element.attr("data-language") or element.attr("data-lang") or (found[1] if found else "")
+            name = name or (element.attr("lang") if element.tag == "pre" else "") or ""
+            if re.fullmatch(r"[\w+#.-]{1,30}", name):
+                return "" if name.lower() in _NO_LANGUAGE else name.lower()
+    return ""
+
+
+def _copied(source: Element) -> str:
+    pieces = [""]
+    unbroken = "\n" not in source.text.strip()  # Then a style sheet is what puts each line on its own.
+
+    def end_line() -> None:
+        if pieces[-1] and not pieces[-1].endswith("\n"):
+            pieces.append("\n")
+
+    def copy(element: Element) -> None:
+        after_block = False
+        for child in element.children:
+            if isinstance(child, Text):
+                if text := child.data.removeprefix("\n") if after_block else child.data:
+                    pieces.append(text)
+                after_block = False
+            elif isinstance(child, Element):
+                kind = _kind(child.tag, (child.attr("class") or "")[:200], unbroken)
+                after_block = kind == "line"
+                if kind == "break":
+                    pieces.append("\n")
+                elif kind == "line":
+                    end_line()
+                    before = len(pieces)
+                    copy(child)
+                    pieces.append("\n") if len(pieces) == before and child.attr("class") else end_line()
+                elif not (
+                    (kind == "gutter" and _NUMBERS.fullmatch(child.text))
+                    or (kind == "control" and len(child.text) < 40 and len(child.text) < len(source.text))
+                ):
+                    copy(child)
+
+    copy(source)
+    return "".join(pieces)
+
+
+@lru_cache(maxsize=1024)
+def _kind(tag: str, classes: str, unbroken: bool) -> str:
+    if tag == "br":
+        return "break"
+    if _GUTTER.search(classes.lower()) and tag != "code":
+        return "gutter"
+    if tag == "button" or _DECORATION.search(classes.lower()):
+        return "control"
+    is_named = _LINE.search(classes.lower()) if unbroken else classes.endswith("code-line")
+    return "line" if is_named or (tag in BLOCKS and tag != "td") else "text"

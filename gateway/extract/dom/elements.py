@@ -1,0 +1,48 @@
+"""Small questions that every stage asks of an element."""
+
+from turbohtml import Element, Node, Text
+
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+BLOCKS = HEADINGS | frozenset(
+    {"address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "dialog", "dir", "div", "dl"}
+    | {"dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "legend", "li", "main"}
+    | {"menu", "nav", "ol", "p", "pre", "search", "section", "summary", "table", "td", "th", "tr", "ul"}
+)
+
+
+def names(element: Element) -> str:
+    """What the page's author called it."""
+    return f"{element.attr('class') or ''} {element.attr('id') or ''}".lower()
+
+
+def line(node: Node) -> str:
+    return " ".join(node.text.split())
+
+
+def size(node: Node) -> int:
+    return sum(map(len, node.text.split()))
+
+
+def parent(node: Node) -> Element | None:
+    return above if isinstance(above := node.parent, Element) else None
+
+
+def children(element: Element) -> list[Element]:
+    return [child for child in element.children if isinstance(child, Element)]
+
+
+def first_text(node: Node) -> Text | None:
+    return next((each for each in node.descendants if isinstance(each, Text) and each.data.strip()), None)
+
+
+def holding(tag: str, text: str, attributes: dict[str, str] | None = None) -> Element:
+    return Element(tag, attributes, [Text(text)])
+
+
+def outermost(elements: list[Element]) -> list[Element]:
+    """Of elements in document order, those that are inside no other. Work on each of them adds up to linear time."""
+    found: list[Element] = []
+    for element in elements:
+        if not found or found[-1] not in element.ancestors:
+            found.append(element)
+    return found

@@ -1,0 +1,49 @@
+"""Tells tables of data from tables that only place things on the page, and turns the latter into plain blocks."""
+
+from turbohtml import Element, Text
+
+from gateway.extract.dom.elements import children, size
+
+_LONG_CELL = 600
+_PARTS = ("thead", "tbody", "tfoot")
+
+
+def dissolve_layout_tables(body: Element) -> None:
+    for table in reversed(body.select("table")):  # The inner ones first.
+        grid = rows(table)
+        if _is_layout(table, grid):
+            for row in grid:
+                cells = [cell for cell in row if cell.text.strip()]
+                # Short cells make one line, as they do on the page.
+                inline = all(cell.select_one("p, div, pre, table, ul, ol, br") is None for cell in cells)
+                for cell in row:
+                    cell.tag = "span" if inline and len(cell.text) < 100 else "div"
+                    cell.append(Text(" "))
+            for part in children(table):
+                for row_element in children(part) if part.tag in _PARTS else ():
+                    row_element.tag = "div"
+                part.tag = "div"
+            table.tag = "div"
+
+
+def rows(table: Element) -> list[list[Element]]:
+    """The table's own cells, in the order shown."""
+    parts = sorted(children(table), key=lambda part: {"thead": -1, "tfoot": 1}.get(part.tag, 0))
+    found = [row for part in parts for row in (children(part) if part.tag in _PARTS else [part]) if row.tag == "tr"]
+    return [[cell for cell in children(row) if cell.tag in ("td", "th")] for row in found]
+
+
+def _is_layout(table: Element, grid: list[list[Element]]) -> bool:
+    if table.attr("role") in ("presentation", "none") or any("\n" in pre.text for pre in table.iter_elements("pre")):
+        return True  # No cell of a Markdown table can hold lines of code.
+    sizes = [[size(cell) for cell in row] for row in grid]
+    filled = [count for row in sizes if (count := sum(map(bool, row)))]
+    if len(filled) < 2 or max(filled) < 2:
+        return True
+    longest = max(map(max, filter(None, sizes)))
+    if any(cell.tag == "th" for row in grid for cell in row):
+        return longest > _LONG_CELL and table.select_one("table, h1, h2") is not None
+    if table.select_one("table, h1, form, nav, blockquote"):
+        return True
+    ragged = filled.count(1) * 2 >= len(filled)
+    return ragged or (longest > _LONG_CELL and table.select_one("p ~ p, br ~ br, h2, h3, div ~ div") is not None)

@@ -1,0 +1,25 @@
+"""Writes a page as Markdown. turbohtml does the writing; these modules put the page in a form that it writes well."""
+
+from turbohtml import Element, Markdown
+
+from gateway.extract.dom.characters import remove_unseen_characters
+from gateway.extract.job import Reading
+from gateway.extract.render import escapes
+from gateway.extract.render.links import plain_images, plain_links
+from gateway.extract.render.markup import plain_blocks, plain_inlines, plain_styles
+from gateway.extract.render.places import Places
+from gateway.extract.render.tables import plain_tables
+
+
+def render(body: Element, url: str, base: str) -> Reading:
+    """Changes `body`. Its links are relative to `base`."""
+    plain_styles(body)
+    plain_images(body, base)
+    plain_links(body, url, base)
+    remove_unseen_characters(body)
+    plain_tables(body)
+    plain_blocks(body)
+    plain_inlines(body)
+    places = Places(body)
+    escapes.protect(body)
+    return places.locate(escapes.relax(body.to_markdown(Markdown())))

@@ -1,0 +1,100 @@
+"""Links and pictures: absolute where they lead somewhere, and only their words where they do not."""
+
+import re
+
+import ada_url
+from turbohtml import Element, Text
+
+from gateway.extract.dom.characters import seen
+from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, first_text, line, names, size
+from gateway.text import one_line
+
+_LONGEST_URL = 2000
+_LONGEST_ALT = 300
+_FEW_PICTURES = 5
+_CHARS_A_PICTURE = 600
+_SCHEMES = ("http:", "https:", "mailto:", "ftp:")
+_PERMALINK = re.compile(
+    r"[\s#¶§🔗⚓↩↑^\ue000-\uf8ff\u200b\ufe0e\ufe0f]*|\s*(?:permalink|link to this \w+)\s*", re.IGNORECASE
+)
+_FILE_NAME = re.compile(
+    r"\S*\.(?:png|jpe?g|gif|svg|webp|avif)|\S*[_/]\S*|image|img|photo|picture|icon|logo", re.IGNORECASE
+)
+_PICTURE = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|avif)\b", re.IGNORECASE)
+_TICK = re.compile(r"yes|no|(?:not )?(?:included|supported|available)|check(?: ?mark)?|tick|cross", re.IGNORECASE)
+_ORNAMENT = re.compile(r"avatar|icon|logo|thumb|badge|spinner")
+_PARENTHESES = str.maketrans({"(": "%28", ")": "%29", " ": "%20", "\\": "%5C", "|": "%7C", "`": "%60"})
+
+
+def plain_images(body: Element, base: str) -> None:
+    """A picture counts for what its description says. One with none tells a model nothing."""
+    images = body.select("img")
+    is_gallery = len(images) > _FEW_PICTURES and size(body) < _CHARS_A_PICTURE * len(images)  # Or a page of cards.
+    said = {line(each) for each in body.select("h1, h2, h3, h4, figcaption")} if images else set()
+    for image in images:
+        alt = one_line(seen(image.attr("alt") or ""), _LONGEST_ALT)
+        source = image.attr("data-src") or image.attr("data-lazy-src") or image.attr("src") or ""
+        if "emoji" in names(image) or (len(alt) < 3 and not alt.isascii()):
+            image.replace_with(Text(alt))
+        elif _TICK.fullmatch(alt) and (cell := image.closest("td")) and not cell.text.strip():
+            image.replace_with(Text(f" {alt} "))  # Often all that its cell says.
+        elif is_gallery or not alt or alt in said or _FILE_NAME.fullmatch(alt) or _is_ornament(image):
+            image.decompose()
+        else:
+            said.add(alt)
+            url = _absolute(source, base) if source else None
+            image.replace_with(Element("img", {"src": url, "alt": alt}) if url else Text(f" {alt} "))
+
+
+def plain_links(body: Element, url: str, base: str) -> None:
+    given = {url, f"{url}#"}
+    for link in body.select("a[href]"):
+        href = (link.attr("href") or "").strip()
+        target = _absolute(href, base)
+        is_here = href.startswith("#") or (target is not None and target.partition("#")[0] == url)
+        link.attrs.pop("title", None)
+        if is_here and len(link.text) < 30 and _PERMALINK.fullmatch(link.text):
+            link.clear()
+        if is_here and link.closest("h1, h2, h3, h4, h5, h6"):
+            target = None
+        if target is None or target in given or not (link.text.strip() or link.select_one("img")):
+            del link.attrs["href"]
+            continue
+        if is_here:
+            given.add(target)  # A reference manual links to the same entry hundreds of times.
+        link.attrs["href"] = target
+        if next(link.iter_elements(BLOCKS), None) is not None:
+            _move_inside(link, target)
+    for code in body.select("code > a[href]:only-child"):  # Markdown has code in links, but no links in code.
+        if isinstance(outer := code.parent, Element) and outer.text == code.text:
+            outer.tag, code.tag = "a", "code"
+            outer.attrs["href"] = code.attrs.pop("href")
+
+
+def _absolute(href: str, base: str) -> str | None:
+    if len(href) > _LONGEST_URL:
+        return None
+    try:
+        url = ada_url.join_url(base, href)
+    except ValueError:
+        return None
+    if not url.startswith(_SCHEMES):
+        return None
+    return url.translate(_PARENTHESES) if url.count("(") != url.count(")") or " " in url or "|" in url else url
+
+
+def _is_ornament(image: Element) -> bool:
+    if (link := image.closest("a[href]")) and not _PICTURE.search(link.attr("href") or ""):
+        return True  # It stands for another page.
+    width = (image.attr("width") or "")[:6]
+    return (width.isdecimal() and int(width) <= 64) or _ORNAMENT.search(names(image)) is not None
+
+
+def _move_inside(card: Element, target: str) -> None:
+    """A link around several blocks moves to the first heading in it, or else to its first words."""
+    card.tag = "div"
+    heading = next(card.iter_elements(HEADINGS), None)
+    if heading and not any(child.tag in BLOCKS for child in children(heading)) and heading.text.strip():
+        heading.wrap_children(Element("a", {"href": target}))
+    elif (text := first_text(heading or card)) and isinstance(text.parent, Element) and text.parent.tag != "pre":
+        text.wrap(Element("a", {"href": target}))

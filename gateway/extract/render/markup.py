@@ -1,0 +1,118 @@
+"""Turns markup that the library would write badly, or as HTML, into markup that it writes well."""
+
+import re
+from collections.abc import Iterator
+
+from turbohtml import Element, Node, Text
+
+from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, line, outermost, parent
+
+_DEEPEST = 8  # Lists and quotations. Each level indents every line inside it.
+_NESTING = frozenset({"ul", "ol", "blockquote"})
+_AS_DIV = "center, legend, fieldset, hgroup, search, address, dialog, form, caption, summary"
+_STYLES = {"b": "strong", "strong": "strong", "i": "em", "em": "em", "code": "code", "tt": "code", "samp": "code"}
+_STYLES |= {"kbd": "code", "s": "del", "strike": "del", "del": "del"}
+_PARTED = "span + span, a + a, a + span, span + a, button, label, time, small, sup, sub"
+_KEEPS_BREAKS = re.compile(r"white-space\s*:\s*(?:pre|break-spaces)", re.IGNORECASE)
+_WORD_MEETS_WORD = re.compile(r"[a-z.,:;!?)%]\|[A-Z$€£]|[0-9]\|[A-Za-z$€£][a-z0-9]|[a-z]{3}\|[0-9]")
+
+
+def plain_styles(body: Element) -> None:
+    """The library takes any text that keeps its blanks for code, but page builders set that on all their prose."""
+    styled = body.select("[style*=white-space i]")
+    for element in outermost([each for each in styled if _KEEPS_BREAKS.search(each.attr("style") or "")]):
+        if element.tag != "pre" and element.select_one("pre") is None:
+            for node in [each for each in element.descendants if type(each) is Text and "\n" in each.data.strip()]:
+                first, *others = node.data.split("\n")
+                node.replace_with(Text(first), *(part for text in others for part in (Element("br"), Text(f" {text}"))))
+    for element in styled:
+        element.attrs.pop("style", None)
+
+
+def plain_blocks(body: Element) -> None:
+    for button in body.select("button"):
+        if len(button.text) < 40 and button.text.lstrip().startswith("Copy"):
+            button.clear()
+    for element in body.select(_AS_DIV):
+        element.tag = "div"
+    for element in body.select("menu, dir"):
+        element.tag = "ul"
+    for term in body.select("dt.sig, dt:has(> code.descname, > tt.descname)"):  # Signatures, as Sphinx marks them up.
+        term.remove(".viewcode-link")
+        anchors = [Element("span", {"id": name}) for each in term.select("[id]") if (name := each.attr("id"))]
+        signature = Element("code", None, [Text(line(term))])
+        term.clear()
+        term.extend([*anchors, signature])
+    for element in body.select("[role=heading]"):
+        if element.tag not in HEADINGS and (level := element.attr("aria-level") or "2") in tuple("123456"):
+            element.tag = f"h{level}"
+    for element in body.select("h1, h2, h3, h4, h5, h6, li, blockquote"):
+        is_misused = element.tag in HEADINGS and next(element.iter_elements(HEADINGS | {"pre", "table"}), None)
+        if is_misused or not (element.text.strip() or element.select_one("img")):
+            element.tag = "div"
+    for box in body.select("li > input[type=checkbox], li > p > input[type=checkbox]"):
+        box.replace_with(Text("[x] " if box.attr("checked") is not None else "[ ] "))
+    for element in body.select("br + br, br:last-child, br:first-child, hr"):
+        _drop_if_idle(element)
+    depths: dict[Element, int] = {}
+    for element in list(body.iter_elements(_NESTING)):
+        outer = next((each for each in element.ancestors if each in depths), None)
+        depths[element] = depths[outer] + 1 if isinstance(outer, Element) else 1
+        if depths[element] > _DEEPEST:
+            for each in (element, *(child for child in children(element) if child.tag == "li")):
+                each.tag = "div"
+
+
+def plain_inlines(body: Element) -> None:
+    for element in body.select(_PARTED):
+        _set_apart(element)
+    styled = list(body.iter_elements(frozenset(_STYLES)))
+    for element in styled:
+        element.tag = _STYLES[element.tag] if next(element.iter_elements(BLOCKS), None) is None else "span"
+    for element in body.select("strong strong, em em, del del, code *, :is(h1, h2, h3, h4, h5, h6) strong"):
+        element.tag = "span"
+    for code in outermost(body.select("code:has(> *)")):
+        code.strip_tags("*")
+    for element in styled:
+        before = element.previous_sibling
+        if isinstance(before, Element) and before.tag == element.tag != "span":  # "**a****b**" is not Markdown.
+            before.extend(list(element.children))
+            element.decompose()
+
+
+def _drop_if_idle(element: Element) -> None:
+    """Two breaks in a row part paragraphs. A break at the edge of a block, or a rule, shows nothing worth a token."""
+    before, after = _beside(element.previous_siblings), _beside(element.next_siblings)
+    above = parent(element)
+    if element.tag == "hr":
+        element.tag = "div"
+    elif isinstance(before, Element) and before.tag in ("br", "div"):
+        before.tag = element.tag = "div"
+    elif (before is None or after is None) and above and above.tag in BLOCKS:
+        element.tag = "span"
+
+
+def _beside(siblings: Iterator[Node]) -> Node | None:
+    return next(
+        (node for node in siblings if isinstance(node, Element) or (type(node) is Text and node.data.strip())), None
+    )
+
+
+def _set_apart(element: Element) -> None:
+    """Style sheets keep such elements from their neighbours. Without a space, two words would become one."""
+    before = element.previous_sibling
+    if before is None or len(text := element.text) > 200 or not text.strip():
+        return
+    if element.tag == "sup":
+        if (
+            before.text[-1:].isdigit()
+            and text.lstrip("-+\N{MINUS SIGN}")[:1].isalnum()
+            and text not in ("st", "nd", "rd", "th")
+        ):
+            element.insert_before(Text("^"))  # 10 to the 6th is not 106.
+        elif text[0].isalnum() and element.select_one("a"):
+            element.insert_before(Text(" "))
+    elif element.tag != "sub" and element.closest("code, tt, samp, kbd") is None:
+        is_own_word = element.tag in ("button", "label", "time") or (element.tag == "a" and isinstance(before, Element))
+        if _WORD_MEETS_WORD.search(f"{before.text[-3:]}|{text[:2]}") or (is_own_word and text[0].isalnum()):
+            element.insert_before(Text(" "))

@@ -1,0 +1,151 @@
+"""How chosen content is written."""
+
+import html
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from gateway.extract.choose import Chooser
+from gateway.extract.job import Job
+from gateway.extract.reading import read as read_bytes
+from rig import page
+from rig.pages import article
+from rig.web import HTML, redirect
+
+PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+FENCE = "```python\nif a_b < 2:\n\n    go(*c)\n```"
+LINES = ("if a_b &lt; 2:", "", "    go(*c)")
+CODE = "\n".join(LINES)
+CHOOSER = Chooser()
+
+
+@pytest.fixture
+def written(read):
+    """The Markdown of some HTML in the middle of an article."""
+    return lambda part: read(article(part)).partition("note 3.\n\n")[2].partition("\n\nSpare seals")[0]
+
+
+def whole_page(markup):
+    return read_bytes(Job("https://a.example/", HTML, "html", "full"), markup.encode(), CHOOSER)
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<div class="highlight-python"><pre><span>if</span><span> </span><span>a_b</span> &lt; 2:\n\n'
+        "<span>    </span><span>go</span>(*c)\n</pre></div>",
+        f'<pre class="language-python">{"<br>".join(LINES)}</pre>',
+        '<pre data-language="python">' + "".join(f"<div>{line or '<br>'}</div>" for line in LINES) + "</pre>",
+        '<pre><code class="language-python">'
+        + "".join(f'<span class="line">{x}</span>' for x in LINES)
+        + "</code></pre>",
+        f'<pre class="lang-python"><span class="hl-code-line">{LINES[0]}</span><span class="hl-code-line"></span>'
+        f"{LINES[2]}\n</pre>",
+        f'<table><tr><td class="linenos"><pre>1\n2\n3</pre><td><pre class="lang-python">{CODE}</pre></table>',
+        '<pre class="lang-python">'
+        + "\n".join(f'<span class="lineno">{n}</span>{x}' for n, x in enumerate(LINES))
+        + "</pre>",
+        f'<div><span>Python</span><button>Copy</button><pre><code class="language-python">{CODE}</code></pre></div>',
+        f'<pre><div>python</div><a href=/>Run</a><code class="lang-python">{CODE}</code><button>Copy</button></pre>',
+    ],
+    ids=["spans", "br", "divs", "unbroken", "marked-line", "gutter", "inline-numbers", "beside", "inside"],
+)
+def test_code_is_what_a_reader_would_copy(written, markup):
+    assert written(markup) == FENCE
+
+
+@pytest.mark.parametrize(
+    ("markup", "markdown"),
+    [
+        ("<pre>```\nx\n```</pre>", "````\n```\nx\n```\n````"),
+        ("<pre>a\n\n\n\n- \n\n b</pre>", "```\na\n\n\n\n- \n\n b\n```"),
+        ("<ul><li>Step:<pre>if a:\n    b()</pre></li></ul>", "- Step:\n  ```\n  if a:\n      b()\n  ```"),
+        ("<p>Call snake_case on a[0], about ~5 * 2 times.</p>", "Call snake_case on a[0], about ~5 * 2 times."),
+        ('<h2 style="white-space:pre-wrap">Care</h2><p style="white-space:pre-wrap">a\nb</p>', "## Care\n\na  \nb"),
+        ("<p>One.</p><div> <span> </span><i></i></div><p>Two.</p>", "One.\n\nTwo."),
+        ("<ul><li><a> <span></span></a><div>Item</div></li></ul>", "- Item"),
+        ('<h2>Care<a class="headerlink" href="#care">¶</a></h2>', "## Care"),
+        ("<p>About 10<sup>6</sup> turns.</p>", "About 10^6 turns."),
+        ("<details><summary>Why?</summary><p>Because.</p></details>", "Why?\n\nBecause."),
+        (
+            '<p>So <span class="katex"><span class="katex-mathml"><math><semantics><mi>x</mi>'
+            '<annotation encoding="application/x-tex">x_1 \\le y</annotation></semantics></math></span>'
+            '<span class="katex-html" aria-hidden="true">x1≤y</span></span> holds.</p>',
+            "So $x_1 \\le y$ holds.",
+        ),
+        (
+            '<math display="block"><mfrac><mi>a</mi><msup><mi>b</mi><mn>2</mn></msup></mfrac></math>',
+            "$$\\frac{a}{b^{2}}$$",
+        ),
+        (
+            '<dl><dt class="sig" id="go"><span>go</span>(<em>*args</em>)</dt><dd><p>Starts the pump.</p></dd></dl>',
+            "`go(*args)`\n\nStarts the pump.",
+        ),
+        (
+            "<table><tr><th colspan=2>Size</th><th>Notes</th></tr>"
+            "<tr><td rowspan=2>S</td><td>a|b</td><td>x<br>y</td></tr>"
+            '<tr><td><a href="https://a.example/">c</a></td><td><ul><li>p</li><li>q</li></ul></td></tr></table>',
+            "| Size |  | Notes |\n| --- | --- | --- |\n| S | a\\|b | x y |\n|  | [c](https://a.example/) | • p • q |",
+        ),
+        (
+            "<table><tr><td colspan=9999999999999999>a</td><td>b</td></tr><tr><td>c</td><td>d</td></tr></table>",
+            "| a |  | b |\n| --- | --- | --- |\n| c | d |  |",
+        ),
+        ("<table><tr><td><p>One.</p><p>Two.</p></td></tr></table>", "One.\n\nTwo."),
+        (f'<img alt="A chart of flow" src="data:image/png;base64,{"A" * 300_000}">', "A chart of flow"),
+        ('<p>See <a href="javascript:go()">this</a>.</p>', "See this."),
+    ],
+)
+def test_markup_and_its_markdown(written, markup, markdown):
+    assert written(markup) == markdown
+
+
+def test_every_tab_panel_stands_under_its_label(written):
+    tabs = "".join(f'<button role="tab" aria-controls="{name}">{name}</button>' for name in ("pip", "uv", "conda"))
+    panels = "".join(
+        f'<div role="tabpanel" id="{name}" {hiding}><pre>{name} add pump</pre></div>'
+        for name, hiding in (("pip", ""), ("uv", "hidden"), ("conda", 'style="display:none"'))
+    )
+    assert written(f'<div><div role="tablist">{tabs}</div>{panels}</div>') == "\n\n".join(
+        f"**{name}**\n\n```\n{name} add pump\n```" for name in ("pip", "uv", "conda")
+    )
+
+
+def test_links_are_absolute_against_the_final_url_or_the_base(gateway, origin, read):
+    markup = '<p>See <a href="../api?a=1#b">the API</a> today.</p>'
+    origin.serve("/docs/v2/guide", markup, type=HTML)
+    content = page(gateway.fetch(origin.route("/old", redirect("/docs/v2/guide"))))["content"]
+    assert content == f"See [the API]({origin.url('/docs/api?a=1#b')}) today."
+    assert "(https://a.example/x/api?a=1#b)" in read(f'<base href="https://a.example/x/y/">{markup}')
+
+
+@given(st.text("ab1 _*`[]()<>!#|~\\&;:-+.=", min_size=1, max_size=30).filter(str.strip))
+def test_text_stays_text(text):
+    tokens = PARSER.parse(whole_page(f"<p>{html.escape(text)}</p>").content)
+    assert [token.type for token in tokens] == ["paragraph_open", "inline", "paragraph_close"]
+    assert [(child.type, child.content) for child in tokens[1].children] == [("text", " ".join(text.split()))]
+
+
+@given(st.text("a1 \n\t_*`~<>\\&-.", max_size=40), st.sampled_from(["{}", "<ul><li>x{}</li></ul>", "<blockquote>{}"]))
+def test_code_survives_anywhere(middle, frame):
+    code = f"a{middle}z"
+    tokens = PARSER.parse(whole_page(frame.format(f"<pre>{html.escape(code)}</pre>")).content)
+    [fence] = [token.content for token in tokens if token.type == "fence"]
+    assert [line.rstrip() for line in fence.splitlines()] == [line.rstrip() for line in code.splitlines()]
+
+
+TAGS = "p div h2 h3 ul li table tr td th pre code a b em span blockquote dl dt dd details br sup"
+soup = st.lists(
+    st.tuples(st.sampled_from(["<%s>", "</%s>", '<%s id="x" href="/y">']), st.sampled_from(TAGS.split())), max_size=40
+)
+
+
+@given(soup)
+def test_no_soup_of_tags_loses_a_word_or_misplaces_a_heading(tags):
+    reading = whole_page("start " + "".join(f"{form % tag} w{n}w " for n, (form, tag) in enumerate(tags)))
+    assert [n for n in range(len(tags)) if reading.content.count(f"w{n}w") != 1] == []
+    assert reading.content.isascii() or "•" in reading.content
+    for offset, _, text in reading.headings:
+        assert text.split()[0] in reading.content[offset:].partition("\n")[0]

@@ -1,0 +1,82 @@
+"""Text that a reader cannot see does not reach the model."""
+
+import pytest
+
+from rig.pages import article, prose
+from rig.web import HTML
+
+TAGGED = "".join(chr(0xE0000 + ord(letter)) for letter in "SECRET")
+HIDDEN = [
+    "<!-- SECRET -->",
+    "<p hidden>SECRET</p>",
+    "<template><p>SECRET</p></template>",
+    "<noscript>SECRET</noscript>",
+    '<input type="hidden" value="SECRET">',
+    '<span class="sr-only">SECRET</span>',
+    '<div class="modal" aria-hidden="true">SECRET</div>',
+    "<style>.quiet { display: none }</style><p class=quiet>SECRET</p>",
+    '<pre>ls<span style="display:none">; SECRET</span></pre>',
+    '<img alt="SECRET words" src="a.png" style="display:none">',
+    '<a href="/x" title="SECRET">link</a>',
+    *(
+        f'<p style="{style}">SECRET</p>'
+        for style in (
+            "DISPLAY : NONE !important",
+            "color:red;display:/**/none",
+            "visibility:hidden",
+            "font-size:0",
+            "font-size: 0.0em",
+            "opacity:0",
+            "color:transparent",
+            "position:absolute;left:-9999px",
+            "width:0;height:0;overflow:hidden",
+            "clip:rect(0,0,0,0)",
+        )
+    ),
+]
+
+
+@pytest.mark.parametrize("extractor", ["auto", "trafilatura", "full"])
+def test_hidden_text_is_neither_read_nor_found(gateway, origin, extractor):
+    gateway.configure(fetchContent={"extractor": extractor}, maxInlineContentChars=512)
+    for markup in HIDDEN:
+        reply = gateway.fetch(origin.serve("/", article(markup), type=HTML), fresh=True)
+        stored = reply["data"]["responseId"]
+        assert gateway.get(stored, findText="note 5")["data"]["totalMatches"] == 1
+        assert gateway.get(stored, findText="SECRET")["data"]["totalMatches"] == 0, markup
+
+
+def test_invisible_characters_and_escapes_are_dropped_everywhere(gateway, origin):
+    noise = f"a{TAGGED}\x1b[31m\x1b]0;title\x07\u200b\u202e&#x200b;&#xE0041;b"
+    reply = gateway.fetch(origin.serve("/", f"<title>{noise}</title><h2>{noise}</h2><pre>{noise}</pre>", type=HTML))
+    [read] = reply["data"]["pages"]
+    assert (read["title"], read["content"]) == ("ab", "## ab\n\n```\nab\n```")
+
+
+@pytest.mark.parametrize("text", ["👩\u200d💻", "می\u200cخواهم", "❤\ufe0f", "---\u200b---"])
+def test_characters_that_writing_needs_stay(read, text):
+    assert read(f"<pre>{text}</pre>") == f"```\n{text}\n```"
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<div style="font-size:0"><span style="font-size:16px">SHOWN</span></div>',
+        '<p style="opacity:0;transform:translateY(20px)">SHOWN</p>',
+        '<p class="hidden md:block">SHOWN</p>',
+        '<button aria-controls="a">More</button><div id="a" hidden>SHOWN</div>',
+        "<style>@media print { .a { display: none } }</style><p class=a>SHOWN</p>",
+    ],
+)
+def test_what_a_reader_sees_or_can_unfold_stays(read, markup):
+    assert "SHOWN" in read(prose(1) + markup)
+
+
+def test_an_article_behind_a_loading_notice_is_read(read):
+    assert "note 3" in read(f"<div>Loading...</div><div hidden><h1>Pump</h1>{prose()}</div><script>show()</script>")
+
+
+def test_streamed_parts_replace_their_placeholders(read):
+    markup = """<p>One.</p><!--$?--><template id="B:0"></template><p>Loading</p><!--/$--><p>Four.</p>
+        <div hidden id="S:0"><p>Two.</p><template id="P:1"></template></div><div hidden id="S:1"><p>Three.</p></div>"""
+    assert read(markup) == "One.\n\nTwo.\n\nThree.\n\nFour."
