@@ -2,8 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 DEV := .venv/.dev
+TORCH := .venv/.torch
+WCXB = $(or $(DATA),$(error Name a copy of WCXB: make $@ DATA=FOLDER. See docs/extraction.md))
+export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: run test lint check install clean
+.PHONY: run test lint check install clean model bench-extract bench-manuals bench-scaling
 
 run: $(READY)
 	@exec $(BIN)/webward serve
@@ -20,6 +23,15 @@ check: lint test
 
 install: $(READY)
 
+model: $(TORCH)
+	$(BIN)/python -m bench.model "$(WCXB)"
+
+bench-extract: $(TORCH)
+	$(BIN)/python -m bench.extraction "$(WCXB)" $(if $(MODELS),--models "$(MODELS)")
+
+bench-manuals bench-scaling: bench-%: $(READY)
+	$(BIN)/python -m bench.$*
+
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "webward needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
@@ -28,6 +40,11 @@ $(READY): pyproject.toml
 
 $(DEV): $(READY)
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+$(TORCH): $(READY)
+	@: $(if $(WCXB),)
+	$(BIN)/pip install --quiet --editable '.[model]'
 	@touch $@
 
 clean:

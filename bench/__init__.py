@@ -1,0 +1,1 @@
+"""Benchmarks, and the training of the extraction model. None of this is needed at run time."""

@@ -1,0 +1,112 @@
+"""Scores extraction beside trafilatura. Each page is read by a model that has seen no page of its site."""
+
+import argparse
+import gc
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from multiprocessing import Pool
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+import trafilatura
+
+from bench.corpus import FOLDS, Sample, load
+from bench.lessons import prepare_all
+from bench.scoring import score
+from gateway.extract.choose import Chooser
+from gateway.extract.reading import decode, read
+from gateway.wire import GatewayError
+
+MEASURES = ("F1", "code", "rows", "headings")
+
+
+@dataclass(frozen=True)
+class Result:
+    kind: str
+    ours: dict[str, float]
+    theirs: dict[str, float]
+    asked: bool
+
+
+def fold_models(samples: list[Sample], folder: Path) -> list[Path]:
+    """For each fold, a model trained on the others. Those already in `folder` are used as they are."""
+    paths = [folder / f"fold{fold}.npz" for fold in range(FOLDS)]
+    if missing := [fold for fold in range(FOLDS) if not paths[fold].exists()]:
+        from bench.training import train  # Only this needs PyTorch.
+
+        folder.mkdir(parents=True, exist_ok=True)
+        courses = prepare_all(samples)
+        with Pool() as pool:
+            pool.starmap(train, [([each for each in courses if each.fold != n], paths[n]) for n in missing], 1)
+    return paths
+
+
+def ours(sample: Sample, body: bytes, chooser: Chooser) -> str:
+    """As a worker does it."""
+    gc.disable()
+    try:
+        return read(sample.job, body, chooser).content
+    except GatewayError:
+        return ""
+    finally:
+        gc.collect(0)
+        gc.enable()
+
+
+def theirs(sample: Sample, body: bytes) -> str:
+    options = {"output_format": "markdown", "include_links": True, "include_tables": True}
+    return trafilatura.extract(decode(sample.job, body), url=sample.job.url, **options) or ""
+
+
+def compare(sample: Sample, model: Path) -> Result:
+    body, chooser = sample.body(), _chooser(model)
+    html, opinions = decode(sample.job, body), chooser.opinions
+
+    def measure(extract: Callable[[], str]) -> dict[str, float]:
+        start = time.process_time()
+        markdown = extract()
+        return {"seconds": time.process_time() - start} | score(markdown, html, sample.truth)
+
+    results = measure(lambda: ours(sample, body, chooser)), measure(lambda: theirs(sample, body))
+    return Result(sample.kind, *results, chooser.opinions > opinions)
+
+
+_chooser = cache(Chooser)
+
+
+def report(results: list[Result]) -> None:
+    print("Each cell gives webward, then trafilatura.\n")
+    print(f"| page type | pages | {' | '.join(MEASURES)} | CPU ms a page |\n{'|---' * (len(MEASURES) + 3)}|")
+    for kind in (*sorted({result.kind for result in results}), "all"):
+        chosen = [result for result in results if kind in ("all", result.kind)]
+        sides = [result.ours for result in chosen], [result.theirs for result in chosen]
+        cells = [" / ".join(_mean(side, measure) for side in sides) for measure in MEASURES]
+        cells.append(" / ".join(f"{fmean(each['seconds'] for each in side) * 1000:.1f}" for side in sides))
+        print(f"| {kind} | {len(chosen)} | {' | '.join(cells)} |")
+    share = sum(each.ours["seconds"] for each in results) / sum(each.theirs["seconds"] for each in results)
+    asked = sum(result.asked for result in results)
+    print(f"\nCPU time is {share:.2f} of trafilatura's, with its second opinion on {asked} pages.")
+
+
+def _mean(scores: list[dict[str, float]], measure: str) -> str:
+    values = [each[measure] for each in scores if measure in each]
+    return f"{fmean(values):.3f}" if values else "-"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a copy of WCXB")
+    parser.add_argument("--models", type=Path, help="a folder that keeps the folds' models for the next run")
+    options = parser.parse_args()
+    samples = load(options.data)
+    with TemporaryDirectory() as scratch:
+        models = fold_models(samples, options.models or Path(scratch))
+        with Pool() as pool:
+            report(pool.starmap(compare, [(sample, models[sample.fold]) for sample in samples], 8))
+
+
+if __name__ == "__main__":
+    main()
