@@ -2,10 +2,13 @@
 
 import os
 import sys
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
 from gateway.wire import SetupError
+
+XDG_DEFAULTS = {"CONFIG": ".config", "CACHE": ".cache", "STATE": ".local/state"}
 
 _LONGEST_SOCKET_PATH = 103 if sys.platform == "darwin" else 107
 
@@ -19,6 +22,8 @@ class Paths(NamedTuple):
     profile: Path | None = None
     settings_named: bool = False
     socket_named: bool = False
+    system: bool = False
+    """Whether these are the system service's."""
 
     @property
     def lock(self) -> Path:
@@ -26,20 +31,51 @@ class Paths(NamedTuple):
         return self.state / "daemon.lock"
 
     @property
+    def signpost(self) -> Path:
+        """A link to the folder of the sockets, for a client that has another XDG_RUNTIME_DIR, or none."""
+        return self.state / "sockets"
+
+    @property
     def agents(self) -> Path:
         return self.socket.parent / "agents"
+
+    @property
+    def unit(self) -> str:
+        """What its systemd units are called, if it has any."""
+        return f"webward-{zlib.crc32(bytes(self.profile)):08x}" if self.profile else "webward"
+
+    @property
+    def options(self) -> list[str]:
+        """Those that make another command use these same paths."""
+        named = {
+            "--profile": self.profile,
+            "--settings": self.settings_named and self.settings,
+            "--socket": self.socket_named and self.socket,
+        }
+        return [word for option, path in named.items() if path for word in (option, str(path))]
 
     def agent_socket(self, name: str) -> Path:
         return self.agents / name / "gateway.sock"
 
 
+SYSTEM = Paths(
+    settings=Path("/var/lib/webward/settings.json"),
+    cache=Path("/var/cache/webward"),
+    state=Path("/var/lib/webward"),
+    socket=Path("/run/webward/gateway.sock"),
+    admin_socket=Path("/run/webward/admin.sock"),
+    system=True,
+)
+SYSTEM_GROUP = "webward-agents"
+
+
 def locate(profile: Path | None = None, settings: Path | None = None, socket: Path | None = None) -> Paths:
     if profile is None:
-        state = xdg("STATE", ".local/state") / "webward"
+        state = xdg("STATE") / "webward"
         runtime = _runtime() or state
         paths = Paths(
-            settings=xdg("CONFIG", ".config") / "webward/settings.json",
-            cache=xdg("CACHE", ".cache") / "webward",
+            settings=xdg("CONFIG") / "webward/settings.json",
+            cache=xdg("CACHE") / "webward",
             state=state,
             socket=runtime / "gateway.sock",
             admin_socket=runtime / "admin.sock",
@@ -57,9 +93,14 @@ def locate(profile: Path | None = None, settings: Path | None = None, socket: Pa
     return paths
 
 
-def xdg(kind: str, default: str) -> Path:
+def typed_path(text: str | Path | None) -> Path | None:
+    """A path from an option or a variable, where a blank one is none."""
+    return Path(stripped).expanduser() if (stripped := str(text or "").strip()) else None
+
+
+def xdg(kind: str) -> Path:
     path = Path(os.environ.get(f"XDG_{kind}_HOME", ""))
-    return path if path.is_absolute() else Path.home() / default
+    return path if path.is_absolute() else Path.home() / {**XDG_DEFAULTS, "DATA": ".local/share"}[kind]
 
 
 def check_socket_path(path: Path) -> None:

@@ -1,11 +1,16 @@
 """What the daemon and its clients share: the line limit and the errors that cross the socket."""
 
+import re
 from enum import StrEnum, auto
 from typing import Any
 
 from gateway.text import one_line
 
 MAX_LINE_BYTES = 2**20
+PREFIX = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
+"""What a host may put before the tools' names."""
+STOPPING = "stopping"
+"""The `reason` of a `busy` error from a daemon that is draining."""
 
 Json = dict[str, Any]
 CallId = str | int

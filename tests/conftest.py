@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, settings
 pytest.register_assert_rewrite("rig")
 
 from rig import page  # noqa: E402
-from rig.daemon import Gateway  # noqa: E402
+from rig.daemon import WEBWARD, Gateway, clean_environment, run  # noqa: E402
 from rig.dns import Dns  # noqa: E402
 from rig.web import HTML, Canary, Origin  # noqa: E402
 
@@ -143,3 +143,21 @@ def python_docs():
 @pytest.fixture
 def socat():
     _require(shutil.which("socat"), "socat")
+
+
+@pytest.fixture
+def systemd():
+    _require(shutil.which("systemd-analyze"), "systemd")
+
+
+@pytest.fixture
+def home(unstarted):
+    """The environment of a user whose default paths are all inside a test's profile, with its settings."""
+    folder = unstarted.profile
+    (folder / ".config/webward").mkdir(parents=True)
+    (folder / ".config/webward/settings.json").symlink_to(unstarted.settings)
+    (folder / "run").mkdir(0o700)
+    environment = {name: value for name, value in clean_environment().items() if not name.startswith(("XDG_", "DBUS_"))}
+    environment |= {"HOME": str(folder), "XDG_RUNTIME_DIR": str(folder / "run")}
+    yield environment
+    run(WEBWARD, "stop", env=environment)

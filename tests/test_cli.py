@@ -257,7 +257,7 @@ def test_a_long_drain_is_polled_slowly(tmp_path, monkeypatch):
     paths.lock.write_text("7")
     monkeypatch.setattr(launch.time, "sleep", pauses.append)
     monkeypatch.setattr(launch, "is_running", lambda _: sum(pauses) < 10)
-    launch.wait_until_stopped(paths, 7)
+    launch._wait_until_stopped(paths, 7)
     assert 0 < len(pauses) < 50
 
 

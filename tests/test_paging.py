@@ -93,6 +93,9 @@ sizes = st.one_of(st.integers(1, 700), st.integers(1, 1_000_000))
 parts = st.tuples(st.booleans(), sizes, st.integers(1, 900), st.integers(0, 200))
 
 
+LONGEST_NAME = "p" * 32 + "get_search_content"
+
+
 @given(st.lists(parts, min_size=1, max_size=6), st.one_of(st.just(512), st.integers(512, 30_000)))
 def test_a_layout_always_fits_and_always_advances(shapes, allowance):
     laid = [
@@ -101,7 +104,7 @@ def test_a_layout_always_fits_and_always_advances(shapes, allowance):
         else Failure(index, "u" * name, GatewayError(Code.EXFILTRATION_BLOCKED, "m" * min(size, 3000)))
         for index, (ok, size, name, title) in enumerate(shapes)
     ]
-    layout = Layout(laid, allowance, selector="urlIndex" if len(laid) > 1 else None, id_chars=24)
+    layout = Layout(laid, allowance, tool=LONGEST_NAME, selector="urlIndex" if len(laid) > 1 else None)
     text = layout.text("i" * 24)
     assert len(text) <= allowance
     assert all(layout.ends.values())
@@ -111,7 +114,7 @@ def test_a_layout_always_fits_and_always_advances(shapes, allowance):
 @given(st.text("aAİß \n", max_size=3000), st.text("aAß", min_size=1, max_size=500), st.integers(512, 2000))
 def test_matches_always_fit_and_are_real(text, needle, allowance):
     text = text + needle + text
-    reply = find(Document(content=text), needle, allowance, {"responseId": "i" * 24, "queryIndex": 3})
+    reply = find(Document(content=text), needle, allowance, LONGEST_NAME, {"responseId": "i" * 24, "queryIndex": 3})
     assert len(reply["text"]) <= allowance
     found = {text[match["offset"] :][: len(needle)].lower() for match in reply["data"]["matches"]}
     assert found == {needle.lower()}

@@ -24,7 +24,8 @@ class Desk:
     audit: Audit
     dispatcher: Dispatcher
     listeners: Listeners
-    stopping: asyncio.Event
+    stop: Callable[[], None]
+    is_service: bool
     started_at: float = field(default_factory=time.time)
     editing: asyncio.Lock = field(default_factory=asyncio.Lock)
 

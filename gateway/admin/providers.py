@@ -9,7 +9,7 @@ from config_schema.values import HeaderValue, ProviderName
 from gateway.admin.desk import OPERATOR, Desk
 from gateway.daemon.rules import Rules
 from gateway.net.outbound import USER_AGENT
-from gateway.search.keys import PROVIDERS, Key, find_key, route, setting_for, variable_for
+from gateway.search.keys import PROVIDERS, Key, find_key, route, setting_for
 from gateway.search.providers import Asker
 from gateway.search.query import Query
 from gateway.settings_file import Change
@@ -50,9 +50,9 @@ async def provider_remove(desk: Desk, name: ProviderName) -> Json:
         key = find_key(rules.settings, name)
         if key is None:
             raise GatewayError(Code.NOT_FOUND, f"{name} has no key to remove.")
-        if key.source == variable_for(name):
+        if key.source != "settings":
             raise GatewayError(
-                Code.NOT_FOUND, f"The key comes from {key.source}, not the settings. Unset it, and restart webward."
+                Code.NOT_FOUND, f"The key comes from {key.source}, not the settings. Remove it, and restart webward."
             )
         yield (setting_for(name),), REMOVE
 

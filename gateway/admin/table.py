@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from config_schema.document import describe
-from gateway.admin import agents, providers, usage
+from gateway.admin import agents, diagnosis, importing, providers, usage
 from gateway.admin.desk import Desk
 from gateway.daemon.framing import Request
 from gateway.wire import Code, GatewayError, Json
@@ -18,6 +18,7 @@ _FUNCTIONS: tuple[Op, ...] = (
     *(usage.ping, usage.status, usage.log, usage.cache_list, usage.cache_clear, usage.budget_reset, usage.stop),
     *(agents.agent_add, agents.agent_set, agents.agent_list, agents.agent_remove, agents.explain),
     *(providers.provider_add, providers.provider_test, providers.provider_list, providers.provider_remove),
+    *(diagnosis.diagnose, importing.settings_import),
 )
 _OPS = {op.__name__: op for op in _FUNCTIONS}
 

@@ -18,7 +18,8 @@ from gateway.wire import Code, GatewayError, Json
 
 async def ping(desk: Desk) -> Json:
     paths = desk.paths
-    return {"version": __version__, "pid": os.getpid(), "socket": str(paths.socket), "settings": str(paths.settings)}
+    places = {"socket": str(paths.socket), "settings": str(paths.settings)}
+    return {"version": __version__, "pid": os.getpid(), **places, "service": desk.is_service}
 
 
 async def status(desk: Desk) -> Json:
@@ -71,8 +72,8 @@ async def budget_reset(desk: Desk, agent: str | None = None) -> Json:
 
 
 async def stop(desk: Desk) -> Json:
-    desk.stopping.set()
-    return {"pid": os.getpid()}
+    desk.stop()
+    return await ping(desk)
 
 
 async def _budget(desk: Desk, settings: Settings, agent: Agent | None) -> Json:

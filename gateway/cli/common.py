@@ -6,18 +6,20 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
-from gateway.clients.channel import Channel
-from gateway.clients.launch import connect
-from gateway.paths import Paths, locate
+from gateway.clients import errors
+from gateway.clients.channel import data_of, given
+from gateway.clients.launch import find
+from gateway.clients.link import Link
+from gateway.paths import Paths, typed_path
 from gateway.text import clean
-from gateway.wire import REFUSALS, Code, GatewayError, Json, SetupError
+from gateway.wire import Code, GatewayError, Json, SetupError
 
 
 class Exit(IntEnum):
@@ -31,10 +33,10 @@ class Exit(IntEnum):
 
 
 _EXITS = {
-    **dict.fromkeys(REFUSALS, Exit.REFUSED),
-    **dict.fromkeys((Code.INVALID_REQUEST, Code.INVALID_ARGUMENTS, Code.INVALID_URL), Exit.USAGE),
-    **dict.fromkeys((Code.BUDGET_EXHAUSTED, Code.BUSY, Code.PROVIDER_LIMITED), Exit.TRY_LATER),
-    Code.INVALID_SETTINGS: Exit.SETTINGS,
+    errors.RefusedError: Exit.REFUSED,
+    errors.InvalidError: Exit.USAGE,
+    errors.TryLaterError: Exit.TRY_LATER,
+    errors.SettingsError: Exit.SETTINGS,
 }
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -46,7 +48,7 @@ def located(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(profile: str | None, settings: Path | None, socket: str | None, **options: Any) -> None:
         try:
-            paths = locate(_as_path(profile), settings, _as_path(socket))
+            paths = find(typed_path(profile), settings, typed_path(socket))
         except SetupError as error:
             raise click.UsageError(str(error)) from None
         try:
@@ -66,22 +68,21 @@ def located(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def reach(paths: Paths, *, admin: bool = False) -> Channel:
+def reach(paths: Paths, *, admin: bool = False) -> Link:
     def announce() -> None:
         if os.isatty(2):  # A spinner stands in for sys.stderr.
             profile = f" --profile {shlex.quote(str(paths.profile))}" if paths.profile else ""
             note(f"Started a daemon in the background. End it with: webward stop{profile}")
 
-    return connect(paths, admin=admin, on_start=announce)
+    return Link(paths, admin=admin, on_start=announce)
 
 
 def ask_admin(paths: Paths, op: str, **args: object) -> Json:
-    with closing(reach(paths, admin=True)) as admin:
-        return admin.op(op, **args)
+    return data_of(reach(paths, admin=True).send(op=op, args=given(args)))
 
 
 def exit_for(code: Code) -> Exit:
-    return _EXITS.get(code, Exit.FAILED)
+    return _EXITS.get(errors.kind_of(code), Exit.FAILED)
 
 
 def fail(message: str, status: Exit) -> NoReturn:
@@ -122,7 +123,3 @@ def spinner(label: str) -> AbstractContextManager[object]:
     from rich.console import Console
 
     return Console(stderr=True).status(label)
-
-
-def _as_path(text: str | None) -> Path | None:
-    return Path(text.strip()).expanduser() if text and text.strip() else None

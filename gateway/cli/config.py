@@ -17,6 +17,11 @@ def config() -> None:
 @located
 def check(paths: Paths) -> None:
     """Say whether the settings are valid, and warn of rules that do not do what they seem to."""
+    verdict, warnings = review(paths)
+    show(verdict, *(f"Warning: {warning}" for warning in warnings))
+
+
+def review(paths: Paths) -> tuple[str, list[str]]:
     from gateway.net.trust import tls_context
     from gateway.policy.review import warnings
     from gateway.settings_file import SettingsFile
@@ -27,7 +32,7 @@ def check(paths: Paths) -> None:
     if (settings.exa_api_key or settings.brave_api_key) and paths.settings.stat().st_mode & 0o077:
         found.append(f"The file holds a key, and others can read it. Run: chmod 600 {paths.settings}")
     verdict = "is valid" if paths.settings.exists() else "does not exist, which means the defaults"
-    show(f"{paths.settings} {verdict}.", *(f"Warning: {warning}" for warning in found))
+    return f"{paths.settings} {verdict}.", found
 
 
 @config.command("show")

@@ -50,7 +50,7 @@ def test(paths: Paths, name: str | None) -> None:
         except GatewayError as error:
             failures.append(error)
         else:
-            show(f"{each} works ({_key(result)}, {result['ms']:.0f} ms).")
+            show(f"{each} works ({key_words(result)}, {result['ms']:.0f} ms).")
     if failures:
         raise GatewayError(failures[0].code, " ".join(failure.message for failure in failures))
 
@@ -75,11 +75,11 @@ def remove(paths: Paths, name: str) -> None:
 
 def show_providers(data: Json) -> None:
     places = dict(zip(data["order"], ("first", "on failure"), strict=False))
-    rows = [(each["name"], _key(each), places.get(each["name"], "no")) for each in data["providers"]]
+    rows = [(each["name"], key_words(each), places.get(each["name"], "no")) for each in data["providers"]]
     show_table(("PROVIDER", "KEY", "ASKED"), rows)
 
 
-def _key(connection: Json) -> str:
+def key_words(connection: Json) -> str:
     if source := connection["keySource"]:
         return f"key from {source}"
     return "keyless, with a small daily quota" if connection["name"] == "exa" else "no key"

@@ -5,7 +5,6 @@ import re
 import shlex
 import sys
 from collections.abc import Callable
-from contextlib import closing
 from typing import Any
 
 import click
@@ -43,10 +42,10 @@ class _Caller:
         self._paths = paths
         self._agent = agent
         self._identity = {"agent": agent, "run": run, "token": os.environ.get("WEBWARD_TOKEN")}
-        self._channel = reach(paths)
+        self._link = reach(paths)
 
     def call(self, tool: str, args: Json, *, fresh: bool = False) -> Json:
-        return self._channel.send(tool=tool, args=args, fresh=fresh or None, **self._identity)
+        return self._link.send(tool=tool, args=args, fresh=fresh or None, **self._identity)
 
     def data(self, reply: Json, flags: dict[str, str]) -> Json:
         """The reply's data. An error is written for a model, so it is reworded in terms of `flags`."""
@@ -77,9 +76,6 @@ class _Caller:
         extra = [word for pair in options.items() if pair[1] for word in pair]
         return shlex.join(map(str, ["webward", "get", *words, *extra]))
 
-    def close(self) -> None:
-        self._channel.close()
-
 
 @click.command()
 @click.argument("urls", metavar="URL...", nargs=-1, required=True)
@@ -91,23 +87,21 @@ class _Caller:
 def fetch(paths: Paths, urls: tuple[str, ...], whole: bool, fresh: bool, as_json: bool, **who: Any) -> None:
     """Read pages as Markdown."""
     errors = []
-    with spinner("Starting"):
-        caller = _Caller(paths, **who)
-    with closing(caller):
-        for first in range(0, len(urls), _MOST_URLS):
-            with spinner("Fetching"):
-                reply = caller.call("fetch_content", {"urls": urls[first : first + _MOST_URLS]}, fresh=fresh)
-                data = reply.get("data", {})
-                for index, page in enumerate(data.get("pages", ())):
-                    if whole and page["ok"]:
-                        if page["offset"]:  # A fragment moved the start.
-                            page.update(content="", offset=0, nextOffset=0)
-                        caller.read_on(page, {"responseId": data.get("responseId"), "urlIndex": index})
-            errors += _errors(reply, "pages")
-            if as_json:
-                show_json(reply)
-            else:
-                _show_pages(caller, data if "pages" in data else caller.data(reply, {}), labelled=len(urls) > 1)
+    caller = _Caller(paths, **who)
+    for first in range(0, len(urls), _MOST_URLS):
+        with spinner("Fetching"):
+            reply = caller.call("fetch_content", {"urls": urls[first : first + _MOST_URLS]}, fresh=fresh)
+            data = reply.get("data", {})
+            for index, page in enumerate(data.get("pages", ())):
+                if whole and page["ok"]:
+                    if page["offset"]:  # A fragment moved the start.
+                        page.update(content="", offset=0, nextOffset=0)
+                    caller.read_on(page, {"responseId": data.get("responseId"), "urlIndex": index})
+        errors += _errors(reply, "pages")
+        if as_json:
+            show_json(reply)
+        else:
+            _show_pages(caller, data if "pages" in data else caller.data(reply, {}), labelled=len(urls) > 1)
     _exit_for(errors)
 
 
@@ -132,7 +126,8 @@ def search(
 ) -> None:
     """Search the web. The words make one query."""
     args = {"query": " ".join(words), "numResults": num, "recencyFilter": recency, "domainFilter": domains}
-    with spinner("Searching"), closing(_Caller(paths, **who)) as caller:
+    caller = _Caller(paths, **who)
+    with spinner("Searching"):
         reply = caller.call("web_search", args, fresh=fresh)
     if as_json:
         show_json(reply)
@@ -166,10 +161,10 @@ def get(paths: Paths, whole: bool, as_json: bool, agent: str | None, run: str | 
     """Read on in, or search, a stored response."""
     if whole and (args["limit"] or args["find_text"]):
         raise click.UsageError("--all cannot be used with --limit or --find.")
-    with closing(_Caller(paths, agent, run)) as caller:
-        reply = caller.call("get_search_content", args)
-        if whole and reply["ok"]:
-            caller.read_on(reply["data"], args)
+    caller = _Caller(paths, agent, run)
+    reply = caller.call("get_search_content", args)
+    if whole and reply["ok"]:
+        caller.read_on(reply["data"], args)
     if as_json:
         show_json(reply)
         _exit_for(_errors(reply))

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import click
 
-from gateway.cli.common import Exit, ask_admin, counted, fail, json_option, located, reach, show, show_json, show_table
+from gateway.cli.common import Exit, ask_admin, counted, fail, json_option, located, show, show_json, show_table
 from gateway.cli.providers import show_providers
 from gateway.clients.launch import attach
 from gateway.paths import Paths
@@ -69,17 +69,16 @@ def status(paths: Paths, as_json: bool) -> None:
 def log(paths: Paths, lines: int, everything: bool, follow: bool, as_json: bool, **filters: object) -> None:
     """Show the audit, oldest first."""
     after = 0 if everything else None
-    with closing(reach(paths, admin=True)) as admin:
-        rows = admin.op("log", after=after, limit=_MOST_ROWS if everything else lines, **filters)["rows"]
-        while True:
-            for row in rows:
-                show_json(row) if as_json else show(_log_line(row))
-            if not (follow or (everything and rows)):
-                return
-            after = rows[-1]["seq"] if rows else after or 0
-            if len(rows) < _MOST_ROWS and follow:
-                time.sleep(_FOLLOW_SECONDS)
-            rows = _rows_after(paths, after, filters, patient=follow)
+    rows = ask_admin(paths, "log", after=after, limit=_MOST_ROWS if everything else lines, **filters)["rows"]
+    while True:
+        for row in rows:
+            show_json(row) if as_json else show(_log_line(row))
+        if not (follow or (everything and rows)):
+            return
+        after = rows[-1]["seq"] if rows else after or 0
+        if len(rows) < _MOST_ROWS and follow:
+            time.sleep(_FOLLOW_SECONDS)
+        rows = _rows_after(paths, after, filters, patient=follow)
 
 
 @click.group()

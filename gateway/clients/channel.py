@@ -4,14 +4,29 @@ import json
 import socket
 from pathlib import Path
 
-from gateway.paths import check_socket_path
+from gateway.paths import SYSTEM, SYSTEM_GROUP, check_socket_path
 from gateway.wire import MAX_LINE_BYTES, Code, GatewayError, Json, SetupError
 
-_PATIENCE_SECONDS = 150  # Past the longest deadline that the daemon can have.
+PATIENCE_SECONDS = 260  # Past the longest drain of one daemon, and then the longest deadline of the next.
+
+_WHO_MAY = {
+    SYSTEM.socket: f" Join the group that it admits, then log in again: sudo usermod -aG {SYSTEM_GROUP} $USER",
+    SYSTEM.admin_socket: " The system service is managed by root. Run this command with sudo.",
+}
 
 
 class NotListeningError(SetupError):
     pass
+
+
+class DroppedError(SetupError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"The daemon on {path} did not answer; it may have stopped. Try again.")
+
+
+class SilentError(SetupError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"The daemon on {path} did not answer within {PATIENCE_SECONDS} s. Restart it.")
 
 
 class Channel:
@@ -25,31 +40,46 @@ class Channel:
             self._socket.close()
             if isinstance(error, FileNotFoundError | ConnectionRefusedError):
                 raise NotListeningError(f"No daemon is listening on {path}.") from error
-            raise SetupError(f"Cannot connect to {path}: {error.strerror}.") from error
-        self._socket.settimeout(_PATIENCE_SECONDS)
+            raise SetupError(f"Cannot connect to {path}: {error.strerror}.{_WHO_MAY.get(path, '')}") from error
+        self._socket.settimeout(PATIENCE_SECONDS)
         self._replies = self._socket.makefile("rb")
-        self._calls = 0
 
     def send(self, **request: object) -> Json:
-        """The reply, whether or not it is ok. Fields that are None are left out."""
-        self._calls += 1
-        fields = {name: value for name, value in request.items() if value is not None}
-        line = json.dumps({"id": self._calls, **fields}).encode()
-        if len(line) > MAX_LINE_BYTES:
-            raise GatewayError(Code.INVALID_REQUEST, "The request is over 1 MiB. Send less at once.")
+        """The reply, whether or not it is ok."""
+        line = encode(request)
         try:
-            self._socket.sendall(line + b"\n")
-            return dict(json.loads(self._replies.readline()))
-        except (OSError, ValueError, TypeError) as error:
-            raise SetupError(f"The daemon on {self._path} did not answer; it may have stopped. Try again.") from error
+            self._socket.sendall(line)
+            return decode(self._replies.readline(), self._path)
+        except TimeoutError as error:
+            raise SilentError(self._path) from error
+        except OSError as error:
+            raise DroppedError(self._path) from error
 
     def op(self, op: str, **args: object) -> Json:
         """The op's data. Raises GatewayError if it is refused."""
-        return data_of(self.send(op=op, args={name: value for name, value in args.items() if value is not None}))
+        return data_of(self.send(op=op, args=given(args)))
 
     def close(self) -> None:
         self._replies.close()
         self._socket.close()
+
+
+def given(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def encode(request: Json) -> bytes:
+    line = json.dumps({"id": 1, **given(request)}).encode()
+    if len(line) > MAX_LINE_BYTES:
+        raise GatewayError(Code.INVALID_REQUEST, "The request is over 1 MiB. Send less at once.")
+    return line + b"\n"
+
+
+def decode(line: bytes, path: Path) -> Json:
+    try:
+        return dict(json.loads(line))
+    except (ValueError, TypeError) as error:
+        raise DroppedError(path) from error
 
 
 def data_of(reply: Json) -> Json:

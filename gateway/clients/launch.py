@@ -9,15 +9,38 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from gateway.clients.channel import Channel, NotListeningError
-from gateway.paths import Paths, open_private, xdg
+from gateway.paths import SYSTEM, Paths, locate, open_private
+from gateway.service.units import installed_unit, systemctl_words
 from gateway.wire import Json, SetupError
 
 _START_SECONDS = 30
 _DRAIN_SECONDS = 130
 _LONGEST_PAUSE_SECONDS = 0.5
 _LOG_BYTES = 2**20
-_USER_UNIT_FOLDERS = ("/etc/systemd/user", "/usr/local/lib/systemd/user", "/usr/lib/systemd/user")
-_SYSTEM_UNIT_FOLDERS = ("/etc/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system")
+_NOT_INHERITED = ("WEBWARD_", "NOTIFY_SOCKET", "WATCHDOG_", "CREDENTIALS_DIRECTORY")  # The client may be a service.
+
+
+def find(profile: Path | None = None, settings: Path | None = None, socket: Path | None = None) -> Paths:
+    return follow(locate(profile, settings, socket))
+
+
+def follow(paths: Paths) -> Paths:
+    """Where the user's daemon really listens. If they have none, where the system service does, if there is one."""
+    if paths.profile or paths.system:
+        return paths
+    folder = paths.signpost.readlink() if os.path.islink(paths.signpost) else paths.admin_socket.parent  # noqa: PTH114
+    if os.path.lexists(folder / paths.admin_socket.name) and (is_running(paths) or installed_unit(paths)):
+        socket = paths.socket if paths.socket_named else folder / paths.socket.name
+        return paths._replace(socket=socket, admin_socket=folder / paths.admin_socket.name)
+    if paths.options or not (os.path.lexists(SYSTEM.socket) or installed_unit(SYSTEM)):
+        return paths
+    return paths if installed_unit(paths) or is_running(paths) else SYSTEM
+
+
+def own_command() -> list[str]:
+    """How to run this installation from anywhere."""
+    script = Path(sys.argv[0]).absolute()
+    return [str(script)] if script.name == "webward" else [sys.executable, "-P", "-m", "gateway"]
 
 
 def connect(paths: Paths, *, admin: bool = False, on_start: Callable[[], None] = lambda: None) -> Channel:
@@ -25,9 +48,11 @@ def connect(paths: Paths, *, admin: bool = False, on_start: Callable[[], None] =
         return attach(paths, admin=admin)
     except NotListeningError as error:
         if paths.socket_named:
-            raise SetupError(f"{error} None is started when a socket is named. Start one with: webward serve") from None
-        if paths.profile is None and (remedy := _unit_remedy()):
-            raise SetupError(f"{error} It is a systemd service here. Start it with: {remedy}") from None
+            remedy = "None is started when a socket is named. Start one with: webward serve"
+            raise NotListeningError(f"{error} {remedy}") from None
+        if (unit := installed_unit(paths)) or paths.system:
+            start = systemctl_words(paths, "start", unit.name if unit else paths.unit)
+            raise NotListeningError(f"{error} It is a systemd service here. Start it with: {start}") from None
     if _start(paths, paths.admin_socket if admin else paths.socket):
         on_start()
     return attach(paths, admin=admin)
@@ -74,7 +99,16 @@ def is_running(paths: Paths) -> bool:
     return False
 
 
-def wait_until_stopped(paths: Paths, pid: int) -> None:
+def stop(paths: Paths) -> Json:
+    """End the daemon and wait for it. Returns its `ping`, or nothing if none was listening."""
+    with suppress(NotListeningError), closing(attach(paths, admin=True)) as admin:
+        daemon = admin.op("stop")
+        _wait_until_stopped(paths, daemon["pid"])
+        return daemon
+    return {}
+
+
+def _wait_until_stopped(paths: Paths, pid: int) -> None:
     for _ in _while_draining():
         if not is_running(paths) or paths.lock.read_text().strip() != str(pid):
             return
@@ -88,18 +122,6 @@ def _while_draining() -> Iterator[None]:
         yield
         time.sleep(pause)
         pause = min(pause * 1.5, _LONGEST_PAUSE_SECONDS)
-
-
-def _unit_remedy() -> str | None:
-    own = [f"{home}/systemd/user" for home in (xdg("CONFIG", ".config"), xdg("DATA", ".local/share"))]
-    for command, folders in (
-        ("systemctl --user", [*own, *_USER_UNIT_FOLDERS]),
-        ("sudo systemctl", _SYSTEM_UNIT_FOLDERS),
-    ):
-        for unit in ("webward.socket", "webward.service"):
-            if any(Path(folder, unit).exists() for folder in folders):
-                return f"{command} start {unit}"
-    return None
 
 
 def _start(paths: Paths, path: Path) -> bool:
@@ -122,10 +144,8 @@ def _start(paths: Paths, path: Path) -> bool:
 def _spawn(paths: Paths, path: Path) -> None:
     import subprocess  # Only here, to keep every other command's start quick.
 
-    command = [sys.executable, "-P", "-m", "gateway", "serve"]
-    command += ["--profile", str(paths.profile)] if paths.profile else []
-    command += ["--settings", str(paths.settings)] if paths.settings_named else []
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("WEBWARD_")}
+    command = [sys.executable, "-P", "-m", "gateway", "serve", *paths.options]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
     log_path = paths.state / "daemon.log"
     with os.fdopen(open_private(log_path, os.O_RDWR | os.O_APPEND), "r+b") as log:
         if log.seek(0, os.SEEK_END) > _LOG_BYTES:

@@ -32,6 +32,7 @@ class Seats:
     """The connections that one socket has room for, so that a crowd on it locks nobody out of another."""
 
     most: int
+    for_others: bool
     taken: set["Connection"] = field(default_factory=set)
 
 
@@ -54,7 +55,8 @@ class Connection(asyncio.Protocol):
         self._transport.set_write_buffer_limits(_UNSENT_BYTES)
         self._everyone.add(self)
         try:
-            check_peer(transport.get_extra_info("socket"))
+            if not self._seats.for_others:
+                check_peer(transport.get_extra_info("socket"))
             if len(self._seats.taken) >= self._seats.most:
                 raise GatewayError(
                     Code.BUSY, f"This socket has {self._seats.most} connections open. Try again shortly."

@@ -15,7 +15,7 @@ from gateway.state.audit import Audit, Entry
 from gateway.text import one_line, redact
 from gateway.tools.call import Call, Services
 from gateway.tools.table import TOOLS
-from gateway.wire import Code, GatewayError, Json
+from gateway.wire import STOPPING, Code, GatewayError, Json
 
 MAX_CALLS = 512
 AGENT_CALLS = 256
@@ -28,6 +28,7 @@ class Dispatcher:
     def __init__(self, rules: LiveRules, services: Services, audit: Audit) -> None:
         self.draining = False
         self.in_flight: Counter[str] = Counter()
+        self.answered = 0
         self._rules = rules
         self._services = services
         self._audit = audit
@@ -52,7 +53,7 @@ class Dispatcher:
                 settings, roster = self._rules.current()
                 agent = roster.owner_of_socket(name) if own_socket else roster.identify(name, request.token)
                 deadline = asyncio.get_running_loop().time() + settings.fetch.timeout
-                call = Call(self._services, settings, agent, request.run, request.fresh, deadline, note)
+                call = Call(self._services, settings, agent, request.run, request.fresh, request.prefix, deadline, note)
                 return await _perform(request, call)
         except BaseException as fault:
             error = as_gateway_error(fault)
@@ -64,7 +65,8 @@ class Dispatcher:
     @contextmanager
     def _room_for(self, agent: str) -> Iterator[None]:
         if self.draining:
-            raise GatewayError(Code.BUSY, "The daemon is shutting down. Connect again and repeat the call.")
+            advice = "Connect again and repeat the call."
+            raise GatewayError(Code.BUSY, f"The daemon is shutting down. {advice}", reason=STOPPING)
         if self.in_flight[agent] >= AGENT_CALLS or self.in_flight.total() >= MAX_CALLS:
             raise GatewayError(
                 Code.BUSY,
@@ -75,6 +77,7 @@ class Dispatcher:
         try:
             yield
         finally:
+            self.answered += 1
             self.in_flight[agent] -= 1
             if not self.in_flight[agent]:
                 del self.in_flight[agent]
@@ -100,7 +103,7 @@ async def _perform(request: Request, call: Call) -> Json:
         call.agent.check_tool(request.tool)
         return await TOOLS[request.tool].run(call, request.args)
     if request.op == "tools":
-        tools = [tool.describe() for name, tool in TOOLS.items() if call.agent.may_use(name)]
+        tools = [tool.describe(call.prefix) for name, tool in TOOLS.items() if call.agent.may_use(name)]
         return {"ok": True, "data": {"tools": tools}}
     if call.run is not None:
         await call.services.ledger.start_run(call.agent.name, call.run)

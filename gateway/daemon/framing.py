@@ -8,11 +8,11 @@ import orjson
 
 from gateway.policy.agents import DEFAULT
 from gateway.text import one_line
-from gateway.wire import MAX_LINE_BYTES, CallId, Code, GatewayError, Json
+from gateway.wire import MAX_LINE_BYTES, PREFIX, CallId, Code, GatewayError, Json
 
 MAX_NAME_CHARS = 256
 
-_FIELDS = ("id", "tool", "op", "args", "agent", "token", "run", "fresh", "target")
+_FIELDS = ("id", "tool", "op", "args", "agent", "token", "run", "fresh", "prefix", "target")
 _EXAMPLE = '{"id":1,"tool":"fetch_content","args":{"url":"https://example.com"}}'
 _ESCAPE = re.compile(rb"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2})|\\)", re.IGNORECASE)
 
@@ -27,6 +27,7 @@ class Request:
     token: str | None = field(repr=False)
     run: str | None
     fresh: bool
+    prefix: str
     target: CallId | None
 
 
@@ -91,8 +92,11 @@ def parse(line: bytes) -> Request:
         raise BadRequestError("fresh must be true or false", call_id)
     if op == "cancel" and not _is_id(target):
         raise BadRequestError("cancel needs target, the id of a call on this connection", call_id)
+    if (prefix := text("prefix") or "") and not PREFIX.fullmatch(prefix):
+        raise BadRequestError("prefix must be a letter, then up to 31 letters, digits, _ or -", call_id)
     agent = one_line(text("agent") or "", MAX_NAME_CHARS).lower() or DEFAULT
-    return Request(call_id, tool, op, message.get("args"), agent, text("token"), text("run"), bool(fresh), target)
+    args = message.get("args")
+    return Request(call_id, tool, op, args, agent, text("token"), text("run"), bool(fresh), prefix, target)
 
 
 def _decode(line: bytes) -> Json:

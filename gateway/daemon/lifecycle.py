@@ -17,12 +17,14 @@ from pathlib import Path
 import uvloop
 
 from config_schema import Settings
+from gateway import __version__
 from gateway.admin.desk import Desk
 from gateway.admin.table import answer_admin
-from gateway.daemon.connection import Connection, Handler
+from gateway.daemon import upgrade
 from gateway.daemon.dispatch import Dispatcher
-from gateway.daemon.listeners import Factory, Listeners
+from gateway.daemon.listeners import MAIN_CONNECTIONS, Door, Listeners
 from gateway.daemon.rules import LiveRules
+from gateway.daemon.systemd import Manager, start_logging
 from gateway.extract.pool import Pool
 from gateway.net.outbound import Outbound
 from gateway.paths import Paths, open_private
@@ -47,27 +49,39 @@ class Daemon:
         self._paths = paths
         self._endpoints = endpoints or Endpoints()
         self._rules = LiveRules(SettingsFile(paths.settings), self._apply)
-        self._listeners = Listeners()
-        self._sockets: dict[Path, Factory] = {}
-        self._connections: set[Connection] = set()
+        self._manager = Manager()
+        self._listeners = Listeners(self._manager)
+        self._sockets: dict[Path, Door] = {}
+        self._connections = self._listeners.connections
         self._chores: set[asyncio.Task[None]] = set()
         self._stopping = asyncio.Event()
         self._key_prefix = self._last_fault = ""
+        self._is_upgrading = False
 
     def serve(self, on_ready: Callable[[], None] = lambda: None) -> None:
         """Take over this process until the daemon is told to stop."""
-        logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s", stream=sys.stderr)
+        start_logging()
         os.umask(0o077)
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_DESCRIPTORS, hard)), hard))
-        uvloop.run(self._run(on_ready))
+        with closing(_take_lock(self._paths.lock)) as lock:
+            self._lock = lock.fileno()
+            uvloop.run(self._run(on_ready))
+            if self._is_upgrading and self._manager.is_in_charge:
+                sys.exit(upgrade.RESTART_STATUS)
+            if self._is_upgrading:
+                upgrade.start_afresh(self._lock)
 
     def stop(self) -> None:
         """Drain. If that has begun already, cancel the calls that it is waiting for."""
-        if self._stopping.is_set():
+        if self._stopping.is_set() and not self._is_upgrading:
             for connection in self._connections:
                 connection.cancel_all()
+        self._wind_down()
+
+    def _wind_down(self) -> None:
+        self._is_upgrading = False
         self._stopping.set()
 
     async def _run(self, on_ready: Callable[[], None]) -> None:
@@ -76,15 +90,18 @@ class Daemon:
             loop.add_signal_handler(number, self.stop)
         loop.add_signal_handler(signal.SIGHUP, self._reload)
         async with AsyncExitStack() as stack:
-            self._lock = stack.enter_context(closing(await _take_lock(self._paths.lock))).fileno()
             self._open(stack)
             self._reload()
             if not self._rules.last_valid:
                 # The folders of the last run stand in for the settings, so that those agents hear what is wrong.
                 self._listen_for(folder.name for folder in self._paths.agents.glob("*/"))
+            self._show_status()
+            self._manager.tell("READY=1")
+            self._manager.feed_watchdog()
             on_ready()
-            keeper = asyncio.create_task(self._keep_house())
+            keeper, watcher = asyncio.create_task(self._keep_house()), asyncio.create_task(self._yield_to_upgrade())
             await self._stopping.wait()
+            watcher.cancel()
             await self._drain()
             await asyncio.gather(keeper, *self._chores)
             await self._flush()
@@ -102,18 +119,22 @@ class Daemon:
             workers=stack.enter_context(closing(Pool())),
         )
         self._dispatcher = Dispatcher(self._rules, self._services, self._audit)
-        desk = Desk(paths, self._rules, self._services, self._audit, self._dispatcher, self._listeners, self._stopping)
+        desk = Desk(
+            *(paths, self._rules, self._services, self._audit, self._dispatcher, self._listeners, self._wind_down),
+            is_service=self._manager.is_in_charge,
+        )
         self._own_sockets = {
-            paths.admin_socket: self._factory(partial(answer_admin, desk)),
-            paths.socket: self._factory(self._dispatcher.answer),
+            paths.admin_socket: Door(partial(answer_admin, desk)),
+            paths.socket: Door(self._dispatcher.answer, MAIN_CONNECTIONS, for_others=paths.system),
         }
         self._sockets = self._own_sockets
-        stack.callback(self._listeners.match, {})
-        for path, factory in self._own_sockets.items():
-            self._listeners.open(path, factory)
-
-    def _factory(self, handler: Handler) -> Factory:
-        return partial(Connection, handler, self._connections)
+        stack.callback(self._listeners.close)
+        for path, door in self._own_sockets.items():
+            self._listeners.open(path, door)
+        if not (paths.profile or paths.system):
+            with suppress(OSError):
+                paths.signpost.unlink(missing_ok=True)
+                paths.signpost.symlink_to(paths.admin_socket.parent)
 
     def _reload(self) -> None:
         with suppress(GatewayError):  # Logged already, and every call will say so.
@@ -129,12 +150,24 @@ class Daemon:
         self._listen_for(name for name, agent in settings.agents.items() if agent.socket)
 
     def _listen_for(self, agents: Iterable[str]) -> None:
+        paths, answer = self._paths, self._dispatcher.answer
         self._sockets = self._own_sockets | {
-            self._paths.agent_socket(name): self._factory(partial(self._dispatcher.answer, own_socket=name))
+            paths.agent_socket(name): Door(partial(answer, own_socket=name), agent=name, for_others=paths.system)
             for name in agents
         }
         if not self._stopping.is_set():
             self._listeners.match(self._sockets)
+
+    def _show_status(self) -> None:
+        dispatcher = self._dispatcher
+        calls = f"Calls: {dispatcher.in_flight.total()} under way, {dispatcher.answered} answered."
+        self._manager.show(self._rules.fault or f"Version {__version__}. {calls}")
+
+    async def _yield_to_upgrade(self) -> None:
+        await upgrade.wait_for_upgrade()
+        log.info("The package has been upgraded, and the new version will take over.")
+        self._is_upgrading = True
+        self._stopping.set()
 
     async def _keep_house(self) -> None:
         next_sweep = 0.0
@@ -145,6 +178,7 @@ class Daemon:
                 return
             self._reload()
             self._listeners.match(self._sockets)
+            self._show_status()
             await self._flush()
             if time.monotonic() >= next_sweep and (rules := self._rules.last_valid):
                 next_sweep = time.monotonic() + _SWEEP_SECONDS
@@ -169,8 +203,11 @@ class Daemon:
     async def _drain(self) -> None:
         """Every call has a deadline, so this ends."""
         self._dispatcher.draining = True
-        self._listeners.match({})
-        log.info("Stopping. Calls to finish first: %d", self._dispatcher.in_flight.total())
+        self._listeners.close()
+        log.info(status := f"Stopping. Calls to finish first: {self._dispatcher.in_flight.total()}")
+        self._manager.show(status)
+        if not self._is_upgrading:
+            self._manager.tell("STOPPING=1")
         if calls := [task for connection in self._connections for task in connection.calls.values()]:
             await asyncio.wait(calls)
         await asyncio.sleep(0)  # Their replies are written by callbacks.
@@ -184,7 +221,9 @@ class Daemon:
             connection.abort()
 
 
-async def _take_lock(path: Path) -> io.FileIO:
+def _take_lock(path: Path) -> io.FileIO:
+    if (inherited := upgrade.inherited_lock()) is not None:
+        return io.FileIO(inherited, "r+")
     try:
         lock = io.FileIO(open_private(path), "r+")
     except OSError as error:
@@ -195,7 +234,7 @@ async def _take_lock(path: Path) -> io.FileIO:
             lock.truncate(0)
             lock.write(b"%d\n" % os.getpid())
             return lock
-        await asyncio.sleep(0.02)
+        time.sleep(0.02)
     with lock:
         holder = lock.read().decode().strip()
     raise SetupError(f"A daemon is already running for this profile (process {holder}). End it with: webward stop")

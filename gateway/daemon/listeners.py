@@ -3,20 +3,19 @@
 import asyncio
 import logging
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gateway.daemon.connection import Seats
+from gateway.daemon.connection import Connection, Handler, Seats
+from gateway.daemon.systemd import Manager
 from gateway.paths import check_socket_path, make_private_folder
 from gateway.wire import SetupError
 
 log = logging.getLogger(__name__)
-
-Factory = Callable[[Seats], asyncio.Protocol]
 
 MAIN_CONNECTIONS = 2048
 OTHER_CONNECTIONS = 256
@@ -26,49 +25,79 @@ _KEEP_FILE: dict[str, Any] = {"cleanup_socket": False}  # uvloop takes it on eve
 
 
 @dataclass(frozen=True, slots=True)
+class Door:
+    handler: Handler
+    room: int = OTHER_CONNECTIONS
+    agent: str | None = None
+    """Whose own socket it is."""
+    for_others: bool = False
+    """Under the system unit agents are other users, and the file system alone says who may connect."""
+
+
+@dataclass(frozen=True, slots=True)
 class _Listener:
+    door: Door
     server: asyncio.Task[asyncio.Server]
     inode: int | None
+    is_held: bool
+    """By systemd too, so that it outlives this process."""
 
 
 class Listeners:
-    def __init__(self) -> None:
+    def __init__(self, manager: Manager) -> None:
+        self.connections: set[Connection] = set()
         self.faults: dict[Path, str] = {}
+        self._manager = manager
         self._open: dict[Path, _Listener] = {}
         self._seats: dict[Path, Seats] = {}  # These outlast a listener, as its connections do.
 
-    def open(self, path: Path, factory: Factory) -> None:
-        """Open the main socket or the admin's. Once this returns, clients can connect."""
-        if path.name != "admin.sock":
-            self._seats[path] = Seats(MAIN_CONNECTIONS)
-        self._listen(path, factory)
+    def open(self, path: Path, door: Door) -> None:
+        """Once this returns, clients can connect."""
+        loop, manager = asyncio.get_running_loop(), self._manager
+        inherited = manager.sockets.pop(path, None)
+        sock = inherited if inherited and path.is_socket() else _bind(path, door)
+        is_held = sock is inherited
+        if door.agent and manager.is_in_charge and not is_held:
+            manager.hold(door.agent, sock)
+            is_held = True
+        seats = self._seats.setdefault(path, Seats(door.room, door.for_others))
+        factory = partial(Connection, door.handler, self.connections, seats)
+        server = loop.create_unix_server(factory, sock=sock, backlog=_BACKLOG, **_KEEP_FILE)
+        self._open[path] = _Listener(door, loop.create_task(server), _inode(path), is_held)
 
-    def match(self, wanted: Mapping[Path, Factory]) -> None:
+    def match(self, wanted: Mapping[Path, Door]) -> None:
         """Close what is not wanted, and open what is, including a socket whose file was deleted."""
         for path, listener in list(self._open.items()):
-            is_ours = _inode(path) == listener.inode
-            if path not in wanted or not is_ours:
-                del self._open[path]
-                listener.server.add_done_callback(lambda server: server.result().close())
-                if is_ours:
-                    path.unlink()  # The folder stays: a sandbox may have it mounted.
+            if path not in wanted or _inode(path) != listener.inode:
+                self._close(path, unlink=True)
+                if listener.door.agent:
+                    self._manager.release(listener.door.agent)
         known, self.faults = self.faults, {}
         for path in wanted.keys() - self._open.keys():
             try:
-                self._listen(path, wanted[path])
+                self.open(path, wanted[path])
             except SetupError as error:
                 self.faults[path] = str(error)
                 if path not in known:
                     log.warning("%s", error)
+        while self._manager.sockets:  # Of agents that were removed while no daemon ran.
+            path, unwanted = self._manager.sockets.popitem()
+            self._manager.release(path.parent.name)
+            unwanted.close()
 
-    def _listen(self, path: Path, factory: Factory) -> None:
-        loop = asyncio.get_running_loop()
-        seated = partial(factory, self._seats.setdefault(path, Seats(OTHER_CONNECTIONS)))
-        server = loop.create_unix_server(seated, sock=_bind(path), backlog=_BACKLOG, **_KEEP_FILE)
-        self._open[path] = _Listener(loop.create_task(server), _inode(path))
+    def close(self) -> None:
+        """Callers queue on the sockets that systemd holds, for the next daemon to answer."""
+        for path, listener in list(self._open.items()):
+            self._close(path, unlink=not listener.is_held)
+
+    def _close(self, path: Path, *, unlink: bool) -> None:
+        listener = self._open.pop(path)
+        listener.server.add_done_callback(lambda server: server.result().close())
+        if unlink and _inode(path) == listener.inode:
+            path.unlink()  # The folder stays: a sandbox may have it mounted.
 
 
-def _bind(path: Path) -> socket.socket:
+def _bind(path: Path, door: Door) -> socket.socket:
     check_socket_path(path)
     sock = socket.socket(socket.AF_UNIX)
     try:
@@ -76,6 +105,9 @@ def _bind(path: Path) -> socket.socket:
         _clear(path)
         sock.bind(str(path))
         path.chmod(0o600)
+        if door.agent and door.for_others:  # Only root can enter the folder above, so only a mount leads here.
+            path.parent.chmod(0o755)
+            path.chmod(0o666)
         sock.listen(_BACKLOG)
     except OSError as error:
         sock.close()

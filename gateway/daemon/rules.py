@@ -22,19 +22,19 @@ class LiveRules:
         self.file = file
         self.last_valid: Rules | None = None
         self._on_change = on_change
-        self._fault: str | None = None
+        self.fault: str | None = None
 
     def current(self) -> Rules:
         try:
             settings = self.file.current()
         except GatewayError as error:
-            if error.message != self._fault:
-                self._fault = error.message
+            if error.message != self.fault:
+                self.fault = error.message
                 log.warning("%s", error.message)
             raise
         if self.last_valid is None or settings is not self.last_valid.settings:
-            if self.last_valid or self._fault:
+            if self.last_valid or self.fault:
                 log.info("Loaded %s", self.file.path)
-            self.last_valid, self._fault = Rules(settings, Roster(settings)), None
+            self.last_valid, self.fault = Rules(settings, Roster(settings)), None
             self._on_change(settings)
         return self.last_valid

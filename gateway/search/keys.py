@@ -1,7 +1,10 @@
 """Where each provider's key comes from, and which providers are asked."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 
 from config_schema import Settings, WebSearch
 from config_schema.values import header_value
@@ -29,7 +32,17 @@ def find_key(settings: Settings, provider: str) -> Key | None:
         return Key(saved, "settings")
     variable = variable_for(provider)
     value = os.environ.get(variable, "").strip()
-    return Key(value, variable) if value else None
+    return Key(value, variable) if value else _credential(provider)
+
+
+@cache
+def _credential(provider: str) -> Key | None:
+    """From systemd's LoadCredential. It cannot change while the daemon runs."""
+    if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
+        with suppress(FileNotFoundError):
+            value = Path(folder, name := f"{provider}-api-key").read_text("utf-8-sig", "replace").strip()
+            return Key(value, f"the credential {name}") if value else None
+    return None
 
 
 def check_key(key: Key) -> None:

@@ -145,7 +145,7 @@ def _window_spent(window: Window, wait: float) -> GatewayError:
     return GatewayError(
         Code.BUDGET_EXHAUSTED,
         f"{whose} budget of {window.limit} {unit} is spent ({rule}). {when}. "
-        "Cached results and get_search_content still work.",
+        "Cached results and stored responses can still be read.",
         rule=rule,
         retryAfter=seconds,
     )
@@ -158,6 +158,6 @@ def _run_spent(agent: Agent) -> GatewayError:
         Code.BUDGET_EXHAUSTED,
         f"This run's budget of {agent.per_run} web operation{'s' * (agent.per_run != 1)} is spent ({rule}). "
         "It frees up when the next run starts (agent_start). "
-        "Answer with what you have; cached results and get_search_content still work.",
+        "Answer with what you have; cached results and stored responses can still be read.",
         rule=rule,
     )

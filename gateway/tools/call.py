@@ -42,6 +42,8 @@ class Call:
     agent: Agent
     run: str | None
     fresh: bool
+    prefix: str
+    """What the host puts before each tool's name, as hints to its model must."""
     deadline: float
     """On the event loop's clock."""
     note: Callable[[str], Entry]
@@ -50,6 +52,11 @@ class Call:
     @property
     def user_agent(self) -> str:
         return self.settings.fetch.user_agent or USER_AGENT
+
+    @property
+    def reader(self) -> str:
+        """The name by which the model knows the tool that reads on."""
+        return f"{self.prefix}get_search_content"
 
     def cache_key(self, *options: object) -> str:
         return key_prefix(self.settings.network) + hashlib.sha256(orjson.dumps(options)).hexdigest()

@@ -5,7 +5,6 @@ import re
 from gateway.net.urls import MAX_URL_CHARS, parse_url, printable
 from gateway.policy.pages import check_chain, is_local_host
 from gateway.state.audit import Entry
-from gateway.state.cache import ID_CHARS
 from gateway.state.documents import Page
 from gateway.text import duration, one_line
 from gateway.tools import batch
@@ -29,7 +28,7 @@ async def fetch_content(call: Call, arguments: Arguments) -> Json:
 
     parts = [_part(index, outcome, urls[index]) for index, outcome in enumerate(outcomes)]
     selector = "urlIndex" if len(parts) > 1 else None
-    layout = Layout(parts, call.agent.page_chars, selector=selector, id_chars=ID_CHARS)
+    layout = Layout(parts, call.agent.page_chars, tool=call.reader, selector=selector)
     data: Json = {"pages": [_describe(outcome, part, layout) for outcome, part in zip(outcomes, parts, strict=True)]}
     if layout.gives_id and (response_id := await batch.remember(call, "url", outcomes)):
         data["responseId"] = response_id

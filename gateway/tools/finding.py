@@ -1,12 +1,10 @@
 """findText: where a literal occurs in a document, in any letter case. Pure functions."""
 
-import re
-from collections.abc import Iterator
-
 from gateway.state.documents import Document, Page
-from gateway.text import fold, one_line
+from gateway.text import one_line
 from gateway.tools.arguments import spell
 from gateway.tools.layout import mark, untrusted
+from gateway.tools.matching import occurrences
 from gateway.tools.places import heading_at
 from gateway.wire import Json
 
@@ -15,19 +13,17 @@ MAX_NEEDLE_CHARS = 500
 _CONTEXT_CHARS = 100
 _HEADING_CHARS = 60
 _MOST_SHOWN = 100
-_ESCAPED = re.compile(r"(?<=[^\W_])(_+)(?=[^\W_])|[\\_*\[\]<~`|]")
 
 
-def find(document: Document, needle: str, allowance: int, read_on: Json) -> Json:
-    """The reply to findText. `read_on` is the call that reads this document, less its offset."""
+def find(document: Document, needle: str, allowance: int, tool: str, read_on: Json) -> Json:
+    """The reply to findText. `tool` and `read_on` are the call that reads this document, less its offset."""
     page = document if isinstance(document, Page) else None
-    text, folded, needle = document.content, fold(document.content), fold(needle)
-    if needle not in folded and (escaped := _ESCAPED.sub(lambda found: found[1] or f"\\{found[0]}", needle)) in folded:
-        needle = escaped  # As Markdown spells it outside code.
-    left_out = needle not in folded and page is not None and needle in fold(page.left_out)
-    if page and left_out:
-        text, folded = page.left_out, fold(page.left_out)
-    total = folded.count(needle)
+    text = document.content
+    total, offsets = occurrences(text, needle)
+    left_out = not total
+    if left_out and page:
+        total, offsets = occurrences(page.left_out, needle)
+        text = page.left_out if total else text
     data: Json = {"matches": [], "totalMatches": total, "totalChars": len(document.content)}
     if not total:
         where = f"{len(text)} character{'s' * (len(text) != 1)}"
@@ -39,12 +35,12 @@ def find(document: Document, needle: str, allowance: int, read_on: Json) -> Json
         if left_out:
             top = f"None in the main content. In the visible text that was left out of it (menus, sidebars): {count}."
         else:
-            top = f"{count}. To read from one: {spell('get_search_content', {**read_on, 'offset': offset})}"
+            top = f"{count}. To read from one: {spell(tool, {**read_on, 'offset': offset})}"
         return f"{top}\n" + untrusted("\n".join(lines), mark([document]))
 
     room = allowance - len(render([], total - 1, len(text)))
     lines: list[str] = []
-    for offset in _offsets(folded, needle):
+    for offset in offsets:
         heading = heading_at(page.headings, offset) if page and not left_out else None
         under = f", under: {one_line(heading, _HEADING_CHARS)}" if heading else ""
         label = "[left out] " if left_out else f"[offset {offset}{under}] "
@@ -57,10 +53,3 @@ def find(document: Document, needle: str, allowance: int, read_on: Json) -> Json
         room -= len(lines[-1]) + 1
     data |= {"leftOut": True} if left_out else {"responseId": read_on["responseId"]}
     return {"ok": True, "text": render(lines, len(lines), data["matches"][0]["offset"]), "data": data}
-
-
-def _offsets(text: str, needle: str) -> Iterator[int]:
-    offset = text.find(needle)
-    while offset >= 0:
-        yield offset
-        offset = text.find(needle, offset + len(needle))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from gateway.extract.job import Heading
+from gateway.state.cache import ID_CHARS
 from gateway.state.documents import Document
 from gateway.text import one_line
 from gateway.tools.arguments import spell
@@ -83,9 +84,10 @@ def slice_end(text: str, start: int, length: int) -> int:
 
 
 class Layout:
-    def __init__(self, parts: Sequence[Excerpt | Failure], allowance: int, *, selector: str | None, id_chars: int):
-        """`selector` is the argument that picks one of these parts, or None if the response has only one."""
+    def __init__(self, parts: Sequence[Excerpt | Failure], allowance: int, *, tool: str, selector: str | None):
+        """`tool` reads on. `selector` is its argument that picks a part, or None if the response has only one."""
         self._parts = parts
+        self._tool = tool
         self._selector = selector
         self._excerpts = [part for part in parts if isinstance(part, Excerpt)]
         self._mark = mark([excerpt.document for excerpt in self._excerpts])
@@ -97,12 +99,12 @@ class Layout:
         }
         for self._framing in Framing:
             whole = {excerpt.index: excerpt.start + excerpt.wanted for excerpt in self._excerpts}
-            room = allowance - len(self._render("x" * id_chars, whole, with_text=False))
+            room = allowance - len(self._render("x" * ID_CHARS, whole, with_text=False))
             if room >= sum(wants):
                 break
             # The framing is longest when every page is cut, at an offset with the most digits.
             longest = {excerpt.index: excerpt.total - 1 for excerpt in self._excerpts}
-            room = min(room, allowance - len(self._render("x" * id_chars, longest, with_text=False)))
+            room = min(room, allowance - len(self._render("x" * ID_CHARS, longest, with_text=False)))
             if room >= allowance // (2 if self._framing is Framing.OUTLINED else 4):
                 break
         self.ends = {
@@ -167,7 +169,7 @@ class Layout:
 
     def _call(self, response_id: str, excerpt: Excerpt, **arguments: object) -> str:
         selector = {self._selector: excerpt.index} if self._selector else {}
-        return spell("get_search_content", {"responseId": response_id, **selector, **arguments})
+        return spell(self._tool, {"responseId": response_id, **selector, **arguments})
 
     def _section(self, excerpt: Excerpt, end: int, text: str) -> str:
         span = f"{excerpt.start}-{end} of {excerpt.total}"

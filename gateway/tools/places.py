@@ -7,7 +7,8 @@ from urllib.parse import unquote
 
 from gateway.extract.job import Heading
 from gateway.state.documents import Page
-from gateway.text import fold, one_line
+from gateway.text import one_line
+from gateway.tools.matching import occurrences
 
 _WORD = re.compile(r"[^\W_]+")
 _OUTLINE_CHARS = 60
@@ -38,11 +39,12 @@ def heading_at(headings: Sequence[Heading], offset: int) -> str | None:
 
 def locate(page: Page, fragment: str) -> int | None:
     name, _, _ = unquote(fragment).partition(":~:")
-    for spelling in (fragment, name, f"user-content-{name}", name.lower()):  # Sanitisers add that prefix to ids.
+    # Sanitisers add a prefix to ids, and a PDF's page may come with a zoom.
+    for spelling in (fragment, name, f"user-content-{name}", name.lower(), name.partition("&")[0]):
         if spelling in page.anchors:
             return page.anchors[spelling]
     if quoted := _TEXT_FRAGMENT.search(fragment):
-        at = fold(page.content).find(fold(unquote(quoted[1])))
+        at = next(occurrences(page.content, unquote(quoted[1]))[1], -1)
         return max(page.content.rfind("\n", 0, at) + 1, at - 200) if at >= 0 else None
     slug = _slug(name)
     return next((at for at, _, text in page.headings if slug and _slug(text) == slug), 0 if name == "top" else None)

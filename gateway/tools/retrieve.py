@@ -42,11 +42,11 @@ async def get_search_content(call: Call, arguments: Arguments) -> Json:
     selector = f"{response.noun}Index" if len(response.items) > 1 else None
     if needle := arguments.get("findText"):
         read_on = {"responseId": response.id} | ({selector: index} if selector else {})
-        reply = finding.find(document, needle, call.agent.page_chars, read_on)
+        reply = finding.find(document, needle, call.agent.page_chars, call.reader, read_on)
     else:
         name = document.chain[-1] if isinstance(document, Page) else f"Results for: {response.items[index]['name']}"
         excerpt = Excerpt(index, name, document, start=offset, limit=arguments.get("limit"))
-        layout = Layout([excerpt], call.agent.page_chars, selector=selector, id_chars=len(response.id))
+        layout = Layout([excerpt], call.agent.page_chars, tool=call.reader, selector=selector)
         data = layout.data(excerpt) | ({"responseId": response.id} if layout.is_cut else {})
         reply = {"ok": True, "text": layout.text(response.id), "data": data}
     if "responseId" in reply["data"]:

@@ -24,6 +24,7 @@ MAX_FILTERS = 100
 MAX_QUERY_CHARS = 2000
 MAX_TEXT_CHARS = 16_000
 
+_DASHES = "-\u2010\u2011\u2012\u2013\u2014\u2212"
 _FRAMING_CHARS = 700  # For each query: its heading, marks and notices.
 
 
@@ -50,7 +51,7 @@ async def web_search(call: Call, arguments: Arguments) -> Json:
     if (stored or cut) and (response_id := await batch.remember(call, "query", outcomes)):
         data["responseId"] = response_id
         selector = {"queryIndex": (cut or stored)[0]} if len(outcomes) > 1 else {}
-        read = spell("get_search_content", {"responseId": response_id, **selector})
+        read = spell(call.reader, {"responseId": response_id, **selector})
         blocks.insert(0, f"For the results with their snippets: {read}")
     return {"ok": True, "text": "\n\n".join(blocks), "data": data}
 
@@ -66,7 +67,8 @@ def _domain_filter(arguments: Arguments) -> Domains:
         except ValueError:
             arguments.fault(f'"{one_line(name, 60)}" in domainFilter is not a bare host name')
             with suppress(GatewayError):
-                entries.append(("-" if name[0] == "-" else "+") + parse_url(name.lstrip("+-*.")).host)
+                sign = "-" if name[0] in _DASHES else "+"
+                entries.append(sign + parse_url(name.lstrip(f"+*.{_DASHES}")).host)
     domains = Domains.signed(entries)
     if domains.narrowed(Domains()) is None:
         arguments.fault("domainFilter excludes all that it includes")

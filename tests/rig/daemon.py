@@ -17,6 +17,11 @@ def clean_environment(**extra):
     return own | extra
 
 
+def run(*command, env=None, stdin=""):
+    words = list(map(str, command))
+    return subprocess.run(words, input=stdin, capture_output=True, encoding="utf-8", env=env, timeout=90)
+
+
 class Client:
     def __init__(self, path):
         self.socket = socket.socket(socket.AF_UNIX)
@@ -86,8 +91,7 @@ class Gateway:
             self.process = subprocess.Popen(
                 command, stdout=subprocess.PIPE, stderr=log, env=clean_environment(**environment)
             )
-        with self.process.stdout:
-            assert self.process.stdout.readline() == b"ready\n", self.log
+        assert self.process.stdout.readline() == b"ready\n", self.log
         return self
 
     def stop(self):
@@ -97,6 +101,7 @@ class Gateway:
     def kill(self):
         self.process.kill()
         self.process.wait()
+        self.process.stdout.close()
 
     def close(self):
         if self.process:
@@ -153,11 +158,4 @@ class Gateway:
         return self.admin("log", limit=count, **filters)["rows"]
 
     def cli(self, *words, stdin="", **environment):
-        return subprocess.run(
-            [WEBWARD, *map(str, words), "--profile", self.profile],
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            env=clean_environment(**environment),
-            timeout=90,
-        )
+        return run(WEBWARD, *words, "--profile", self.profile, stdin=stdin, env=clean_environment(**environment))

@@ -1,0 +1,60 @@
+"""What only the daemon can say of its own surroundings, for `webward doctor`."""
+
+import asyncio
+import os
+import ssl
+from hashlib import sha256
+
+from config_schema import Network
+from gateway.admin.desk import Desk
+from gateway.net.guard import Guard
+from gateway.net.resolver import Resolver
+from gateway.net.trust import tls_context
+from gateway.search.keys import route
+from gateway.wire import GatewayError, Json
+
+_DNS_SECONDS = 5
+
+
+async def diagnose(desk: Desk, environment: dict[str, str], offline: bool = False) -> Json:
+    """`environment` has the SHA-256 of each of the caller's variables, so that no key travels either way."""
+    settings = desk.rules.current().settings
+    host = desk.services.providers.host_of(route(settings, settings.web_search)[0])
+    return {
+        "differing": [name for name, digest in environment.items() if digest != _digest(name)],
+        "trustFault": await asyncio.to_thread(_trust_fault, settings.network),
+        "dnsHost": host,
+        "dnsFault": None if offline else await _dns_fault(settings.network, host),
+        "socketFaults": list(desk.listeners.faults.values()),
+    }
+
+
+def _digest(variable: str) -> str:
+    return sha256(os.fsencode(os.environ.get(variable, "").strip())).hexdigest()
+
+
+def _trust_fault(network: Network) -> str | None:
+    try:
+        loaded = tls_context(network.ca_file).cert_store_stats()["x509"]
+    except GatewayError as error:
+        return error.message
+    folder = ssl.get_default_verify_paths().capath  # Its certificates are read only when one is needed.
+    if loaded or (folder and os.listdir(folder)):  # noqa: PTH208
+        return None
+    return "The daemon trusts no certificate, so https fails. Install ca-certificates, or set network.caFile."
+
+
+async def _dns_fault(network: Network, host: str) -> str | None:
+    try:
+        async with asyncio.timeout(_DNS_SECONDS):
+            answers = await Resolver(network.nameservers).lookup(host)
+    except TimeoutError:
+        return f"No answer for {host} in {_DNS_SECONDS} s. Check the network, or set network.nameservers."
+    except GatewayError as error:
+        return f"{error.message.rpartition('. ')[0]}. Check the network, or set network.nameservers."
+    if refused := [address for address in answers if not Guard.of(network).allows(address)]:
+        return (
+            f"{host} resolves to {refused[0]}, which is not public. If a VPN or proxy hands out such addresses, "
+            "add its range to network.allowRanges."
+        )
+    return None

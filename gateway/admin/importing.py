@@ -1,0 +1,45 @@
+"""Taking over the settings of pi-web-access, whose keys webward shares."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from config_schema.document import SettingsError, validate
+from gateway.admin.desk import Desk
+from gateway.daemon.rules import Rules
+from gateway.settings_file import Change
+from gateway.text import one_line
+from gateway.wire import Code, GatewayError, Json
+
+_SHARED = (("exaApiKey",), ("fetch", "timeout"), ("fetchContent", "domainPolicy"), ("maxInlineContentChars",))
+
+
+async def settings_import(desk: Desk, document: dict[str, Any]) -> Json:
+    """A value that is set here already is kept."""
+    names = {path[0].lower() for path in _SHARED}
+    shared = {key: value for key, value in document.items() if key.strip().lower() in names}
+    try:
+        theirs = validate(shared).model_dump(mode="json", by_alias=True, exclude_unset=True)
+    except SettingsError as error:
+        raise GatewayError(Code.INVALID_SETTINGS, f"Nothing was imported, because {error}.") from None
+    outcome: Json = {
+        "imported": [],
+        "kept": [],
+        "ignored": [one_line(key, 40) for key in document if key not in shared],
+    }
+
+    def plan(rules: Rules) -> Iterator[Change]:
+        ours = rules.settings.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        for path in _SHARED:
+            if value := _at(theirs, path):
+                outcome["kept" if _at(ours, path) else "imported"].append(".".join(path))
+                if not _at(ours, path):
+                    yield path, value
+
+    await desk.change(plan)
+    return outcome
+
+
+def _at(document: Any, path: tuple[str, ...]) -> Any:
+    for key in path:
+        document = (document or {}).get(key)
+    return document

@@ -1,0 +1,159 @@
+"""doctor: looks at everything that can keep webward from working, and names the remedy."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import NamedTuple
+
+import click
+
+from gateway import __version__
+from gateway.cli.common import Exit, ask_admin, json_option, located, reach, show, show_json, spinner
+from gateway.cli.config import review
+from gateway.cli.providers import key_words
+from gateway.paths import Paths
+from gateway.service.units import all_units, installed_unit, systemctl_words
+from gateway.wire import GatewayError, Json, SetupError
+
+_OK, _WARN, _FAIL = "ok", "warn", "fail"
+_VARIABLES = {
+    "EXA_API_KEY": "Save the key with: webward provider add exa",
+    "BRAVE_API_KEY": "Save the key with: webward provider add brave",
+    "SSL_CERT_FILE": "Name the file in the setting network.caFile.",
+    "SSL_CERT_DIR": "Name a file of those certificates in the setting network.caFile.",
+}
+
+
+class Finding(NamedTuple):
+    level: str
+    topic: str
+    text: str
+
+
+@click.command()
+@click.option("--offline", is_flag=True, help="Leave out the DNS query, and the one search with each provider.")
+@json_option
+@located
+def doctor(paths: Paths, offline: bool, as_json: bool) -> None:
+    """Check the settings, sockets, units, file modes, DNS, trust store, providers and environment."""
+    with spinner("Checking"):
+        findings = list(_examine(paths, offline))
+    if as_json:
+        show_json({"findings": [finding._asdict() for finding in findings]})
+    else:
+        show(*(f"{level:<5} {topic:<12} {text}" for level, topic, text in findings))
+    if any(finding.level == _FAIL for finding in findings):
+        sys.exit(Exit.FAILED)
+
+
+def _examine(paths: Paths, offline: bool) -> Iterator[Finding]:
+    may_manage = not paths.system or os.geteuid() == 0
+    own = [*_settings(paths), *_modes(paths)] if may_manage else []
+    yield from own
+    yield from _units(paths)
+    try:
+        version = reach(paths).send(op="ping")["data"]["version"]
+        yield Finding(_OK, "socket", f"The daemon answers on {paths.socket}.")
+        if version != __version__:
+            yield Finding(_WARN, "socket", f"It is version {version}, and this is {__version__}. Upgrade the older.")
+        if not may_manage:
+            yield Finding(_WARN, "daemon", "Only root can check the rest of the system service. Run this with sudo.")
+        elif not any(finding[:2] == (_FAIL, "settings") for finding in own):
+            yield from _surroundings(paths, offline)
+    except SetupError as error:
+        yield Finding(_FAIL, "socket", str(error))
+    except GatewayError as error:
+        yield Finding(_FAIL, "daemon", error.message)
+
+
+def _settings(paths: Paths) -> Iterator[Finding]:
+    try:
+        verdict, warnings = review(paths)
+    except GatewayError as error:
+        yield Finding(_FAIL, "settings", error.message)
+        return
+    yield Finding(_OK, "settings", verdict)
+    yield from (Finding(_WARN, "settings", warning) for warning in warnings)
+
+
+def _modes(paths: Paths) -> Iterator[Finding]:
+    private = [paths.state, paths.cache, paths.admin_socket, *([] if paths.system else [paths.socket])]
+    masks = dict.fromkeys(private, 0o077) | dict.fromkeys((paths.settings, paths.settings.parent), 0o022)
+    loose = [path for path, mask in masks.items() if os.path.exists(path) and path.stat().st_mode & mask]  # noqa: PTH110
+    if loose:
+        yield Finding(_WARN, "file modes", f"Others have access. Run: chmod go= {shlex.join(map(str, loose))}")
+    else:
+        yield Finding(_OK, "file modes", "Others can neither read the stores nor change the settings.")
+
+
+def _units(paths: Paths) -> Iterator[Finding]:
+    from gateway.service.install import systemctl
+
+    if not installed_unit(paths):
+        yield Finding(_OK, "units", "None, so commands start the daemon. For a service: webward service install")
+        return
+    whose = " --system" if paths.system else ""
+    for unit in all_units(paths):
+        try:
+            shown = systemctl(paths, "show", unit, "--property=ActiveState,UnitFileState,NeedDaemonReload,ExecStart")
+        except SetupError as error:
+            yield Finding(_FAIL, "units", f"{error} To do without systemd: webward service uninstall{whose}")
+            return
+        facts = dict(line.partition("=")[::2] for line in shown.splitlines())
+        state, program = facts["ActiveState"], facts.get("ExecStart", "").partition("path=")[2].partition(" ;")[0]
+        if program.startswith("/") and not os.access(program, os.X_OK):
+            yield Finding(_FAIL, "units", f"{unit} runs {program}, which is gone. Run: webward service install{whose}")
+        elif state == "failed" or (state != "active" and unit.endswith(".socket")):
+            journal = f"journalctl{'' if paths.system else ' --user'} -u {unit}"
+            yield Finding(_FAIL, "units", f"{unit} is {state}. See {journal}, then run: webward service install{whose}")
+        elif facts["NeedDaemonReload"] == "yes":
+            yield Finding(_WARN, "units", f"{unit} has changed. Run: {systemctl_words(paths, 'daemon-reload')}")
+        elif facts["UnitFileState"] == "disabled":
+            yield Finding(_WARN, "units", f"{unit} is not enabled. Run: {systemctl_words(paths, 'enable', unit)}")
+        else:
+            yield Finding(_OK, "units", f"{unit} is {state}.")
+
+
+def _surroundings(paths: Paths, offline: bool) -> Iterator[Finding]:
+    digests = {name: sha256(os.fsencode(os.environ.get(name, "").strip())).hexdigest() for name in _VARIABLES}
+    found = ask_admin(paths, "diagnose", environment=digests, offline=offline)
+    yield from (Finding(_FAIL, "socket", fault) for fault in found["socketFaults"])
+    yield from _environment(found["differing"])
+    yield _verdict("trust store", found["trustFault"], "The daemon has certificates to check https against.")
+    if not offline:
+        yield _verdict("DNS", found["dnsFault"], f"{found['dnsHost']} resolves to addresses that are allowed.")
+    listed = ask_admin(paths, "provider_list")
+    for provider in listed["providers"]:
+        if provider["name"] in listed["order"]:
+            yield _provider(paths, provider, is_tried=not (offline or found["dnsFault"]))
+
+
+def _environment(differing: list[str]) -> Iterator[Finding]:
+    for name in differing:
+        if os.environ.get(name, "").strip():
+            yield Finding(_WARN, "environment", f"The daemon does not have this shell's {name}. {_VARIABLES[name]}")
+        else:
+            yield Finding(_WARN, "environment", f"Only the daemon has {name}, and may lose it. {_VARIABLES[name]}")
+    if not differing:
+        yield Finding(_OK, "environment", "The daemon has the same keys and certificates as this shell.")
+    if proxy := next((name for name in os.environ if name.lower() in ("https_proxy", "all_proxy")), None):
+        yield Finding(_WARN, "environment", f"{proxy} is set, but webward uses no proxy. It needs a direct route out.")
+
+
+def _provider(paths: Paths, provider: Json, *, is_tried: bool) -> Finding:
+    name, key = provider["name"], key_words(provider)
+    if name != "exa" and not provider["keySource"]:
+        return Finding(_FAIL, "providers", f"{name} has no key. Run: webward provider add {name}")
+    if not is_tried:
+        return Finding(_OK, "providers", f"{name} is set up ({key}), but was not tried.")
+    try:
+        ask_admin(paths, "provider_test", name=name)
+    except GatewayError as error:
+        return Finding(_FAIL, "providers", error.message)
+    return Finding(_OK, "providers", f"{name} works ({key}).")
+
+
+def _verdict(topic: str, fault: str | None, otherwise: str) -> Finding:
+    return Finding(_FAIL, topic, fault) if fault else Finding(_OK, topic, otherwise)

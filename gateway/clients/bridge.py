@@ -1,0 +1,44 @@
+"""The three tools over MCP's stdio transport. The daemon supplies the schemas and checks the arguments."""
+
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
+
+from gateway import __version__
+from gateway.clients.client import AsyncClient
+from gateway.clients.errors import WebwardError
+
+
+async def serve(client: AsyncClient, prefix: str) -> None:
+    """Until stdin closes."""
+
+    async def list_tools(_context: Any, _params: Any) -> types.ListToolsResult:
+        try:
+            tools = await client.tools()
+        except WebwardError as error:
+            raise MCPError(types.INTERNAL_ERROR, str(error)) from None
+        return types.ListToolsResult(
+            tools=[
+                types.Tool(
+                    name=prefix + tool["name"],
+                    description=tool["description"],
+                    input_schema=tool["inputSchema"],
+                    annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=True),
+                )
+                for tool in tools
+            ]
+        )
+
+    async def call_tool(_context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            text, failed = (await client.call(params.name.removeprefix(prefix), params.arguments or {})).text, False
+        except WebwardError as error:
+            text, failed = f"Failed ({error.code}): {error.message}", True
+        # Text alone: some hosts show only the structured content where there is any.
+        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+
+    server = Server("webward", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
+    async with stdio_server() as (requests, replies):
+        await server.run(requests, replies, server.create_initialization_options())

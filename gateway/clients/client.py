@@ -1,0 +1,177 @@
+"""The Python client, blocking and asyncio."""
+
+import asyncio
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+from gateway.clients.channel import PATIENCE_SECONDS, DroppedError, NotListeningError, SilentError, decode, encode
+from gateway.clients.errors import InvalidError, UnreachableError, kind_of
+from gateway.clients.launch import connect, find
+from gateway.clients.link import Link, Retry
+from gateway.clients.replies import Matches, Pages, Reply, Searches, Slice, Tool
+from gateway.paths import typed_path
+from gateway.wire import Code, GatewayError, Json, SetupError
+
+_LONGEST_REPLY_BYTES = 2**24
+
+
+class Filters(TypedDict, total=False):
+    num_results: int | None
+    recency_filter: Literal["day", "week", "month", "year"] | None
+    domain_filter: Sequence[str] | None
+
+
+class Item(TypedDict, total=False):
+    """Which of a stored response's pages or searches, if it has several."""
+
+    url: str
+    url_index: int
+    query: str
+    query_index: int
+
+
+class _Caller:
+    def __init__(
+        self,
+        agent: str | None = None,
+        *,
+        token: str | None = None,
+        run: str | None = None,
+        prefix: str | None = None,
+        profile: str | Path | None = None,
+        socket: str | Path | None = None,
+    ) -> None:
+        """`token`, `profile` and `socket` default to WEBWARD_TOKEN, WEBWARD_PROFILE and WEBWARD_SOCKET."""
+        token = token or os.environ.get("WEBWARD_TOKEN")
+        self._identity = {"agent": agent, "token": token, "run": run, "prefix": prefix}
+        with _typed_errors():
+            profile = typed_path(profile or os.environ.get("WEBWARD_PROFILE"))
+            self.link = Link(find(profile, None, typed_path(socket or os.environ.get("WEBWARD_SOCKET"))))
+
+
+class Client(_Caller):
+    """Safe to share among threads. It holds nothing open, so there is nothing to close."""
+
+    def search(self, *queries: str, fresh: bool = False, **filters: Unpack[Filters]) -> Reply[Searches]:
+        return self.call("web_search", {"queries": queries, **filters}, fresh=fresh)
+
+    def fetch(self, *urls: str, fresh: bool = False) -> Reply[Pages]:
+        return self.call("fetch_content", {"urls": urls}, fresh=fresh)
+
+    def read(self, response_id: str, offset: int = 0, limit: int | None = None, **item: Unpack[Item]) -> Reply[Slice]:
+        return self.call("get_search_content", {"responseId": response_id, "offset": offset, "limit": limit, **item})
+
+    def find(self, response_id: str, text: str, **item: Unpack[Item]) -> Reply[Matches]:
+        return self.call("get_search_content", _finding(response_id, text, item))
+
+    def call(self, tool: str, args: Mapping[str, object] | str, *, fresh: bool = False) -> Reply[Any]:
+        """Any tool, with its arguments as a model wrote them."""
+        return self._send(tool=tool, args=_plain(args), fresh=fresh)
+
+    def tools(self) -> list[Tool]:
+        return list(self._send(op="tools").data["tools"])
+
+    def start_run(self) -> None:
+        """Give `run` a whole budget again."""
+        self._send(op="agent_start")
+
+    def ping(self) -> str:
+        """The daemon's version."""
+        return str(self._send(op="ping").data["version"])
+
+    def _send(self, **request: object) -> Reply[Any]:
+        with _typed_errors():
+            return _opened(self.link.send(**request, **self._identity))
+
+
+class AsyncClient(_Caller):
+    """Calls run side by side, and cancelling one cancels it in the daemon."""
+
+    async def search(self, *queries: str, fresh: bool = False, **filters: Unpack[Filters]) -> Reply[Searches]:
+        return await self.call("web_search", {"queries": queries, **filters}, fresh=fresh)
+
+    async def fetch(self, *urls: str, fresh: bool = False) -> Reply[Pages]:
+        return await self.call("fetch_content", {"urls": urls}, fresh=fresh)
+
+    async def read(
+        self, response_id: str, offset: int = 0, limit: int | None = None, **item: Unpack[Item]
+    ) -> Reply[Slice]:
+        args = {"responseId": response_id, "offset": offset, "limit": limit, **item}
+        return await self.call("get_search_content", args)
+
+    async def find(self, response_id: str, text: str, **item: Unpack[Item]) -> Reply[Matches]:
+        return await self.call("get_search_content", _finding(response_id, text, item))
+
+    async def call(self, tool: str, args: Mapping[str, object] | str, *, fresh: bool = False) -> Reply[Any]:
+        """Any tool, with its arguments as a model wrote them."""
+        return await self._send(tool=tool, args=_plain(args), fresh=fresh)
+
+    async def tools(self) -> list[Tool]:
+        return list((await self._send(op="tools")).data["tools"])
+
+    async def start_run(self) -> None:
+        """Give `run` a whole budget again."""
+        await self._send(op="agent_start")
+
+    async def ping(self) -> str:
+        """The daemon's version."""
+        return str((await self._send(op="ping")).data["version"])
+
+    async def _send(self, **request: object) -> Reply[Any]:
+        with _typed_errors():
+            line, retry = encode(request | self._identity), Retry(self.link)
+            while True:
+                try:
+                    return _opened(retry.accept(await self._exchange(line)))
+                except (NotListeningError, DroppedError) as error:
+                    await asyncio.sleep(retry.pause_after(error))
+
+    async def _exchange(self, line: bytes) -> Json:
+        paths = self.link.paths
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                reader, writer = await self._connect()
+                with closing(writer):
+                    writer.write(line)
+                    return decode(await reader.readline(), paths.socket)
+        except TimeoutError as error:
+            raise SilentError(paths.socket) from error
+        except OSError as error:
+            raise DroppedError(paths.socket) from error
+
+    async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        paths = self.link.paths
+        if self.link.has_answered:
+            with suppress(OSError):
+                return await asyncio.open_unix_connection(paths.socket, limit=_LONGEST_REPLY_BYTES)
+        await asyncio.to_thread(lambda: connect(paths).close())  # This starts a daemon, or says why none is there.
+        return await asyncio.open_unix_connection(paths.socket, limit=_LONGEST_REPLY_BYTES)
+
+
+def _finding(response_id: str, text: str, item: Item) -> Json:
+    if not text.strip():  # The daemon would take it for absent, and answer with a slice.
+        raise InvalidError({"code": Code.INVALID_ARGUMENTS.value, "message": "The text to find is empty. Give a word."})
+    return {"responseId": response_id, "findText": text, **item}
+
+
+def _plain(args: Mapping[str, object] | str) -> object:
+    return dict(args) if isinstance(args, Mapping) else args
+
+
+def _opened(reply: Json) -> Reply[Any]:
+    if not reply["ok"]:
+        raise kind_of(reply["error"]["code"])(reply["error"], reply.get("data"))
+    return Reply(reply.get("text", ""), reply["data"])
+
+
+@contextmanager
+def _typed_errors() -> Iterator[None]:
+    try:
+        yield
+    except SetupError as error:
+        raise UnreachableError({"code": "unreachable", "message": str(error)}) from error
+    except GatewayError as error:
+        raise kind_of(error.code)(error.to_json()) from None

@@ -1,0 +1,99 @@
+// webward's three tools for Pi. `webward setup pi` gives the command that writes this file.
+import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { connect } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+
+const SETUP: { agent: string; socket: string; start: string[] } = __SETUP__;
+const RESTART_MS = 45_000;
+const MOST_DROPS = 3;
+
+let socket = process.env.WEBWARD_SOCKET?.trim() || SETUP.socket;
+let hasAnswered = false;
+
+/** One call on a connection of its own, so that hanging up cancels just that call. */
+async function exchange(request: object, signal?: AbortSignal) {
+  const connection = connect({ path: socket, signal }).setEncoding("utf8");
+  connection.write(`${JSON.stringify({ id: 1, ...request })}\n`);
+  let line = "";
+  for await (const chunk of connection) {
+    line += chunk;
+    if (line.endsWith("\n")) return JSON.parse(line);
+  }
+  throw new Error(`The daemon on ${socket} did not answer. Try again.`);
+}
+
+/** Starts a daemon where that is a client's job, and repeats a call that a restart cuts off. */
+async function send(request: object, signal?: AbortSignal) {
+  let deadline = 0;
+  for (let drops = 0; ; await sleep(200, undefined, { signal })) {
+    let fault: string;
+    try {
+      const reply = await exchange(request, signal);
+      hasAnswered = true;
+      if (reply.error?.reason !== "stopping") return reply;
+      fault = reply.error.message;
+    } catch (error: any) {
+      signal?.throwIfAborted();
+      fault = error.message;
+      if (error.syscall !== "connect") drops++;
+      else {
+        try {
+          socket = (await promisify(execFile)(SETUP.start[0], SETUP.start.slice(1), { signal })).stdout.trim();
+          hasAnswered = true;
+        } catch (refusal: any) {
+          fault = refusal.stderr?.trim() || `Cannot reach webward on ${socket}. Run: webward doctor`;
+        }
+      }
+    }
+    deadline ||= Date.now() + RESTART_MS;
+    if (drops >= MOST_DROPS || Date.now() > deadline || !(hasAnswered || drops)) {
+      hasAnswered = false;
+      throw new Error(fault);
+    }
+  }
+}
+
+export default function (pi: ExtensionAPI) {
+  const identity = { agent: SETUP.agent, token: process.env.WEBWARD_TOKEN, run: randomUUID() };
+  let isRegistered = false;
+
+  async function call(request: object, signal?: AbortSignal) {
+    const reply = await send({ ...request, ...identity }, signal);
+    if (!reply.ok) throw new Error(`Failed (${reply.error.code}): ${reply.error.message}`);
+    return reply;
+  }
+
+  async function register(_event: unknown, context: ExtensionContext) {
+    if (isRegistered) return;
+    try {
+      for (const { name, description, inputSchema } of (await call({ op: "tools" })).data.tools) {
+        pi.registerTool({
+          name,
+          label: name,
+          description,
+          promptSnippet: description.split(". ")[0],
+          parameters: inputSchema,
+          async execute(_id, args, signal) {
+            const { text } = await call({ tool: name, args }, signal);
+            return { content: [{ type: "text", text }], details: {} };
+          },
+        });
+      }
+      isRegistered = true;
+    } catch (error: any) {
+      const warning = `webward's tools are not available. ${error.message}`;
+      context.hasUI ? context.ui.notify(warning, "warning") : console.error(warning);
+    }
+  }
+
+  pi.on("session_start", register);
+  pi.on("before_agent_start", register);
+  pi.on("agent_start", async () => {
+    // A new name has a whole budget even if this op is lost. Any fault will show in the run's first call.
+    identity.run = randomUUID();
+    await exchange({ op: "agent_start", ...identity }, AbortSignal.timeout(2000)).catch(() => {});
+  });
+}

@@ -1,0 +1,93 @@
+"""What the Python client returns. The dictionaries are the wire format's own, so fields added later come through."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, NotRequired, TypedDict, TypeVar
+
+Data = TypeVar("Data", covariant=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Reply(Generic[Data]):
+    text: str
+    """What a model should read."""
+    data: Data
+
+
+class ItemError(TypedDict):
+    code: str
+    message: str
+    rule: NotRequired[str]
+    status: NotRequired[int]
+    retryAfter: NotRequired[float]
+
+
+class Slice(TypedDict):
+    content: str
+    offset: int
+    nextOffset: int | None
+    totalChars: int
+
+
+class Page(Slice):
+    ok: Literal[True]
+    url: str
+    finalUrl: str
+    title: str
+    date: NotRequired[str]
+    cached: bool
+
+
+class FailedPage(TypedDict):
+    ok: Literal[False]
+    url: str
+    error: ItemError
+
+
+class Pages(TypedDict):
+    pages: list[Page | FailedPage]
+    responseId: NotRequired[str]
+
+
+class Result(TypedDict):
+    title: str
+    url: str
+    published: str | None
+
+
+class Search(TypedDict):
+    ok: Literal[True]
+    query: str
+    provider: str
+    cached: bool
+    withheld: int
+    results: list[Result]
+
+
+class FailedSearch(TypedDict):
+    ok: Literal[False]
+    query: str
+    error: ItemError
+
+
+class Searches(TypedDict):
+    searches: list[Search | FailedSearch]
+    responseId: NotRequired[str]
+
+
+class Match(TypedDict):
+    offset: int | None
+    context: str
+    heading: str | None
+
+
+class Matches(TypedDict):
+    matches: list[Match]
+    totalMatches: int
+    totalChars: int
+    leftOut: NotRequired[bool]
+
+
+class Tool(TypedDict):
+    name: str
+    description: str
+    inputSchema: dict[str, Any]

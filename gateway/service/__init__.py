@@ -1,0 +1,1 @@
+"""webward as a systemd service: its units, and installing them."""

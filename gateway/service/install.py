@@ -1,0 +1,123 @@
+"""Writes, enables and removes the units."""
+
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import gateway
+from gateway.clients import launch
+from gateway.paths import Paths
+from gateway.service.units import all_units, render, socket_units, template, unit_folder
+from gateway.wire import SetupError
+
+_SYSUSERS = Path("/etc/sysusers.d/webward.conf")
+_HIDDEN_FROM_THE_SERVICE = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
+
+
+def install(paths: Paths, replaced: Paths) -> list[Path]:
+    """Returns the files written. `replaced` is where a daemon that was started by hand may be running."""
+    _check_manager(paths)
+    files = {unit_folder(paths) / name: text for name, text in render(paths, launch.own_command()).items()}
+    if paths.system:
+        _check_only_root_can_change()
+        files[_SYSUSERS] = template(paths, "webward.sysusers")
+    was_installed = any(path.exists() for path in files)
+    for path, text in files.items():  # From here on, no client starts a daemon.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        path.chmod(0o644)
+    try:
+        if paths.system:
+            _run("systemd-sysusers", str(_SYSUSERS))
+        if launch.is_running(replaced) and not launch.ask_if_running(replaced, "ping").get("service"):
+            launch.stop(replaced)
+        systemctl(paths, "daemon-reload")
+        systemctl(paths, "enable", *all_units(paths))
+        with suppress(SetupError):  # Units that were never loaded have nothing to reset.
+            systemctl(paths, "reset-failed", *all_units(paths))
+        if was_installed and not all(map(os.path.exists, (paths.socket, paths.admin_socket))):
+            systemctl(paths, "stop", *all_units(paths))  # They listen somewhere else.
+        systemctl(paths, "start", *socket_units(paths))
+        systemctl(paths, "restart", f"{paths.unit}.service")
+    except SetupError as error:
+        journal = f"journalctl {'' if paths.system else '--user '}-u {paths.unit}"
+        if was_installed:
+            raise SetupError(f"{error} For the cause, run: {journal}") from None
+        uninstall(paths)
+        raise SetupError(f"{error} The units were removed again. For the cause, run: {journal}") from None
+    return list(files)
+
+
+def uninstall(paths: Paths) -> list[Path]:
+    """Returns the files removed. Settings and stores stay."""
+    files = [unit_folder(paths) / name for name in all_units(paths)]
+    if not (files := [path for path in files if path.exists()]):
+        return []
+    _check_root(paths)
+    links = [link for path in files for link in path.parent.glob(f"*.wants/{path.name}")]
+    if has_manager(paths):  # Without one nothing is running, and the files would still keep clients from starting one.
+        systemctl(paths, "stop", *(path.name for path in files))
+    files += [_SYSUSERS] if paths.system and _SYSUSERS.exists() else []
+    for path in (*links, *files):
+        path.unlink()
+    with suppress(SetupError):
+        systemctl(paths, "daemon-reload")
+        systemctl(paths, "reset-failed", *all_units(paths))
+    return files
+
+
+def has_manager(paths: Paths) -> bool:
+    with suppress(SetupError):
+        systemctl(paths, "show", "--property=Version")
+        return True
+    return False
+
+
+def systemctl(paths: Paths, *words: str) -> str:
+    return _run("systemctl", *([] if paths.system else ["--user"]), *words)
+
+
+def _run(*command: str) -> str:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    except FileNotFoundError:
+        raise SetupError(f"{command[0]} is not installed.") from None
+    if done.returncode:
+        why = done.stderr.strip().partition("\n")[0].rstrip(".")
+        raise SetupError(f"{' '.join(command)} failed: {why}.")
+    return done.stdout
+
+
+def _check_root(paths: Paths) -> None:
+    if paths.system and os.geteuid() != 0:
+        raise SetupError("The system service is managed by root. Run this command with sudo.")
+
+
+def _check_manager(paths: Paths) -> None:
+    _check_root(paths)
+    if not has_manager(paths):
+        whose = "systemd" if paths.system else "A systemd user manager"
+        raise SetupError(
+            f"{whose} is not running here, so nothing was installed. That is usual in a container, or after su or "
+            "sudo. Without a service, commands start a daemon when they need one."
+        )
+
+
+def _check_only_root_can_change() -> None:
+    """Whoever can change the code can read the keys."""
+    places = (Path(sys.prefix), Path(sys.executable).resolve(), Path(gateway.__file__).resolve().parent)
+    for path in (each for place in places for each in (place, *place.parents)):
+        status = path.stat()
+        if str(path) in _HIDDEN_FROM_THE_SERVICE or not status.st_mode & 0o001:
+            fault = "the service cannot read"
+        elif status.st_uid != 0 or status.st_mode & 0o002 or (status.st_mode & 0o020 and status.st_gid != 0):
+            fault = "users other than root can change"
+        else:
+            continue
+        raise SetupError(
+            f"This installation uses {path}, which {fault}. Install a copy for root: sudo /usr/bin/python3 -m venv "
+            "/opt/webward && sudo /opt/webward/bin/pip install . && "
+            "sudo /opt/webward/bin/webward service install --system"
+        )

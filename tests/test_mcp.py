@@ -1,0 +1,110 @@
+"""`webward mcp`, through the official client and as raw lines."""
+
+import asyncio
+import json
+import re
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from rig import eventually, numbered
+from rig.daemon import WEBWARD, clean_environment, run
+from rig.providers import keyless
+
+HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+
+
+def converse(talk, *words, mode="auto", **environment):
+    async def connected():
+        server = StdioServerParameters(command=WEBWARD, args=["mcp", *map(str, words)], env=environment)
+        async with Client(server, mode=mode) as client:
+            return await talk(client)
+
+    return asyncio.run(connected())
+
+
+@contextmanager
+def raw_bridge(gateway):
+    command = [WEBWARD, "mcp", "--profile", gateway.profile]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=clean_environment()) as bridge:
+
+        def send(method, params, **fields):
+            bridge.stdin.write(json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **fields}).encode())
+            bridge.stdin.write(b"\n")
+            bridge.stdin.flush()
+
+        try:
+            send("initialize", HELLO, id=0)
+            bridge.stdout.readline()
+            send("notifications/initialized", {})
+            yield bridge, send
+        finally:
+            bridge.kill()
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_both_eras_list_and_call_the_tools_under_a_prefix(gateway, origin, mocks, mode):
+    mocks.route("/mcp", keyless())
+
+    async def talk(client):
+        assert (client.protocol_version >= "2026") == (mode == "auto")
+        tools = (await client.list_tools()).tools
+        assert [tool.name for tool in tools] == ["ww_web_search", "ww_fetch_content", "ww_get_search_content"]
+        assert not re.search(r"(?<!ww_)(web_search|fetch_content|get_search_content)", repr(tools))
+        assert "Title 0" in (await client.call_tool("ww_web_search", {"query": "tides"})).content[0].text
+        first = await client.call_tool("ww_fetch_content", {"url": origin.serve("/", numbered(500))})
+        assert (first.structured_content, first.is_error, len(first.content)) == (None, False, 1)
+        name, arguments = re.search(r"Next: (\w+)\((.*)\)", first.content[0].text).groups()
+        assert name == "ww_get_search_content"
+        assert "line 00499" in (await client.call_tool(name, json.loads(arguments))).content[0].text
+        refusal = await client.call_tool("ww_fetch_content", {"url": "ftp://site.test/"})
+        assert (refusal.is_error, "invalid_url" in refusal.content[0].text) == (True, True)
+
+    converse(talk, "--profile", gateway.profile, "--prefix", "ww_", mode=mode)
+
+
+def test_an_agent_with_its_token_sees_only_its_tools(gateway):
+    added = gateway.cli("agent", "add", "docs", "--tools", "fetch_content", "--token", "--json")
+    token = json.loads(added.stdout)["token"]
+    listed = converse(Client.list_tools, "--profile", gateway.profile, "--agent", "docs", WEBWARD_TOKEN=token)
+    assert [tool.name for tool in listed.tools] == ["fetch_content"]
+
+
+def test_a_restart_goes_unnoticed(unstarted, origin):
+    async def talk(client):
+        await client.list_tools()
+        unstarted.stop()
+        call = asyncio.create_task(client.call_tool("fetch_content", {"url": origin.serve("/", "a page")}))
+        await asyncio.to_thread(unstarted.start)
+        return await call
+
+    assert "a page" in converse(talk, "--socket", unstarted.start().socket).content[0].text
+
+
+def test_a_host_that_drops_the_runtime_folder_finds_the_same_daemon(home, origin):
+    assert run(WEBWARD, "start", env=home).stdout == f"{home['XDG_RUNTIME_DIR']}/webward/gateway.sock\n"
+    url = origin.serve("/", "a page")
+    converse(lambda client: client.call_tool("fetch_content", {"url": url}), HOME=home["HOME"])
+    assert url in run(WEBWARD, "log", env=home).stdout
+
+
+def test_a_long_line_works(gateway, origin):
+    with raw_bridge(gateway) as (bridge, send):
+        send("tools/call", {"name": "fetch_content", "arguments": {"url": origin.serve("/", "hi") + " " * 2**17}}, id=1)
+        assert "\nhi\n" in json.loads(bridge.stdout.readline())["result"]["content"][0]["text"]
+
+
+@pytest.mark.parametrize("how", ["notification", "end of input"])
+def test_cancellation_is_passed_on(gateway, origin, how):
+    with raw_bridge(gateway) as (bridge, send):
+        url = origin.hold("/")
+        send("tools/call", {"name": "fetch_content", "arguments": {"url": url}}, id=1)
+        eventually(lambda: origin.hits("/"))
+        if how == "notification":
+            send("notifications/cancelled", {"requestId": 1})
+        else:
+            bridge.stdin.close()
+            assert bridge.wait(20) == 0
+        eventually(lambda: [(row["target"], row["code"]) for row in gateway.audit()] == [(url, "cancelled")])

@@ -1,0 +1,40 @@
+"""The Python client of the webward daemon.
+
+from webward import Client
+
+print(Client("docs").fetch("https://example.com").text)
+"""
+
+from gateway import __version__
+from gateway.clients.client import AsyncClient, Client
+from gateway.clients.errors import (
+    FailedError,
+    InvalidError,
+    RefusedError,
+    SettingsError,
+    TryLaterError,
+    UnreachableError,
+    WebwardError,
+)
+from gateway.clients.replies import Matches, Page, Pages, Reply, Search, Searches, Slice, Tool
+
+__all__ = [
+    "AsyncClient",
+    "Client",
+    "FailedError",
+    "InvalidError",
+    "Matches",
+    "Page",
+    "Pages",
+    "RefusedError",
+    "Reply",
+    "Search",
+    "Searches",
+    "SettingsError",
+    "Slice",
+    "Tool",
+    "TryLaterError",
+    "UnreachableError",
+    "WebwardError",
+    "__version__",
+]
