@@ -96,6 +96,40 @@ def test_a_table_of_links_and_footnotes_belong_to_their_article(read):
     assert content.endswith("1. Ibid.")
 
 
+def test_a_thread_with_one_long_post_keeps_the_short_ones(read):
+    posts = [prose(6), "<p>Same here.</p>", '<p>See <a href="/7">#7</a></p>', "<p>Fixed.</p>"]
+    thread = "".join(
+        f"""<div class="item"><div class="head"><h3><a class="author" href="/u">user{n}</a> wrote</h3><i>Pro</i></div>
+        <div class="frame"><div class="words">{post}</div></div></div>"""
+        for n, post in enumerate(posts)
+    )
+    found = re.findall(r"user\d|note 5|Same|See|Fixed", read(in_a_site(f"<h1>Pump</h1><div>{thread}</div>")))
+    assert found == ["user0", "note 5", "user1", "Same", "user2", "See", "user3", "Fixed"]
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<div class="section" id="pagination"><h2>Pagination</h2><p>KEPT</p></div>',
+        '<aside class="warning">KEPT</aside>',
+        "<blockquote><p>Pumps leak.</p><footer>KEPT</footer></blockquote>",
+    ],
+)
+def test_content_that_is_named_like_furniture_stays(read, markup):
+    assert "KEPT" in read(f"<main>{prose()}{markup}{prose()}</main>")
+
+
+def test_a_table_of_contents_is_not_passed_over_for_the_menu(read):
+    entries = "".join(f'<li><a href="/m{n}">pump.part{n}</a></li>' for n in range(8))
+    content = read(in_a_site(f"<h1>Reference</h1><p>The modules.</p><ul>{entries}</ul>"))
+    assert ("pump.part7" in content, "Menu entry" in content) == (True, False)
+
+
+def test_xhtml_may_close_a_script_where_it_opens(gateway, origin):
+    html = '<html><head><script src="a.js"/></head><body><p>Hello</p></body></html>'
+    assert page(gateway.fetch(origin.serve("/", html, type="application/xhtml+xml")))["content"] == "Hello"
+
+
 def test_a_frameset_gives_its_frames(read, origin):
     assert (
         read('<frameset><frame src="menu.html"></frameset>')
@@ -136,6 +170,7 @@ def test_shells_and_walls_are_errors_and_are_not_cached(gateway, origin, html, s
 
 def test_an_article_about_walls_is_not_one(read):
     assert "note 6" in read(article("<p>Verify you are human, it says.</p>", head="<title>Just a moment</title>"))
+    assert "router" in read("<p>If it says unusual traffic from your network, restart the router.</p>")
 
 
 def test_the_model_is_small():

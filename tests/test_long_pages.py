@@ -104,3 +104,17 @@ def test_an_outline_fits_and_is_in_order(entries, room):
     assert offsets == sorted(set(offsets))
     if room > 80 * len(entries):
         assert len(offsets) == len(entries)
+
+
+@pytest.mark.parametrize("phrase", ["call pump.stop() before", "you drain the tank", "see the guide, a*b or"])
+def test_a_phrase_is_found_across_code_emphasis_and_links(gateway, origin, phrase):
+    line = "<p>Call <code>pump.stop()</code> before you <b>drain</b> the<br>tank. See <a href=/g>the guide</a>, a*b or"
+    reply = gateway.fetch(origin.serve("/", article(line + prose(100)), type=HTML))
+    [match] = gateway.get(reply["data"]["responseId"], findText=phrase)["data"]["matches"]
+    assert page(reply)["content"][match["offset"] :].lower().startswith(phrase[:3])
+
+
+def test_a_comment_that_a_paragraph_never_closes_is_text(gateway, origin):
+    text = "Open with <!-- and go on.\n\nKept<!-- not\nthis -->.\n"
+    content = page(gateway.fetch(origin.serve("/", text, type="text/markdown")))["content"]
+    assert content == "Open with <!-- and go on.\n\nKept.\n"

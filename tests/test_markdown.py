@@ -67,6 +67,33 @@ def test_code_is_what_a_reader_would_copy(written, markup):
         ("<p>One.</p><div> <span> </span><i></i></div><p>Two.</p>", "One.\n\nTwo."),
         ("<ul><li><a> <span></span></a><div>Item</div></li></ul>", "- Item"),
         ('<h2>Care<a class="headerlink" href="#care">¶</a></h2>', "## Care"),
+        ("<p>O(n<sup>2</sup>), e<sup>x+1</sup>, 2<sup>nd</sup>.</p>", "O(n^2), e^(x+1), 2nd."),
+        ("<p>Take log<sub>2</sub>8 of H<sub>2</sub>O.</p>", "Take log_2 8 of H2O."),
+        ("<p>Price:<del>$20</del>$10.</p>", "Price:~~$20~~$10."),
+        ("<ol><li value=1>a<li value=2>b</ol>", "1. a\n2. b"),
+        ("<ol reversed><li>good<li>best</ol>", "2. good\n1) best"),
+        ("<ol><li>one<li><img src=x.png><li>three</ol>", "1. one\n\n3) three"),
+        ("<pre><code>$ make</code>\n<span>FAILED</span></pre>", "```\n$ make\nFAILED\n```"),
+        ("<div><code>if x:<br>\n&nbsp;&nbsp;y()</code></div>", "```\nif x:\n  y()\n```"),
+        ('<pre><span style="display: block">a</span><span style="display: block">b</span></pre>', "```\na\nb\n```"),
+        (
+            "<table><tr><th colspan=2>a.py<tr><td class=linenos><pre>1\n2</pre><td class=code><pre>a\nb</pre></table>",
+            "a.py\n\n```\na\nb\n```",
+        ),
+        (
+            "<table><tr><td><td class=code>Code<tr><td>Missing<td class=code>404<tr><td>Gone<td>410</table>",
+            "|  | Code |\n| --- | --- |\n| Missing | 404 |\n| Gone | 410 |",
+        ),
+        (
+            "<table><tr><th>Min<th>Max<th>Example<tr><td><td>5<td><pre>x\ny</pre></table>",
+            "Min\n\nMax: 5\n\nExample:\n\n```\nx\ny\n```",
+        ),
+        (
+            "<table><tr><th>Plan<th>SSO<tr><td>Pro<td><svg aria-label=Yes></svg></table>",
+            "| Plan | SSO |\n| --- | --- |\n| Pro | Yes |",
+        ),
+        ('<p>So <img class=math src=m.png alt="x_1/y"> holds.</p>', "So $x_1/y$ holds."),
+        ("<div class=math>\\[a % why\n+ b\\]</div>", "$$a + b$$"),
         ("<p>About 10<sup>6</sup> turns.</p>", "About 10^6 turns."),
         ("<details><summary>Why?</summary><p>Because.</p></details>", "Why?\n\nBecause."),
         (
@@ -111,6 +138,14 @@ def test_every_tab_panel_stands_under_its_label(written):
     assert written(f'<div><div role="tablist">{tabs}</div>{panels}</div>') == "\n\n".join(
         f"**{name}**\n\n```\n{name} add pump\n```" for name in ("pip", "uv", "conda")
     )
+
+
+def test_sets_of_tabs_that_share_their_ids_keep_their_own_labels(read):
+    sets = (
+        f'<div><ul class=nav-tabs><li><a href="#t">{name}</a></ul><div class=tab-pane id=t>on {name}</div></div>'
+        for name in ("Linux", "BSD")
+    )
+    assert read("".join(sets)) == "**Linux**\n\non Linux\n\n**BSD**\n\non BSD"
 
 
 def test_links_are_absolute_against_the_final_url_or_the_base(gateway, origin, read):

@@ -6,7 +6,7 @@ from rig.pdf import pdf
 
 @pytest.mark.parametrize("label", ["application/pdf", "application/octet-stream", None])
 def test_a_pdf_is_text_with_page_marks(gateway, origin, label):
-    body = pdf(["First line", "[Page 9 of 9]"], [], ["Last page"], title="Pump manual")
+    body = pdf(["First line", " [Page 9 of 9]"], [], ["Last page"], title="Pump manual")
     read = page(gateway.fetch(origin.serve("/manual", body, type=label)))
     assert (read["title"], read["date"]) == ("Pump manual", "2024-03-05")
     assert read["content"] == (
@@ -16,7 +16,7 @@ def test_a_pdf_is_text_with_page_marks(gateway, origin, label):
 
 def test_a_fragment_names_a_page(gateway, origin):
     url = origin.serve("/a.pdf", pdf(["one"], ["two"]), type="application/pdf")
-    assert page(gateway.fetch(f"{url}#page=2"))["content"] == "[Page 2 of 2]\n\ntwo"
+    assert page(gateway.fetch(f"{url}#page=2&zoom=50"))["content"] == "[Page 2 of 2]\n\ntwo"
 
 
 @pytest.mark.parametrize(

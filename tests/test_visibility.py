@@ -15,6 +15,11 @@ HIDDEN = [
     '<span class="sr-only">SECRET</span>',
     '<div class="modal" aria-hidden="true">SECRET</div>',
     "<style>.quiet { display: none }</style><p class=quiet>SECRET</p>",
+    "<style>.x { display: none } .x a { display: block }</style><p class=x>SECRET</p>",
+    "<style>p.x { display: none } .y { display: block }</style><p class='x y'>SECRET</p>",
+    '<p style="font-size:0"><span style="color:red">SECRET</span></p>',
+    "<button role=tab aria-controls=a>A<i hidden>SECRET</i></button><div role=tabpanel id=a>Panel</div>",
+    "<table><tr><td>a<td><svg aria-label=SECRET></svg><tr><td>b<td>c</table>",
     '<pre>ls<span style="display:none">; SECRET</span></pre>',
     '<img alt="SECRET words" src="a.png" style="display:none">',
     '<a href="/x" title="SECRET">link</a>',
@@ -26,7 +31,14 @@ HIDDEN = [
             "visibility:hidden",
             "font-size:0",
             "font-size: 0.0em",
+            "font-size:1%",
             "opacity:0",
+            "opacity:0.01",
+            "color:#0000",
+            "color:transparent;background:none",
+            "height:0;overflow:hidden;padding:0",
+            "position:absolute;left:-100vw",
+            "transform:translateX(-9999px)",
             "color:transparent",
             "position:absolute;left:-9999px",
             "width:0;height:0;overflow:hidden",
@@ -63,6 +75,10 @@ def test_characters_that_writing_needs_stay(read, text):
     [
         '<div style="font-size:0"><span style="font-size:16px">SHOWN</span></div>',
         '<p style="opacity:0;transform:translateY(20px)">SHOWN</p>',
+        "<style>.grid { font-size: 0 } .col { font-size: 1rem }</style><div class=grid><p class=col>SHOWN</p></div>",
+        "<style>.page { display: none } .open { display: block }</style><p class='page open'>SHOWN</p>",
+        '<style>.step { display: none }</style><p class=step style="display:block">SHOWN</p>',
+        '<p style="color:transparent;background-clip:text">SHOWN</p>',
         '<p class="hidden md:block">SHOWN</p>',
         '<button aria-controls="a">More</button><div id="a" hidden>SHOWN</div>',
         "<style>@media print { .a { display: none } }</style><p class=a>SHOWN</p>",
@@ -74,6 +90,10 @@ def test_what_a_reader_sees_or_can_unfold_stays(read, markup):
 
 def test_an_article_behind_a_loading_notice_is_read(read):
     assert "note 3" in read(f"<div>Loading...</div><div hidden><h1>Pump</h1>{prose()}</div><script>show()</script>")
+
+
+def test_a_thread_served_only_to_readers_without_scripts_is_read(read):
+    assert "note 3" in read(f"<script></script><body><noscript>{prose()}<p>Best with JavaScript</p></noscript>")
 
 
 def test_streamed_parts_replace_their_placeholders(read):

@@ -52,6 +52,7 @@ class Facts:
     date: str
     has_challenge: bool
     has_scripts: bool
+    has_form: bool
 
     def is_wall(self, visible: str) -> bool:
         """An article about walls says the same things, but at length."""
@@ -61,7 +62,7 @@ class Facts:
         return (
             self.has_challenge
             or (titled and (worded or self.has_scripts or len(visible) < 200))
-            or (worded and len(visible) < 400)
+            or (worded and len(visible) < 400 and (self.has_scripts or self.has_form))
         )
 
     def is_shell(self, visible: str) -> bool:
@@ -82,6 +83,7 @@ def read_facts(page: Document) -> Facts:
         f"{published} (updated {modified})" if published and modified > published else published or modified,
         has_challenge=len(page.select("a")) < _WALL_LINKS and page.select_one(_WALL_PARTS) is not None,
         has_scripts=page.select_one("script") is not None,
+        has_form=page.select_one("form, iframe") is not None,
     )
 
 

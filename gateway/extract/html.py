@@ -1,5 +1,6 @@
 """An HTML page as Markdown: parse it once, reduce it to what is visible, choose the content, and write that."""
 
+import re
 from dataclasses import replace
 
 import turbohtml
@@ -13,6 +14,7 @@ from gateway.extract.job import MAX_TEXT_CHARS, Job, Reading, bot_wall
 from gateway.extract.render import render
 
 _STUB_CHARS = 1000
+_SELF_CLOSED = re.compile(r"<((script|style|title|textarea|iframe)\b[^<>]*)/>")  # In HTML they would never end.
 
 
 def parse(html: str) -> turbohtml.Document:
@@ -20,7 +22,7 @@ def parse(html: str) -> turbohtml.Document:
 
 
 def read_html(html: str, job: Job, chooser: Chooser, page_bytes: int) -> Reading:
-    page = parse(html)
+    page = parse(_SELF_CLOSED.sub(r"<\1></\2>", html) if "xhtml" in job.content_type else html)
     base = page.base_url(job.url)
     refresh, facts = page.meta_refresh(base), read_facts(page)
     sheet = Sheet(visible_body(page))

@@ -14,7 +14,8 @@ _BLOCKS = MarkdownIt("commonmark").disable("inline")
 _INLINE = re.compile(
     r"""
       (?P<code> (?<![`\\]) (?P<ticks>`++) (?: [^`\n] | \n(?!\s*\n) | (?!(?P=ticks)(?!`)) `++ ){1,2000}+ (?P=ticks) )
-    | (?P<comment> <!-- (?: -?> | .*? (?: --> | \Z ) ) )
+    | (?P<comment> (?<![^\n]) [ ]{0,3} <!-- (?: -?> | .*? (?: --> | \Z ) ) )
+    | (?P<remark> <!-- (?: -?> | .*? (?: --> | (?=\n[ \r]*\n) | \Z ) ) )  # Amid text, it must close in its paragraph.
     | (?P<lead> \]\([ ]*<? | ^[ ]{0,3}\[(?!\^)[^\]\n]{1,999}\]:[ ]*<? (?=\S+[ ]*(?:\r?$|["'(]))
               | [ ](?:href|src)=["'] )
       (?P<link> (?: [^\s()<>"] (?<!['](?=[\s>/])) | \([^\s()]{0,200}\) )++ )
@@ -29,9 +30,9 @@ _TITLE = re.compile(r"^(?:# |title: )[ \"']*(.+)", re.MULTILINE)
 
 def read_markdown(text: str, url: str) -> Reading:
     def rewrite(match: re.Match[str]) -> str:
-        if match["comment"]:
+        if match["comment"] or (match["remark"] or "").endswith("-->"):
             return ""
-        if match["code"] or _ABSOLUTE.match(match["link"]):
+        if not match["link"] or _ABSOLUTE.match(match["link"]):
             return match[0]
         try:
             return match["lead"] + ada_url.join_url(url, match["link"])

@@ -13,7 +13,7 @@ from gateway.text import one_line
 from gateway.wire import Code, GatewayError
 
 _BROKEN_WORD = re.compile("[\x02\ufffe](?:\r\n)?")  # How PDFium gives a hyphen at the end of a line.
-_LIKE_A_MARK = re.compile(r"^(?=\[Page \d+ of \d+)", re.MULTILINE)
+_LIKE_A_MARK = re.compile(r"^[^\S\n]*+(?=\[Page \d+ of \d+)", re.MULTILINE)
 _LOCKED = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
 
 

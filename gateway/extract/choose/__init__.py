@@ -25,15 +25,17 @@ class Chooser:
 
     def choose(self, sheet: Sheet, facts: Facts, extractor: str, page_bytes: int) -> list[bool]:
         """Whether each block stays. Some always do."""
+        everything = [True] * len(sheet.blocks)
         if extractor == "full" or len(sheet.blocks) == 1:
-            kept = []
-        elif extractor == "trafilatura":
+            return everything
+        kept: list[bool] = []
+        if extractor == "trafilatura":
             kept = (votes(sheet) > 0.5).tolist()
-        elif len(sheet.blocks) > _MOST_BLOCKS:
-            kept = (~Furniture(sheet).likely).tolist()
-        else:
+        elif len(sheet.blocks) <= _MOST_BLOCKS:
             kept = self._by_score(sheet, facts, page_bytes)
-        return kept if any(kept) else [True] * len(sheet.blocks)
+        if not any(kept):
+            kept = (~Furniture(sheet).likely).tolist()
+        return kept if any(kept) else everything
 
     def _by_score(self, sheet: Sheet, facts: Facts, page_bytes: int) -> list[bool]:
         page = describe(sheet, facts.title, facts.summary)

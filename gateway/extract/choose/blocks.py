@@ -16,7 +16,7 @@ Name = tuple[str, str | None, str | None, str | None]
 """An element's tag, class, id and role."""
 
 _LOOSE_TEXT: Name = ("#text", None, None, None)
-_NOTES = "[class*=footnote], [role=doc-endnotes]"
+_NOTES = "[class*=footnote], [role=doc-endnotes], .reflist, ol.references"
 _INLINE_NAMES = 3
 _GROUPS = frozenset({"ul", "ol", "nav", "header", "footer"})
 _NOT_IN_A_PLAIN_LIST = BLOCKS - {"ul", "ol", "li"}

@@ -1,9 +1,11 @@
 """What a page's own markup says is not its content."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.extract.choose.blocks import Name, Sheet
+from gateway.extract.choose.blocks import Block, Name, Part, Sheet
 from gateway.extract.choose.features import name_words
 from gateway.extract.dom.elements import HEADINGS
 
@@ -23,6 +25,8 @@ _WORDS = frozenset(
     | {"banner", "share", "sharing", "social", "newsletter", "subscribe"}
 )
 _FROM_HEADINGS = HEADINGS | {"section", "dt"}  # Their ids come from their words, which may be about menus.
+_CALLOUT = re.compile(r"note|warn|caution|danger|\btip|admonition|callout|alert")
+_MENU_LINKS = 10
 _MOST_PROSE = 0.6
 _SHORT_CHARS = 1000
 
@@ -35,9 +39,11 @@ class Furniture:
         code = np.cumsum([0, *(block.tag == "pre" for block in sheet.blocks)])
         levels = np.zeros(len(sheet.blocks), np.int8)
         for part in (*sheet.blocks, *sheet.boxes):
-            level = max(map(_level, part.names))
+            level = _CERTAIN if _is_masthead(part) else max(map(_level, part.names))
             if not level or (code[part.end] > code[part.start] and part.has_tag("aside")):
                 continue  # Manuals put examples in the margin.
+            if part.has_tag("footer") and sheet.boxes[part.parent].has_tag("blockquote", "figure"):
+                continue  # It names the source.
             most = max(_MOST_PROSE * prose[-1], _SHORT_CHARS if part.has_tag("nav", "footer") else 0)
             if prose[part.end] - prose[part.start] <= most:
                 inside = levels[part.start : part.end]
@@ -46,14 +52,20 @@ class Furniture:
         self.certain: Flags = levels >= _CERTAIN
 
 
+def _is_masthead(part: Part) -> bool:
+    if not isinstance(part, Block) or part.tag != "header":
+        return False
+    return part.links > _MENU_LINKS and part.link_chars > 0.8 * len(part.text)
+
+
 def _level(name: Name) -> int:
     tag, classes, identifier, role = name
     if tag == "nav" or role == "navigation":
         return _CERTAIN
     if classes and not _WORDS.isdisjoint(name_words(classes)):
         return _LIKELY if _CLASSES.isdisjoint(classes.lower().split()) else _CERTAIN
-    if tag == "footer" or role in _ROLES or (tag == "aside" and not role and "note" not in (classes or "")):
+    if tag == "footer" or role in _ROLES or (tag == "aside" and not role and not _CALLOUT.search(classes or "")):
         return _LIKELY
-    if identifier and len(identifier) <= 20 and tag not in _FROM_HEADINGS:
+    if identifier and len(identifier) <= 20 and tag not in _FROM_HEADINGS and classes != "section":
         return 0 if _WORDS.isdisjoint(name_words(identifier)) else _LIKELY
     return 0

@@ -1,7 +1,7 @@
 """What a reader needs beyond the most words right: whole lists, every post with its author, headings, code, tables."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,7 +13,7 @@ _WHOLES = ("ul", "ol", "dl", "blockquote", "figure", "details")
 _MOSTLY = 2 / 3
 _NEAR = 2
 _GAP_BLOCKS = 4
-_AUTHOR = frozenset({".author", ".user", ".username", ".poster", ".creator", ".byline", ".member", ".nick"})
+_AUTHOR = ("author", "user", "username", ".poster", ".creator", ".byline", ".member", ".nick")
 _AUTHOR_CHARS = 80
 _AUTHOR_WITHIN = 5  # Blocks from either end of a post.
 
@@ -46,15 +46,19 @@ def _runs(sheet: Sheet) -> Iterator[list[Box]]:
 
 
 def _complete_thread(sheet: Sheet, page: Description, posts: list[Box], kept: Flags, allowed: Flags) -> None:
-    """If these are posts, keep of each its author and the kinds of block that are kept of the others."""
+    """If these are posts, keep of each its author and its body, or else the kinds of block kept of the others."""
     spans = [slice(post.start, post.end) for post in posts]
-    if 2 * sum(bool(kept[span].any()) for span in spans) < len(posts):
-        return
     heads = (sheet.blocks[span][:_AUTHOR_WITHIN] + sheet.blocks[span][-_AUTHOR_WITHIN:] for span in spans)
-    authors = [next((each.start for each in head if _is_author(sheet, each)), None) for head in heads]
+    named = ([each for each in head if _is_author(sheet, each)] for head in heads)
+    authors = [min(found, key=lambda each: not each.links).start if found else None for found in named]
     if authors.count(None) > (1 - _MOSTLY) * len(posts):
         return
     thread = slice(posts[0].start, posts[-1].end)
+    bodies = _bodies(page, posts, kept)
+    if not bodies and 2 * sum(bool(kept[span].any()) for span in spans) < len(posts):
+        return
+    for body in bodies:
+        kept[body.start : body.end] |= allowed[body.start : body.end]
     is_wanted = np.zeros(len(kept), bool)
     is_wanted[page.kin[thread][kept[thread]]] = True
     for span, author in zip(spans, authors, strict=True):
@@ -64,12 +68,33 @@ def _complete_thread(sheet: Sheet, page: Description, posts: list[Box], kept: Fl
             kept[author] = True
 
 
+def _bodies(page: Description, posts: list[Box], kept: Flags) -> list[Part]:
+    """The smallest parts of one class that most posts have, and that hold most of what is kept of them."""
+    by_class: dict[tuple[str, str], list[Part]] = defaultdict(list)
+    parts = [part for post in posts for part in post.parts]
+    for part in parts:
+        parts += part.parts if isinstance(part, Box) else ()
+        for tag, classes, _, _ in part.names:
+            if classes:
+                by_class[tag, classes].append(part)
+    all_before, kept_before = ([0, *each.cumsum().tolist()] for each in (page.sizes, page.sizes * kept))
+
+    def total(before: list[float], group: Sequence[Part]) -> float:
+        return sum(before[part.end] - before[part.start] for part in group)
+
+    enough = _MOSTLY * total(kept_before, posts)
+    groups = [group for group in by_class.values() if _MOSTLY * len(posts) <= len(group) <= len(posts)]
+    groups = [group for group in groups if total(kept_before, group) >= enough]
+    return min(groups, key=lambda group: total(all_before, group), default=[])
+
+
 def _is_author(sheet: Sheet, block: Block) -> bool:
     if len(block.text) > _AUTHOR_CHARS:
         return False
     around = sheet.boxes[block.parent]
     names = (*block.names, *block.inline, *(around.names if around.end - around.start < 8 else ()))
-    return any(role == "author" or (each and not _AUTHOR.isdisjoint(name_words(each))) for _, each, _, role in names)
+    words = (word for _, classes, _, _ in names if classes for word in name_words(classes))
+    return any(name[3] == "author" for name in names) or any(word.endswith(_AUTHOR) for word in words)
 
 
 def _close_gaps(sheet: Sheet, kept: Flags, allowed: Flags) -> None:

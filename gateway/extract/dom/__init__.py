@@ -6,9 +6,10 @@ from gateway.extract.dom.code import plain_code
 from gateway.extract.dom.elements import holding
 from gateway.extract.dom.formulas import plain_formulas
 from gateway.extract.dom.streaming import place_late_parts
-from gateway.extract.dom.tables import dissolve_layout_tables
-from gateway.extract.dom.tabs import label_panels
-from gateway.extract.dom.visibility import hiding_rules, remove_unseen
+from gateway.extract.dom.styles import Styles
+from gateway.extract.dom.tables import dissolve_layout_tables, spell_ticks
+from gateway.extract.dom.tabs import label_panels, mark_panels
+from gateway.extract.dom.visibility import remove_unseen
 
 _NEVER_TEXT = (
     "script, style, template, svg, iframe, object, embed, canvas, video, audio, map, select, datalist, textarea, "
@@ -19,13 +20,15 @@ _NEVER_TEXT = (
 
 def visible_body(page: Document) -> Element:
     """Changes `page`, whose head and scripts are of no use afterwards."""
-    rules = hiding_rules(page)
+    styles = Styles(page)
     body = page.select_one("body") or _frames(page)
     place_late_parts(body)
     plain_formulas(body)  # Early, since TeX is kept in scripts and hidden elements.
+    spell_ticks(body)
     body.remove(_NEVER_TEXT)
-    label_panels(body)
-    remove_unseen(body, rules)
+    panels = mark_panels(body)
+    remove_unseen(body, styles)
+    label_panels(body, panels)
     plain_code(body)
     dissolve_layout_tables(body)
     for line_break in body.select("br"):

@@ -1,7 +1,8 @@
 """Makes every block of code a `pre` that holds just the text that a reader would copy."""
 
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from itertools import islice
 
 from turbohtml import Element, Text
@@ -15,6 +16,7 @@ _CODE = (
 )
 _CODE_CELLS = "td.blob-code, td.code, td.hljs-ln-code, td.line-content, td.crayon-code, td.code-line"
 _CONTROLS = "button, clipboard-copy, [role=button], [class*=copy], [class*=clipboard]"
+_OUTPUT = frozenset({"b", "strong", "em", "i", "kbd", "samp", "var"})
 _COPY = re.compile(r"(?:copy(?: code| to clipboard)?|copied!?|\W)*", re.IGNORECASE)
 _GUTTER = re.compile(r"line-?_?n(?:o|um|br)|gutter|\b(?:ln|lnt|lnr|hljs-ln-n)\b")
 _DECORATION = re.compile(r"copy|clipboard|toolbar|\b(?:code|lang|language)[-_](?:label|badge|header|title|name|lang)\b")
@@ -29,46 +31,68 @@ _NO_LANGUAGE = frozenset({"default", "none", "plain", "plaintext", "undefined", 
 def plain_code(body: Element) -> None:
     for table in outermost([table for table in body.select("table") if _is_numbered_code(table)]):
         _drop_numbers(table)
+    for code in dict.fromkeys(filter(None, map(parent, body.select("code > br")))):
+        _promote_if_alone(code)
+    lengths = cache(lambda element: len(element.text))  # A long neighbour may stand beside many blocks.
     for block in outermost(body.select(_CODE)):
         if block.tag == "code" and "\n" not in block.text.strip() and block.select_one("br, div") is None:
             continue
         pieces = [_fenced(source, block) for source in _sources(block)]
-        _drop_controls_around(block, (pieces[0].attr("class") or "").removeprefix("language-"))
+        _drop_controls_around(block, (pieces[0].attr("class") or "").removeprefix("language-"), lengths)
         block.clear()
         block.tag = "div"  # It keeps its id and its class, which say what it is.
         block.extend(piece for piece in pieces if piece.text.strip())
 
 
 def _is_numbered_code(table: Element) -> bool:
-    row = next(table.iter_elements("tr"), None)
-    cells = children(row) if row else []
+    first_rows = [children(row) for row in islice(table.iter_elements("tr"), 3)]
+    if first_rows and _is_title(first_rows[0]):
+        del first_rows[0]
+    cells = first_rows[0] if first_rows else []
     if len(cells) != 2 or cells[0].select_one("table") or not _NUMBERS.fullmatch(cells[0].text):
         return False
     if cells[1].matches(_CODE_CELLS):
-        return True
+        return all(row and _NUMBERS.fullmatch(row[0].text) for row in first_rows)
     named = _GUTTER.search(names(cells[0])) or cells[0].select_one("pre") or len(cells[0].text.split()) > 1
-    return bool((named or len(table.select("tr")) == 1) and cells[1].select_one("pre, code"))
+    return bool(cells[1].select_one("pre, code") if named else len(first_rows) == 1 and cells[1].select_one("pre"))
+
+
+def _is_title(row: list[Element]) -> bool:
+    return len(row) == 1 and row[0].tag == "th"
+
+
+def _promote_if_alone(code: Element) -> None:
+    """Forums write a block of code as inline code with line breaks."""
+    above = parent(code)
+    is_alone = above and above.tag in BLOCKS - {"td", "th"} and not code.next_sibling and not code.previous_sibling
+    if is_alone and not code.matches(_CODE) and not code.closest("pre"):
+        code.tag = "pre"
+        for node in code.descendants:
+            if type(node) is Text:
+                node.data = node.data.replace("\n", "")
 
 
 def _drop_numbers(table: Element) -> None:
-    cells = [row[-1] for row in map(children, table.select("tr")) if row]
+    rows = [row for row in map(children, table.select("tr")) if row]
+    title = [holding("p", line(rows.pop(0)[0]))] if _is_title(rows[0]) else []
+    cells = [row[-1] for row in rows]
     if len(cells) == 1 and cells[0].select_one("pre"):
         code = list(cells[0].children)
     else:
         code = [holding("pre", "\n".join(_copied(cell).strip("\n") for cell in cells))]
     table.tag = "div"
     table.clear()
-    table.extend(code)
+    table.extend([*title, *code])
 
 
-def _drop_controls_around(block: Element, language: str) -> None:
+def _drop_controls_around(block: Element, language: str, lengths: Callable[[Element], int]) -> None:
     """Copy buttons, a column of line numbers, and a label that the fence repeats, among the nearest neighbours."""
     for start in filter(None, (block, parent(block))):
         for side in (start.previous_siblings, start.next_siblings):
             for other in [each for each in islice(side, 4) if isinstance(each, Element)]:
                 if _GUTTER.search(names(other)) and _NUMBERS.fullmatch(other.text):
                     other.clear()
-                elif other.tag not in ("pre", "p") and len(other.text) < 200:
+                elif other.tag not in ("pre", "p") and lengths(other) < 200:
                     for control in [other] if other.matches(_CONTROLS) else other.select(_CONTROLS):
                         if _COPY.fullmatch(line(control)):
                             control.clear()
@@ -86,9 +110,14 @@ def _sources(block: Element) -> list[Element]:
         return codes  # The same example in several dialects.
     if not codes and len(wrapped := block.select("code")) == 1 and len(wrapped[0].text) * 2 > len(block.text):
         codes = wrapped if any(child.tag == "div" for child in inside) else []
-    if len(codes) == 1 and not any(child.tag in ("b", "strong", "em", "i", "kbd", "samp", "var") for child in inside):
-        return codes
-    return [block]
+    has_output = any(child.tag in _OUTPUT or "output" in names(child) or _starts_a_line(child) for child in inside)
+    return codes if len(codes) == 1 and not has_output else [block]
+
+
+def _starts_a_line(span: Element) -> bool:
+    before = span.previous_sibling
+    is_text = span.tag == "span" and _kind("span", names(span), False) == "text" and bool(span.text.strip())
+    return is_text and isinstance(before, Text) and before.data.endswith("\n")
 
 
 def _fenced(source: Element, block: Element) -> Element:
@@ -110,7 +139,8 @@ def _language(elements: list[object]) -> str:
 
 def _copied(source: Element) -> str:
     pieces = [""]
-    unbroken = "\n" not in source.text.strip()  # Then a style sheet is what puts each line on its own.
+    whole = source.text
+    unbroken = "\n" not in whole.strip()  # Then a style sheet is what puts each line on its own.
 
     def end_line() -> None:
         if pieces[-1] and not pieces[-1].endswith("\n"):
@@ -124,7 +154,8 @@ def _copied(source: Element) -> str:
                     pieces.append(text)
                 after_block = False
             elif isinstance(child, Element):
-                kind = _kind(child.tag, (child.attr("class") or "")[:200], unbroken)
+                is_block = unbroken and "display:block" in (child.attr("style") or "").replace(" ", "")
+                kind = _kind("div" if is_block else child.tag, (child.attr("class") or "")[:200], unbroken)
                 after_block = kind == "line"
                 if kind == "break":
                     pieces.append("\n")
@@ -135,7 +166,7 @@ def _copied(source: Element) -> str:
                     pieces.append("\n") if len(pieces) == before and child.attr("class") else end_line()
                 elif not (
                     (kind == "gutter" and _NUMBERS.fullmatch(child.text))
-                    or (kind == "control" and len(child.text) < 40 and len(child.text) < len(source.text))
+                    or (kind == "control" and len(child.text) < 40 and len(child.text) < len(whole))
                 ):
                     copy(child)
 

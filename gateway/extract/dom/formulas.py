@@ -1,17 +1,20 @@
 """Each formula as TeX, once. Pages carry up to three copies: the source, MathML, and glyphs or a picture."""
 
+import re
+
 from turbohtml import Element
 
-from gateway.extract.dom.elements import children, holding, line, names, outermost
+from gateway.extract.dom.elements import children, holding, names, outermost
 
 TEX = "data-webward-tex"
 
 _FORMULAS = (
     "math, .katex-display, .katex, .mwe-math-element, mjx-container, script[type^='math/tex'], span.math, div.math, "
-    ".arithmatex"
+    ".arithmatex, img.math, img.latex"
 )
 _RENDERED_COPIES = ".MathJax_Preview, .MathJax_Display, span.MathJax, .MathJax_SVG, .MathJax_CHTML"
 _DELIMITERS = (("\\(", "\\)", False), ("\\[", "\\]", True), ("$$", "$$", True), ("$", "$", False))
+_REMARK = re.compile(r"%(?<!\\%).*\n")  # On one line, it would swallow the rest.
 _SHAPES = {
     "mfrac": r"\frac{%s}{%s}",
     "msup": "{%s}^{%s}",
@@ -31,7 +34,7 @@ def plain_formulas(body: Element) -> None:
         formulas = body.remove(_RENDERED_COPIES).select(_FORMULAS)
     for formula in outermost(formulas):
         tex, displayed = _source(formula)
-        if tex := " ".join(tex.split()):
+        if tex := " ".join(_REMARK.sub(" ", tex).split()):
             # It stays in its element, which may be hidden or have an id.
             formula.tag = "div" if displayed else "span"
             formula.clear()
@@ -42,11 +45,13 @@ def _source(formula: Element) -> tuple[str, bool]:
     """The TeX, if there is any, and whether it stands on a line of its own."""
     if formula.tag == "script":
         return formula.text, "display" in (formula.attr("type") or "")
+    if picture := formula if formula.tag == "img" else formula.select_one("div.math img:only-child"):
+        return picture.attr("alt") or "", formula.tag == "div"
     if math := formula if formula.tag == "math" else formula.select_one("math"):
         annotation = math.select_one("annotation[encoding*=tex i]")
         tex = annotation.text if annotation else math.attr("alttext") or _from_mathml(math)
         return tex, math.attr("display") == "block" or "katex-display" in names(formula)
-    text = line(formula)
+    text = formula.text.strip()
     for opener, closer, displayed in _DELIMITERS:
         if (start := text.find(opener)) in range(8) and text.endswith(closer):  # An equation's number may come first.
             return text[start + len(opener) : -len(closer)], displayed

@@ -1,17 +1,36 @@
 """Tells tables of data from tables that only place things on the page, and turns the latter into plain blocks."""
 
+import re
+
 from turbohtml import Element, Text
 
-from gateway.extract.dom.elements import children, size
+from gateway.extract.dom.elements import children, holding, line, outermost, size
 
 _LONG_CELL = 600
 _PARTS = ("thead", "tbody", "tfoot")
+_LONGEST_HEADER = 40
+_TICK = re.compile(r"yes|no|(?:not )?(?:included|supported|available)|check(?: ?mark)?|tick|cross", re.IGNORECASE)
+
+
+def spell_ticks(body: Element) -> None:
+    """An icon is often all that its cell says. Only these few words are taken from its label, which nobody sees."""
+    ticks = {}
+    for table in outermost(body.select("table")):
+        for icon in table.select("td :is(img[alt], [aria-label], .sr-only)"):
+            label = icon.attr("alt") or icon.attr("aria-label") or icon.text
+            if _TICK.fullmatch(label := label.strip()) and (cell := icon.closest("td")):
+                ticks[cell] = label
+    for cell, label in ticks.items():
+        if not line(cell) or _TICK.fullmatch(line(cell)):
+            cell.clear()
+            cell.append(Text(label))
 
 
 def dissolve_layout_tables(body: Element) -> None:
     for table in reversed(body.select("table")):  # The inner ones first.
         grid = rows(table)
         if _is_layout(table, grid):
+            _repeat_headers(grid)
             for row in grid:
                 cells = [cell for cell in row if cell.text.strip()]
                 # Short cells make one line, as they do on the page.
@@ -31,6 +50,18 @@ def rows(table: Element) -> list[list[Element]]:
     parts = sorted(children(table), key=lambda part: {"thead": -1, "tfoot": 1}.get(part.tag, 0))
     found = [row for part in parts for row in (children(part) if part.tag in _PARTS else [part]) if row.tag == "tr"]
     return [[cell for cell in children(row) if cell.tag in ("td", "th")] for row in found]
+
+
+def _repeat_headers(grid: list[list[Element]]) -> None:
+    """Without its grid, a cell needs its column's name."""
+    if len(grid) < 2 or len(grid[0]) < 2 or any(len(row) != len(grid[0]) for row in grid):
+        return
+    if all(cell.tag == "th" and size(cell) <= _LONGEST_HEADER for cell in grid[0]):
+        for header, *cells in zip(*grid, strict=True):
+            if (name := line(header)) and (filled := [cell for cell in cells if cell.text.strip()]):
+                header.clear()
+                for cell in filled:
+                    cell.insert(0, holding("span", f"{name}: "))
 
 
 def _is_layout(table: Element, grid: list[list[Element]]) -> bool:

@@ -18,25 +18,31 @@ _POINTERS = ("aria-controls", "data-bs-target", "data-target", "href")
 _LONGEST_LABEL = 100
 
 
-def label_panels(body: Element) -> None:
+def mark_panels(body: Element) -> list[list[Element]]:
+    """The sets of panels, marked so that they stay though they are hidden."""
     candidates = [each for each in body.select("[class*=tab], [role=tabpanel]") if each.matches(_PANELS)]  # Faster so.
-    if not candidates:
-        return
     wrappers = {parent(panel) for panel in candidates}  # Some of these names are also used for the set.
     sets: dict[Element | None, list[Element]] = defaultdict(list)
     for panel in candidates:
         if panel not in wrappers or panel.attr("role") == "tabpanel":
             panel.attrs[PANEL] = ""
             sets[parent(panel)].append(panel)
+    return list(sets.values())
 
-    tabs = body.select(_TABS)
-    by_target = {(tab.attr(pointer) or "").lstrip("#"): tab for tab in tabs for pointer in _POINTERS}
-    by_id = {tab.attr("id") or "": tab for tab in tabs}
-    by_target.pop("", None), by_id.pop("", None)
-    for panels in sets.values():
-        named = [
-            by_target.get(each.attr("id") or "") or by_id.get(each.attr("aria-labelledby") or "") for each in panels
-        ]
+
+def label_panels(body: Element, sets: list[list[Element]]) -> None:
+    waiting: dict[tuple[str, str], list[Element]] = defaultdict(list)  # Pages repeat ids from set to set.
+    for each in reversed(body.select(_TABS) if sets else []):
+        for target in {(each.attr(pointer) or "").lstrip("#") for pointer in _POINTERS}:
+            waiting["id", target].append(each)
+        waiting["aria-labelledby", each.attr("id") or ""].append(each)
+
+    def tab_of(panel: Element) -> Element | None:
+        found = (waiting[key, value] for key in ("id", "aria-labelledby") if (value := panel.attr(key)))
+        return next((tabs.pop() for tabs in found if tabs), None)
+
+    for panels in sets:
+        named = list(map(tab_of, panels))
         for panel, tab in zip(panels, named if any(named) else _tabs_in_order(panels), strict=False):
             if tab and panel.text.strip() and 0 < len(label := line(tab)) <= _LONGEST_LABEL:
                 heading = tab.select_one("h2, h3, h4, h5, h6")

@@ -24,7 +24,8 @@ _HOLD = "\ufdef"
 _BARE_LINE = re.compile(r"^(?=[ >\d.-]*+$)", re.MULTILINE)
 _BLANK_LINES = re.compile(r"(\n[ >]*+(?=\n))(?:\n[ >]*+(?=\n))+")
 _LATE_ITEM = re.compile(r"(\n[ >]*+(?:-|\d++\.) )\n(?:[ >]*+\n)?[ >]+")
-_FALLBACK = re.compile(r"<(?<!\\<)/?(?:strong|em|del|s)>")
+_FALLBACK = re.compile(r"<(?<!\\<)/?(?:strong|em)>")
+_STRUCK_FALLBACK = re.compile(r"<(?<!\\<)/?(?:del|s)>")
 _CODE_FALLBACK = re.compile(r"<(?<!\\<)code>([^<`\n]*)</code>")
 
 
@@ -44,6 +45,7 @@ def protect(body: Element) -> None:
 def relax(markdown: str) -> str:
     # Where Markdown cannot open emphasis, as in "**Note:**text", the library falls back on HTML.
     markdown = _CODE_FALLBACK.sub(r" `\1`", _FALLBACK.sub("", markdown))
+    markdown = _STRUCK_FALLBACK.sub("~~", markdown)  # It may not render, but struck text must not look current.
     markdown = _NEEDLESS.sub(lambda found: found[0] if found[0] == "\\\\" else found[0].replace("\\", ""), markdown)
     markdown = _LATE_ITEM.sub(r"\1", _BLANK_LINES.sub(r"\1", f"\n{markdown}")).strip("\n").replace(_HOLD, "")
     for stand_in, character in zip(_STAND_INS, _SPECIAL, strict=True):

@@ -21,7 +21,6 @@ _FILE_NAME = re.compile(
     r"\S*\.(?:png|jpe?g|gif|svg|webp|avif)|\S*[_/]\S*|image|img|photo|picture|icon|logo", re.IGNORECASE
 )
 _PICTURE = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|avif)\b", re.IGNORECASE)
-_TICK = re.compile(r"yes|no|(?:not )?(?:included|supported|available)|check(?: ?mark)?|tick|cross", re.IGNORECASE)
 _ORNAMENT = re.compile(r"avatar|icon|logo|thumb|badge|spinner")
 _PARENTHESES = str.maketrans({"(": "%28", ")": "%29", " ": "%20", "\\": "%5C", "|": "%7C", "`": "%60"})
 
@@ -36,8 +35,6 @@ def plain_images(body: Element, base: str) -> None:
         source = image.attr("data-src") or image.attr("data-lazy-src") or image.attr("src") or ""
         if "emoji" in names(image) or (len(alt) < 3 and not alt.isascii()):
             image.replace_with(Text(alt))
-        elif _TICK.fullmatch(alt) and (cell := image.closest("td")) and not cell.text.strip():
-            image.replace_with(Text(f" {alt} "))  # Often all that its cell says.
         elif is_gallery or not alt or alt in said or _FILE_NAME.fullmatch(alt) or _is_ornament(image):
             image.decompose()
         else:

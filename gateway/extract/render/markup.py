@@ -13,6 +13,7 @@ _AS_DIV = "center, legend, fieldset, hgroup, search, address, dialog, form, capt
 _STYLES = {"b": "strong", "strong": "strong", "i": "em", "em": "em", "code": "code", "tt": "code", "samp": "code"}
 _STYLES |= {"kbd": "code", "s": "del", "strike": "del", "del": "del"}
 _PARTED = "span + span, a + a, a + span, span + a, button, label, time, small, sup, sub"
+_NOT_POWERS = frozenset({"st", "nd", "rd", "th", "TM", "SM", "e", "er", "re", "o", "a"})
 _KEEPS_BREAKS = re.compile(r"white-space\s*:\s*(?:pre|break-spaces)", re.IGNORECASE)
 _WORD_MEETS_WORD = re.compile(r"[a-z.,:;!?)%]\|[A-Z$€£]|[0-9]\|[A-Za-z$€£][a-z0-9]|[a-z]{3}\|[0-9]")
 
@@ -46,6 +47,11 @@ def plain_blocks(body: Element) -> None:
     for element in body.select("[role=heading]"):
         if element.tag not in HEADINGS and (level := element.attr("aria-level") or "2") in tuple("123456"):
             element.tag = f"h{level}"
+    for listing in body.select("ol"):
+        items = children(listing)
+        is_odd = any(item.attr("value") is not None or not item.text.strip() for item in items)
+        if (is_odd or listing.attr("reversed") is not None) and all(item.tag == "li" for item in items):
+            _number_items(listing)
     for element in body.select("h1, h2, h3, h4, h5, h6, li, blockquote"):
         is_misused = element.tag in HEADINGS and next(element.iter_elements(HEADINGS | {"pre", "table"}), None)
         if is_misused or not (element.text.strip() or element.select_one("img")):
@@ -98,21 +104,51 @@ def _beside(siblings: Iterator[Node]) -> Node | None:
     )
 
 
+def _mark_script(element: Element, base: str, text: str) -> None:
+    """10 to the 6th is not 106. A chemical formula reads well unmarked, as does an ordinal."""
+    if not text.lstrip("-+\N{MINUS SIGN}")[:1].isalnum() or text in _NOT_POWERS:
+        return
+    if element.select_one("a"):
+        element.insert_before(Text(" "))
+    elif (base.isalnum() or base == ")") and not (element.tag == "sub" and base.isupper() and text.isdigit()):
+        is_compound = not text[1:].isalnum() and len(text) > 1
+        element.insert_before(Text(("^" if element.tag == "sup" else "_") + "(" * is_compound))
+        runs_on = (after := element.next_sibling) is not None and after.text[:1].isalnum()
+        element.insert_after(Text(")" if is_compound else " " * runs_on))
+
+
+def _number_items(listing: Element) -> None:
+    """Markdown only counts up by one, so each item that does otherwise starts a list of its own."""
+    items = [child for child in children(listing) if child.tag == "li"]
+    step = -1 if listing.attrs.pop("reversed", False) is not False else 1
+    number = _whole_number(listing.attr("start"), len(items) if step < 0 else 1)
+    runs: list[Element] = []
+    expected = None
+    for item in items:
+        number = _whole_number(item.attr("value"), number)
+        item.attrs.pop("value", None)
+        if item.text.strip() or item.select_one("img"):
+            if number != expected:
+                runs.append(Element("ol", {"start": str(max(number, 0))}))
+                item.insert_before(runs[-1])
+            runs[-1].append(item)
+            expected = number + 1
+        number += step
+    listing.tag = "div"
+
+
+def _whole_number(text: str | None, default: int) -> int:
+    return int(text) if text and text.isdecimal() and len(text) < 9 else default
+
+
 def _set_apart(element: Element) -> None:
     """Style sheets keep such elements from their neighbours. Without a space, two words would become one."""
     before = element.previous_sibling
     if before is None or len(text := element.text) > 200 or not text.strip():
         return
-    if element.tag == "sup":
-        if (
-            before.text[-1:].isdigit()
-            and text.lstrip("-+\N{MINUS SIGN}")[:1].isalnum()
-            and text not in ("st", "nd", "rd", "th")
-        ):
-            element.insert_before(Text("^"))  # 10 to the 6th is not 106.
-        elif text[0].isalnum() and element.select_one("a"):
-            element.insert_before(Text(" "))
-    elif element.tag != "sub" and element.closest("code, tt, samp, kbd") is None:
+    if element.tag in ("sup", "sub"):
+        _mark_script(element, before.text[-1:], text)
+    elif element.closest("code, tt, samp, kbd") is None:
         is_own_word = element.tag in ("button", "label", "time") or (element.tag == "a" and isinstance(before, Element))
         if _WORD_MEETS_WORD.search(f"{before.text[-3:]}|{text[:2]}") or (is_own_word and text[0].isalnum()):
             element.insert_before(Text(" "))
