@@ -67,6 +67,7 @@ SYSTEM = Paths(
     system=True,
 )
 SYSTEM_GROUP = "webward-agents"
+ONLY_ROOT = "The system service is managed by root. Run this command with sudo."
 
 
 def locate(profile: Path | None = None, settings: Path | None = None, socket: Path | None = None) -> Paths:

@@ -1,11 +1,17 @@
 """config check, show and schema. They read the file themselves, so they work when the daemon cannot."""
 
+import os
+from typing import TYPE_CHECKING
+
 import click
 
 from gateway.cli.common import located, note, show, show_json
 from gateway.clients.launch import ask_if_running, other_settings
-from gateway.paths import Paths
-from gateway.wire import Code, GatewayError
+from gateway.paths import ONLY_ROOT, Paths
+from gateway.wire import Code, GatewayError, SetupError
+
+if TYPE_CHECKING:
+    from config_schema import Settings
 
 
 @click.group()
@@ -24,9 +30,8 @@ def check(paths: Paths) -> None:
 def review(paths: Paths) -> tuple[str, list[str]]:
     from gateway.net.trust import tls_context
     from gateway.policy.review import warnings
-    from gateway.settings_file import SettingsFile
 
-    settings = SettingsFile(paths.settings).current()
+    settings = _read(paths)
     tls_context(settings.network.ca_file)
     found = _compare_with_daemon(paths) + warnings(settings)
     if (settings.exa_api_key or settings.brave_api_key) and paths.settings.stat().st_mode & 0o077:
@@ -40,9 +45,8 @@ def review(paths: Paths) -> tuple[str, list[str]]:
 def show_settings(paths: Paths) -> None:
     """Print the settings in force, with keys masked."""
     from config_schema import masked
-    from gateway.settings_file import SettingsFile
 
-    settings = SettingsFile(paths.settings).current()
+    settings = _read(paths)
     for warning in _compare_with_daemon(paths):
         note(f"Warning: {warning}")
     show_json(masked(settings), indent=2)
@@ -55,6 +59,14 @@ def schema(paths: Paths) -> None:
     from config_schema import json_schema
 
     show_json(json_schema(), indent=2)
+
+
+def _read(paths: Paths) -> "Settings":
+    from gateway.settings_file import SettingsFile
+
+    if paths.system and os.geteuid() and not os.access(paths.state, os.X_OK):
+        raise SetupError(ONLY_ROOT)
+    return SettingsFile(paths.settings).current()
 
 
 def _compare_with_daemon(paths: Paths) -> list[str]:

@@ -52,7 +52,7 @@ def _examine(paths: Paths, offline: bool) -> Iterator[Finding]:
     may_manage = not paths.system or os.geteuid() == 0
     own = [*_settings(paths), *_modes(paths)] if may_manage else []
     yield from own
-    yield from _units(paths)
+    yield from _units(paths) if may_manage else ()
     try:
         version = reach(paths).send(op="ping")["data"]["version"]
         yield Finding(_OK, "socket", f"The daemon answers on {paths.socket}.")

@@ -4,14 +4,14 @@ import json
 import socket
 from pathlib import Path
 
-from gateway.paths import SYSTEM, SYSTEM_GROUP, check_socket_path
+from gateway.paths import ONLY_ROOT, SYSTEM, SYSTEM_GROUP, check_socket_path
 from gateway.wire import MAX_LINE_BYTES, Code, GatewayError, Json, SetupError
 
 PATIENCE_SECONDS = 260  # Past the longest drain of one daemon, and then the longest deadline of the next.
 
 _WHO_MAY = {
     SYSTEM.socket: f" Join the group that it admits, then log in again: sudo usermod -aG {SYSTEM_GROUP} $USER",
-    SYSTEM.admin_socket: " The system service is managed by root. Run this command with sudo.",
+    SYSTEM.admin_socket: f" {ONLY_ROOT}",
 }
 
 

@@ -56,10 +56,11 @@ def _cursor(bridge: Sequence[str]) -> list[Step]:
 def _gemini(bridge: Sequence[str]) -> list[Step]:
     server = {"command": bridge[0], "args": bridge[1:]}
     return [
+        ("Add webward, by merging this into ~/.gemini/settings.json:", _json({"mcpServers": {"webward": server}})),
         (
-            "Add webward and turn off the built-in web tools, by merging this into ~/.gemini/settings.json:",
-            _json({"mcpServers": {"webward": server}, "tools": {"exclude": ["google_web_search", "web_fetch"]}}),
-        )
+            "Turn off the built-in web tools, by saving this as ~/.gemini/policies/webward.toml:",
+            '[[rule]]\ntoolName = ["google_web_search", "web_fetch"]\ndecision = "deny"\npriority = 100',
+        ),
     ]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import gateway
 from gateway.clients import launch
-from gateway.paths import Paths
+from gateway.paths import ONLY_ROOT, Paths
 from gateway.service.units import all_units, render, socket_units, template, unit_folder
 from gateway.wire import SetupError
 
@@ -92,7 +92,7 @@ def _run(*command: str) -> str:
 
 def _check_root(paths: Paths) -> None:
     if paths.system and os.geteuid() != 0:
-        raise SetupError("The system service is managed by root. Run this command with sudo.")
+        raise SetupError(ONLY_ROOT)
 
 
 def _check_manager(paths: Paths) -> None:

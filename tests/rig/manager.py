@@ -9,7 +9,8 @@ from rig.daemon import run
 
 # systemd refuses to run unless /run says that it booted the machine. Credentials need shared mounts.
 _INSIDE = """mount --make-rshared / && mount -t tmpfs tmpfs /run &&
-    mkdir -p /run/systemd/system /run/systemd/unit-root && mount -t cgroup2 none /sys/fs/cgroup && exec /lib/systemd/systemd --user"""
+    mkdir -p /run/systemd/system /run/systemd/unit-root && mount -t cgroup2 none /sys/fs/cgroup &&
+    exec /lib/systemd/systemd --user"""
 
 
 class UnavailableError(Exception):
