@@ -1,6 +1,7 @@
 """What a page's own markup says is not its content."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,6 +59,7 @@ def _is_masthead(part: Part) -> bool:
     return part.links > _MENU_LINKS and part.link_chars > 0.8 * len(part.text)
 
 
+@lru_cache(maxsize=4096)
 def _level(name: Name) -> int:
     tag, classes, identifier, role = name
     if tag == "nav" or role == "navigation":

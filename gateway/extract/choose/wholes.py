@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from gateway.extract.choose.blocks import Block, Box, Part, Sheet
+from gateway.extract.choose.blocks import Block, Box, Name, Part, Sheet
 from gateway.extract.choose.features import Description, name_words
 from gateway.extract.choose.furniture import Flags
 
@@ -57,8 +58,13 @@ def _complete_thread(sheet: Sheet, page: Description, posts: list[Box], kept: Fl
     bodies = _bodies(page, posts, kept)
     if not bodies and 2 * sum(bool(kept[span].any()) for span in spans) < len(posts):
         return
-    for body in bodies:
-        kept[body.start : body.end] |= allowed[body.start : body.end]
+    own = allowed.copy()
+    for part in (*sheet.blocks[thread], *sheet.boxes) if bodies else ():
+        if part.has_tag("blockquote"):
+            own[part.start : part.end] = False  # It repeats another post.
+    for span in (slice(body.start, body.end) for body in bodies):
+        if not (kept[span] & own[span]).any():
+            kept[span] |= own[span]
     is_wanted = np.zeros(len(kept), bool)
     is_wanted[page.kin[thread][kept[thread]]] = True
     for span, author in zip(spans, authors, strict=True):
@@ -93,8 +99,13 @@ def _is_author(sheet: Sheet, block: Block) -> bool:
         return False
     around = sheet.boxes[block.parent]
     names = (*block.names, *block.inline, *(around.names if around.end - around.start < 8 else ()))
-    words = (word for _, classes, _, _ in names if classes for word in name_words(classes))
-    return any(name[3] == "author" for name in names) or any(word.endswith(_AUTHOR) for word in words)
+    return any(map(_names_an_author, names))
+
+
+@lru_cache(maxsize=1024)
+def _names_an_author(name: Name) -> bool:
+    _, classes, _, role = name
+    return role == "author" or any(word.endswith(_AUTHOR) for word in name_words(classes or ""))
 
 
 def _close_gaps(sheet: Sheet, kept: Flags, allowed: Flags) -> None:
