@@ -42,7 +42,7 @@ class Paths(NamedTuple):
     @property
     def unit(self) -> str:
         """What its systemd units are called, if it has any."""
-        return f"webward-{zlib.crc32(bytes(self.profile)):08x}" if self.profile else "webward"
+        return f"webward-{zlib.crc32(bytes(self.profile.resolve())):08x}" if self.profile else "webward"
 
     @property
     def options(self) -> list[str]:
@@ -95,8 +95,8 @@ def locate(profile: Path | None = None, settings: Path | None = None, socket: Pa
 
 
 def typed_path(text: str | Path | None) -> Path | None:
-    """A path from an option or a variable, where a blank one is none."""
-    return Path(stripped).expanduser() if (stripped := str(text or "").strip()) else None
+    """A path from an option or a variable, where a blank one is none. An unknown ~user stays as it is."""
+    return Path(os.path.expanduser(typed)) if (typed := str(text or "").strip()) else None  # noqa: PTH111
 
 
 def xdg(kind: str) -> Path:

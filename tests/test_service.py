@@ -98,6 +98,8 @@ def test_install_takes_over_activates_reloads_and_uninstalls(manager, webward, u
     assert (manager.show("ActiveState"), origin.hits("/")) == ("active", 1)
     eventually(lambda: "1 answered" in manager.show("StatusText"))
 
+    assert "systemctl --user stop" in webward("serve", status=4)
+
     pid = manager.show("MainPID")
     assert manager.ctl("reload", "webward").returncode == 0
     unstarted.configure(typo=1)
@@ -125,11 +127,11 @@ def test_restarts_in_traffic_refuse_no_connection_and_lose_no_call(manager, webw
     with ThreadPoolExecutor() as pool:
         callers = [pool.submit(traffic, sockets / name) for name in ("gateway.sock", "agents/boxed/gateway.sock") * 2]
         try:
-            pids = {manager.ctl("restart", "webward").returncode or manager.show("MainPID") for _ in range(3)}
+            pids = {manager.ctl("restart", "webward").returncode or manager.show("MainPID") for _ in range(6)}
         finally:
             is_over.append(True)
         assert all(caller.result() for caller in callers)
-    assert len(pids) == 3
+    assert len(pids) == 6
 
 
 def test_the_watchdog_replaces_a_daemon_that_hangs(manager, webward, origin):
@@ -159,9 +161,27 @@ def test_an_upgrade_waits_for_calls_and_needs_no_systemd(unstarted, origin, pack
         eventually(lambda: origin.hits("/"))
         upgrade()
         eventually(lambda: "upgraded" in unstarted.log, 60)
-        origin.gate.set()
-        assert page(line.read())["content"] == "held page"
-    assert client.ping() == "99.0"
+        with unstarted.connect() as late:
+            origin.gate.set()
+            assert page(line.read())["content"] == "held page"
+            assert late.call(op="ping")["data"]["version"] == "99.0"
+    unstarted.stop()
+    assert not unstarted.socket.exists()
+
+
+def test_an_agents_own_socket_never_becomes_the_main_one(webward, sockets):
+    for command in (["serve"], ["service", "install"]):
+        assert "Leave out --socket" in webward(*command, "--socket", sockets / "agents/a/gateway.sock", status=2)
+
+
+def test_a_client_follows_a_daemon_whose_sockets_move(webward, home, monkeypatch):
+    monkeypatch.setattr(os, "environ", home | {"XDG_RUNTIME_DIR": home["HOME"] + "/other"})
+    client = Client()
+    client.ping()
+    webward("stop")
+    moved = webward("start").strip()
+    client.ping()
+    assert str(client.link.paths.socket) == moved == home["XDG_RUNTIME_DIR"] + "/webward/gateway.sock"
 
 
 def test_an_agent_with_no_network_and_only_its_socket_can_search_and_fetch(gateway, origin, mocks):

@@ -38,6 +38,12 @@ def test_a_host_gets_absolute_paths_and_its_own_name(host, command_in):
     assert command_in(first_snippet(printed)) == [WEBWARD, "mcp", "--agent", host, "--profile", profile]
 
 
+@pytest.mark.parametrize("words", [["--agent", "My Agent!"], ["--prefix", "a b"], ["--profile", "~nobody-here/a"]])
+def test_setup_refuses_what_could_not_work(words):
+    done = run(WEBWARD, "setup", "codex", *words, env=clean_environment())
+    assert (done.returncode, done.stdout, "Traceback" in done.stderr) == (2, "", False)
+
+
 def test_the_command_for_pi_writes_the_extension(unstarted, tmp_path):
     folder = tmp_path / "my pi"
     printed = unstarted.cli("setup", "pi", PI_CODING_AGENT_DIR=str(folder)).stdout
@@ -96,6 +102,11 @@ def test_doctor_names_each_fault_with_its_remedy(healthy, mocks, dns, key):
     assert f"chmod go= {healthy.settings}" in found["warn", "file modes"]
     healthy.configure(fetch={"timeout": 0})
     assert "fetch.timeout" in findings(healthy)["fail", "settings"]
+
+
+def test_doctor_in_a_sandbox_checks_the_one_socket(gateway, home):
+    done = run(WEBWARD, "doctor", env=home | {"WEBWARD_SOCKET": str(gateway.socket)})
+    assert (done.returncode, done.stdout.split()[:2]) == (0, ["ok", "socket"])
 
 
 def test_doctor_notices_an_empty_trust_store(unstarted, tmp_path):

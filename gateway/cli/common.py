@@ -58,11 +58,12 @@ def located(command: Callable[..., None]) -> Callable[..., None]:
         except GatewayError as error:
             fail(f"{error.message} [{error.code}]", exit_for(error.code))
 
+    anywhere = click.Path(readable=False)
     existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
     for option in (
-        click.option("--socket", envvar="WEBWARD_SOCKET", metavar="PATH", help="The tool socket."),
+        click.option("--socket", envvar="WEBWARD_SOCKET", type=anywhere, metavar="PATH", help="The tool socket."),
         click.option("--settings", type=existing_file, help="The settings file."),
-        click.option("--profile", envvar="WEBWARD_PROFILE", metavar="DIR", help="Keep everything in this folder."),
+        click.option("--profile", envvar="WEBWARD_PROFILE", type=anywhere, metavar="DIR", help="Keep all files here."),
     ):
         option(run)
     return run

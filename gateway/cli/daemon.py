@@ -10,18 +10,21 @@ import click
 from gateway.cli.common import located, note, reach, show, spinner
 from gateway.clients import launch
 from gateway.paths import SYSTEM, SYSTEM_GROUP, Paths, locate
-from gateway.service.units import all_units, systemctl_words
+from gateway.service.units import all_units, installed_unit, systemctl_words
+from gateway.wire import SetupError
 
 _FIRST_CALL = '{"id":1,"tool":"fetch_content","args":{"url":"https://example.com"}}'
+_NO_SOCKET = "Leave out --socket and WEBWARD_SOCKET."
 
 _system_option = click.option("--system", is_flag=True, help="The service for the whole machine, not your own.")
 
 
 def _chosen(paths: Paths, system: bool) -> Paths:
-    """Clients fall back on the system service, but these commands mean it only when told to."""
+    """Where a new daemon belongs, whichever one clients would find now."""
     if system and paths.options:
         raise click.UsageError(f"The system service has fixed paths. Leave out {paths.options[0]}, and its variable.")
-    return SYSTEM if system else locate() if paths.system else paths
+    settings, socket = paths.settings if paths.settings_named else None, paths.socket if paths.socket_named else None
+    return SYSTEM if system else locate(paths.profile, settings, socket)
 
 
 @click.command()
@@ -32,6 +35,11 @@ def serve(paths: Paths, system: bool) -> None:
     from gateway.daemon.lifecycle import Daemon
 
     paths = _chosen(paths, system)
+    if paths.socket.resolve().parent.parent == locate(paths.profile).agents.resolve():
+        raise click.UsageError(f"{paths.socket} is an agent's own socket. {_NO_SOCKET}")
+    if "LISTEN_FDS" not in os.environ and installed_unit(paths) and paths.admin_socket.exists():
+        stop_units = systemctl_words(paths, "stop", *all_units(paths))
+        raise SetupError(f"systemd runs this daemon. To run it by hand instead, first: {stop_units}")
     lines = [f"webward is listening on {paths.socket}"]
     if "LISTEN_FDS" not in os.environ:
         lines.append(f"Try: echo '{_FIRST_CALL}' | socat -t 130 - {shlex.quote(f'UNIX-CONNECT:{paths.socket}')}")
@@ -81,10 +89,14 @@ def install(paths: Paths, system: bool) -> None:
     """
     from gateway.service import install as installer
 
-    own, paths = _chosen(paths, system=False), _chosen(paths, system)
+    if paths.socket_named:
+        raise click.UsageError(f"The service listens where every client looks for it. {_NO_SOCKET}")
+    own, paths = locate() if paths.system else paths, _chosen(paths, system)
     with spinner("Installing"):
         files = installer.install(paths, replaced=own)
     show(*(f"Wrote {path}" for path in files), f"The service is running, on {paths.socket}.")
+    if fault := launch.ask_if_running(paths, "status").get("settingsError"):
+        note(f"Warning: {fault}")
     for provider in ("exa", "brave"):
         if os.environ.get(variable := f"{provider.upper()}_API_KEY"):
             note(f"A service does not inherit {variable}. Save the key with: webward provider add {provider}")

@@ -4,20 +4,24 @@ import os
 import shlex
 import sys
 from collections.abc import Iterator
+from contextlib import closing
 from hashlib import sha256
 from typing import NamedTuple
 
 import click
 
 from gateway import __version__
-from gateway.cli.common import Exit, ask_admin, json_option, located, reach, show, show_json, spinner
+from gateway.cli.common import Exit, ask_admin, json_option, located, show, show_json, spinner
 from gateway.cli.config import review
 from gateway.cli.providers import key_words
+from gateway.clients.channel import SilentError
+from gateway.clients.launch import connect, is_running
 from gateway.paths import Paths
 from gateway.service.units import all_units, installed_unit, systemctl_words
 from gateway.wire import GatewayError, Json, SetupError
 
 _OK, _WARN, _FAIL = "ok", "warn", "fail"
+_PING_SECONDS = 10
 _VARIABLES = {
     "EXA_API_KEY": "Save the key with: webward provider add exa",
     "BRAVE_API_KEY": "Save the key with: webward provider add brave",
@@ -49,23 +53,40 @@ def doctor(paths: Paths, offline: bool, as_json: bool) -> None:
 
 
 def _examine(paths: Paths, offline: bool) -> Iterator[Finding]:
-    may_manage = not paths.system or os.geteuid() == 0
-    own = [*_settings(paths), *_modes(paths)] if may_manage else []
-    yield from own
-    yield from _units(paths) if may_manage else ()
+    socket = list(_socket(paths))
+    yield from socket
+    answers = socket[0].level == _OK
+    if paths.system and os.geteuid():
+        yield Finding(_WARN, "daemon", "Only root can check the rest of the system service. Run this with sudo.")
+        return
+    if paths.socket_named and not paths.admin_socket.exists():
+        yield Finding(_WARN, "daemon", "Its admin socket is out of reach. Check the rest from where it runs.")
+        return
+    yield from _units(paths)
+    yield from _modes(paths)
+    settings = list(_settings(paths)) if answers or not is_running(paths) else []  # This asks a daemon that runs.
+    yield from settings
+    if answers and settings[0].level == _OK:
+        try:
+            yield from _surroundings(paths, offline)
+        except (SetupError, GatewayError) as error:
+            yield Finding(_FAIL, "daemon", str(error))
+
+
+def _socket(paths: Paths) -> Iterator[Finding]:
     try:
-        version = reach(paths).send(op="ping")["data"]["version"]
+        with closing(connect(paths)) as channel:
+            channel.wait_at_most(_PING_SECONDS)
+            version = channel.op("ping")["version"]
+    except SilentError as error:
+        yield Finding(_FAIL, "socket", f"{error} It is restarting or stuck. If this lasts, run: webward stop")
+    except (SetupError, GatewayError) as error:
+        yield Finding(_FAIL, "socket", str(error))
+    else:
         yield Finding(_OK, "socket", f"The daemon answers on {paths.socket}.")
         if version != __version__:
-            yield Finding(_WARN, "socket", f"It is version {version}, and this is {__version__}. Upgrade the older.")
-        if not may_manage:
-            yield Finding(_WARN, "daemon", "Only root can check the rest of the system service. Run this with sudo.")
-        elif not any(finding[:2] == (_FAIL, "settings") for finding in own):
-            yield from _surroundings(paths, offline)
-    except SetupError as error:
-        yield Finding(_FAIL, "socket", str(error))
-    except GatewayError as error:
-        yield Finding(_FAIL, "daemon", error.message)
+            advice = "If they are one installation, its log says why the upgrade did not load."
+            yield Finding(_WARN, "socket", f"It is version {version}, and this command is {__version__}. {advice}")
 
 
 def _settings(paths: Paths) -> Iterator[Finding]:

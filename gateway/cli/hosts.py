@@ -56,7 +56,12 @@ def setup(paths: Paths, host: str, agent: str | None, prefix: str, extension: bo
       webward setup claude-code
       webward setup codex --agent reviewer
     """
-    agent = (agent or "").strip() or host
+    from config_schema.values import agent_name
+
+    try:
+        agent = agent_name((agent or "").strip() or host)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.", param_hint="--agent") from None
     if host != "pi" and (extension or imports is not None):
         raise click.UsageError("--extension and --import are for pi alone.")
     if host == "pi" and prefix:
@@ -67,6 +72,8 @@ def setup(paths: Paths, host: str, agent: str | None, prefix: str, extension: bo
     for what, text in hosts.pi_steps(paths, agent) if host == "pi" else hosts.MCP_HOSTS[host](bridge):
         show(what, "", *(f"    {line}" for line in text.split("\n")), "")
     show(f"Then restart {host}. Its calls are named {agent}. To give them rules: webward agent add {agent} --help")
+    place = "Pi's environment" if host == "pi" else "the environment of the host's entry for webward"
+    show(f"If you give that agent a token, set WEBWARD_TOKEN to it in {place}.")
     if host == "pi" and imports is not False:
         _offer_import(paths, hosts.pi_folder() / "pi-web-access/settings.json", is_wanted=bool(imports))
     return None

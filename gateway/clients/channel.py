@@ -25,8 +25,8 @@ class DroppedError(SetupError):
 
 
 class SilentError(SetupError):
-    def __init__(self, path: Path) -> None:
-        super().__init__(f"The daemon on {path} did not answer within {PATIENCE_SECONDS} s. Restart it.")
+    def __init__(self, path: Path, seconds: float = PATIENCE_SECONDS) -> None:
+        super().__init__(f"The daemon on {path} did not answer within {seconds:.0f} s.")
 
 
 class Channel:
@@ -44,6 +44,9 @@ class Channel:
         self._socket.settimeout(PATIENCE_SECONDS)
         self._replies = self._socket.makefile("rb")
 
+    def wait_at_most(self, seconds: float) -> None:
+        self._socket.settimeout(seconds)
+
     def send(self, **request: object) -> Json:
         """The reply, whether or not it is ok."""
         line = encode(request)
@@ -51,7 +54,7 @@ class Channel:
             self._socket.sendall(line)
             return decode(self._replies.readline(), self._path)
         except TimeoutError as error:
-            raise SilentError(self._path) from error
+            raise SilentError(self._path, self._socket.gettimeout() or 0) from error
         except OSError as error:
             raise DroppedError(self._path) from error
 

@@ -47,9 +47,11 @@ class _Caller:
         """`token`, `profile` and `socket` default to WEBWARD_TOKEN, WEBWARD_PROFILE and WEBWARD_SOCKET."""
         token = token or os.environ.get("WEBWARD_TOKEN")
         self._identity = {"agent": agent, "token": token, "run": run, "prefix": prefix}
-        with _typed_errors():
+        try:
             profile = typed_path(profile or os.environ.get("WEBWARD_PROFILE"))
             self.link = Link(find(profile, None, typed_path(socket or os.environ.get("WEBWARD_SOCKET"))))
+        except SetupError as error:
+            raise InvalidError({"code": Code.INVALID_ARGUMENTS.value, "message": str(error)}) from None
 
 
 class Client(_Caller):

@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from gateway.clients.channel import Channel, NotListeningError
+from gateway.clients.channel import Channel, NotListeningError, SilentError
 from gateway.paths import SYSTEM, Paths, locate, open_private
 from gateway.service.units import installed_unit, systemctl_words
 from gateway.wire import Json, SetupError
+
+RESTART_SECONDS = 45  # Past a drain under the default deadline, and within the minute that most hosts give a tool.
 
 _START_SECONDS = 30
 _DRAIN_SECONDS = 130
@@ -102,7 +104,11 @@ def is_running(paths: Paths) -> bool:
 def stop(paths: Paths) -> Json:
     """End the daemon and wait for it. Returns its `ping`, or nothing if none was listening."""
     with suppress(NotListeningError), closing(attach(paths, admin=True)) as admin:
-        daemon = admin.op("stop")
+        admin.wait_at_most(RESTART_SECONDS)
+        try:
+            daemon = admin.op("stop")
+        except SilentError as error:
+            raise SetupError(f"{error} If it is stuck, end it with: kill -9 {paths.lock.read_text().strip()}") from None
         _wait_until_stopped(paths, daemon["pid"])
         return daemon
     return {}
@@ -135,6 +141,7 @@ def _start(paths: Paths, path: Path) -> bool:
                 if not is_running(paths):
                     _spawn(paths, path)
                     return True
+                _check_not_moved(paths)
                 _check_listens_here(paths)
             raise SetupError(f"A daemon is running for this profile, but it is not listening on {path}.")
     except OSError as error:
@@ -165,6 +172,7 @@ def _spawn(paths: Paths, path: Path) -> None:
         gone = daemon.poll() is not None
         if _is_listening(path):
             return
+        _check_not_moved(paths)
         if gone and not is_running(paths):
             break
         time.sleep(0.01)
@@ -181,6 +189,11 @@ def _is_listening(path: Path) -> bool:
 def _has_socket(paths: Paths, daemon: Json) -> bool:
     named, its = paths.socket.resolve(), paths._replace(socket=Path(daemon["socket"]))
     return named in (its.socket.resolve(), its.agent_socket(named.parent.name).resolve())
+
+
+def _check_not_moved(paths: Paths) -> None:
+    if follow(paths) != paths:
+        raise NotListeningError(f"The daemon no longer listens on {paths.socket}. Try again.")
 
 
 def _check_listens_here(paths: Paths) -> None:

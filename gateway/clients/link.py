@@ -9,11 +9,9 @@ from collections.abc import Callable
 from contextlib import closing
 
 from gateway.clients.channel import DroppedError, NotListeningError
-from gateway.clients.launch import connect, follow
+from gateway.clients.launch import RESTART_SECONDS, connect, follow
 from gateway.paths import Paths
 from gateway.wire import STOPPING, Json, SetupError
-
-RESTART_SECONDS = 45  # Past a drain under the default deadline, and within the minute that most hosts give a tool.
 
 _MOST_DROPS = 3  # The call itself may be what brings the daemon down.
 _PAUSE_SECONDS = 0.05
@@ -58,9 +56,10 @@ class Retry:
         link, now = self._link, time.monotonic()
         self._deadline = self._deadline or now + RESTART_SECONDS
         self._drops += isinstance(error, DroppedError)
-        if self._drops >= _MOST_DROPS or now > self._deadline or not (link.has_answered or self._drops):
+        before, link.paths = link.paths, follow(link.paths)  # Another daemon may have taken over.
+        is_expected = link.has_answered or self._drops or link.paths != before
+        if self._drops >= _MOST_DROPS or now > self._deadline or not is_expected:
             link.has_answered = False
             raise error
-        link.paths = follow(link.paths)  # A service may have taken over.
         self._pause = min(self._pause * 1.5, _LONGEST_PAUSE_SECONDS)
         return self._pause

@@ -8,6 +8,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 
 const SETUP: { agent: string; socket: string; start: string[] } = __SETUP__;
 const RESTART_MS = 45_000;
+const LISTING_MS = 15_000; // Pi waits for this before it starts.
 const MOST_DROPS = 3;
 
 let socket = process.env.WEBWARD_SOCKET?.trim() || SETUP.socket;
@@ -44,7 +45,7 @@ async function send(request: object, signal?: AbortSignal) {
           socket = (await promisify(execFile)(SETUP.start[0], SETUP.start.slice(1), { signal })).stdout.trim();
           hasAnswered = true;
         } catch (refusal: any) {
-          fault = refusal.stderr?.trim() || `Cannot reach webward on ${socket}. Run: webward doctor`;
+          fault = refusal.stderr?.trim() || `Cannot reach webward on ${socket}.`;
         }
       }
     }
@@ -69,7 +70,7 @@ export default function (pi: ExtensionAPI) {
   async function register(_event: unknown, context: ExtensionContext) {
     if (isRegistered) return;
     try {
-      for (const { name, description, inputSchema } of (await call({ op: "tools" })).data.tools) {
+      for (const { name, description, inputSchema } of (await call({ op: "tools" }, AbortSignal.timeout(LISTING_MS))).data.tools) {
         pi.registerTool({
           name,
           label: name,
@@ -84,7 +85,7 @@ export default function (pi: ExtensionAPI) {
       }
       isRegistered = true;
     } catch (error: any) {
-      const warning = `webward's tools are not available. ${error.message}`;
+      const warning = `webward's tools are not available. ${error.message} Try: webward doctor`;
       context.hasUI ? context.ui.notify(warning, "warning") : console.error(warning);
     }
   }

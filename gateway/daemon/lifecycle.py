@@ -49,7 +49,7 @@ class Daemon:
         self._paths = paths
         self._endpoints = endpoints or Endpoints()
         self._rules = LiveRules(SettingsFile(paths.settings), self._apply)
-        self._manager = Manager()
+        self._manager = Manager(upgrade.inherited_sockets())
         self._listeners = Listeners(self._manager)
         self._sockets: dict[Path, Door] = {}
         self._connections = self._listeners.connections
@@ -57,6 +57,7 @@ class Daemon:
         self._stopping = asyncio.Event()
         self._key_prefix = self._last_fault = ""
         self._is_upgrading = False
+        self._handed_over: list[int] = []
 
     def serve(self, on_ready: Callable[[], None] = lambda: None) -> None:
         """Take over this process until the daemon is told to stop."""
@@ -71,7 +72,7 @@ class Daemon:
             if self._is_upgrading and self._manager.is_in_charge:
                 sys.exit(upgrade.RESTART_STATUS)
             if self._is_upgrading:
-                upgrade.start_afresh(self._lock)
+                upgrade.start_afresh(self._lock, self._handed_over)
 
     def stop(self) -> None:
         """Drain. If that has begun already, cancel the calls that it is waiting for."""
@@ -203,6 +204,8 @@ class Daemon:
     async def _drain(self) -> None:
         """Every call has a deadline, so this ends."""
         self._dispatcher.draining = True
+        if self._is_upgrading and not self._manager.is_in_charge:
+            self._handed_over = self._listeners.hand_over()
         self._listeners.close()
         log.info(status := f"Stopping. Calls to finish first: {self._dispatcher.in_flight.total()}")
         self._manager.show(status)

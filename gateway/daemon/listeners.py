@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import socket
 from collections.abc import Mapping
 from contextlib import suppress
@@ -37,6 +38,7 @@ class Door:
 @dataclass(frozen=True, slots=True)
 class _Listener:
     door: Door
+    descriptor: int
     server: asyncio.Task[asyncio.Server]
     inode: int | None
     is_held: bool
@@ -56,14 +58,14 @@ class Listeners:
         loop, manager = asyncio.get_running_loop(), self._manager
         inherited = manager.sockets.pop(path, None)
         sock = inherited if inherited and path.is_socket() else _bind(path, door)
-        is_held = sock is inherited
+        is_held = sock is inherited and manager.is_in_charge
         if door.agent and manager.is_in_charge and not is_held:
             manager.hold(door.agent, sock)
             is_held = True
         seats = self._seats.setdefault(path, Seats(door.room, door.for_others))
         factory = partial(Connection, door.handler, self.connections, seats)
         server = loop.create_unix_server(factory, sock=sock, backlog=_BACKLOG, **_KEEP_FILE)
-        self._open[path] = _Listener(door, loop.create_task(server), _inode(path), is_held)
+        self._open[path] = _Listener(door, sock.fileno(), loop.create_task(server), _inode(path), is_held)
 
     def match(self, wanted: Mapping[Path, Door]) -> None:
         """Close what is not wanted, and open what is, including a socket whose file was deleted."""
@@ -89,6 +91,13 @@ class Listeners:
         """Callers queue on the sockets that systemd holds, for the next daemon to answer."""
         for path, listener in list(self._open.items()):
             self._close(path, unlink=not listener.is_held)
+
+    def hand_over(self) -> list[int]:
+        """Stop accepting, but keep the sockets open, so that callers queue for the next version."""
+        descriptors = [os.dup(listener.descriptor) for listener in self._open.values()]
+        for path in list(self._open):
+            self._close(path, unlink=False)
+        return descriptors
 
     def _close(self, path: Path, *, unlink: bool) -> None:
         listener = self._open.pop(path)

@@ -6,6 +6,7 @@ import os
 import socket
 import struct
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,16 +17,17 @@ _PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ER
 class Manager:
     """Outside systemd, it does nothing."""
 
-    def __init__(self) -> None:
+    def __init__(self, handed_over: Iterable[int]) -> None:
+        """`handed_over` are the sockets of the version that this process was before an upgrade."""
         is_ours = os.environ.get("LISTEN_PID") == str(os.getpid())
         descriptors = range(_FIRST_DESCRIPTOR, _FIRST_DESCRIPTOR + (int(os.environ["LISTEN_FDS"]) if is_ours else 0))
         self.sockets: dict[Path, socket.socket] = {}
-        """Those that it passed in, and that have not been claimed yet."""
-        for descriptor in descriptors:
+        """Those that were passed in, and that have not been claimed yet."""
+        for descriptor in (*descriptors, *handed_over):
             os.set_inheritable(descriptor, False)
             inherited = socket.socket(fileno=descriptor)
             self.sockets[Path(str(inherited.getsockname()))] = inherited
-        self.is_in_charge = bool(self.sockets)
+        self.is_in_charge = bool(descriptors)
         self._address = os.environ.get("NOTIFY_SOCKET", "")
         self._status = ""
 
