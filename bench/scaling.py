@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from itertools import count
 from multiprocessing import Pool
+from statistics import median
 
 import trafilatura
 
@@ -14,7 +15,7 @@ from gateway.extract.choose import Chooser
 from gateway.extract.reading import read
 
 SMALL, LARGE = 500_000, 5 * 2**20
-REPEATS = 3
+REPEATS = 7
 
 _PROSE = "The pump moves water uphill, and stops before the tank is full."
 _PAD = f'data-state="{"x" * 400}"'  # Real pages are mostly markup, and the text must stay within its own limit.
@@ -50,22 +51,22 @@ def build(shape: str, size: int) -> bytes:
 
 
 def seconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(REPEATS):
-        gc.collect()
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+    gc.collect()
+    start = time.process_time()
+    work()
+    return time.process_time() - start
 
 
 def row(shape: str) -> str:
     gc.disable()  # As in a worker.
     chooser, job = Chooser(), html_job("https://example.com/")
     pages = [build(shape, size) for size in (SMALL, LARGE)]
-    small, large = (seconds(lambda page=page: read(job, page, chooser)) for page in pages)
+    # In turns, so that a slow spell of the machine falls on both sizes.
+    rounds = [[seconds(lambda page=page: read(job, page, chooser)) for page in pages] for _ in range(REPEATS)]
+    small, large = map(median, zip(*rounds, strict=True))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    theirs = seconds(lambda: trafilatura.extract(pages[0], output_format="markdown", include_links=True))
+    options = {"output_format": "markdown", "include_links": True}
+    theirs = median(seconds(lambda: trafilatura.extract(pages[0], **options)) for _ in range(REPEATS))
     growth = large / small / (LARGE / SMALL)
     return f"| {shape} | {small * 1000:.0f} | {large * 1000:.0f} | {growth:.2f} | {peak:.0f} | {theirs * 1000:.0f} |"
 

@@ -125,6 +125,11 @@ def test_a_table_of_contents_is_not_passed_over_for_the_menu(read):
     assert ("pump.part7" in content, "Menu entry" in content) == (True, False)
 
 
+def test_a_stub_loses_the_menus_before_and_beside_its_title(read):
+    menu = "<ul>" + "".join(f'<li><a href="/{n}">Chapter {n}</a></li>' for n in range(30)) + "</ul>"
+    assert "Chapter" not in read(f"Draft<div>{menu}</div><header><h1>Pump</h1>{menu}</header><p>It has moved.</p>")
+
+
 def test_xhtml_may_close_a_script_where_it_opens(gateway, origin):
     html = '<html><head><script src="a.js"/></head><body><p>Hello</p></body></html>'
     assert page(gateway.fetch(origin.serve("/", html, type="application/xhtml+xml")))["content"] == "Hello"

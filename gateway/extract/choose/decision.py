@@ -7,7 +7,7 @@ from gateway.extract.choose.blocks import Sheet
 from gateway.extract.choose.features import Description, Floats
 from gateway.extract.choose.furniture import Flags, Furniture
 
-_SURE_F1 = 0.72
+_SURE_F1 = 0.66
 _LITTLE_CHARS = 500
 _CAUTION = 0.65  # On sites that it has not seen, the network's low chances are too low.
 _FURNITURE_DISCOUNT = 0.5

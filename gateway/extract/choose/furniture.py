@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.extract.choose.blocks import Block, Name, Part, Sheet
+from gateway.extract.choose.blocks import Name, Sheet
 from gateway.extract.choose.features import name_words
 from gateway.extract.dom.elements import HEADINGS
 
@@ -28,6 +28,7 @@ _WORDS = frozenset(
 _FROM_HEADINGS = HEADINGS | {"section", "dt"}  # Their ids come from their words, which may be about menus.
 _CALLOUT = re.compile(r"note|warn|caution|danger|\btip|admonition|callout|alert")
 _MENU_LINKS = 10
+_MENU_SHARE = 0.7
 _MOST_PROSE = 0.6
 _SHORT_CHARS = 1000
 
@@ -40,7 +41,7 @@ class Furniture:
         code = np.cumsum([0, *(block.tag == "pre" for block in sheet.blocks)])
         levels = np.zeros(len(sheet.blocks), np.int8)
         for part in (*sheet.blocks, *sheet.boxes):
-            level = _CERTAIN if _is_masthead(part) else max(map(_level, part.names))
+            level = max(map(_level, part.names))
             if not level or (code[part.end] > code[part.start] and part.has_tag("aside")):
                 continue  # Manuals put examples in the margin.
             if part.has_tag("footer") and sheet.boxes[part.parent].has_tag("blockquote", "figure"):
@@ -49,14 +50,15 @@ class Furniture:
             if prose[part.end] - prose[part.start] <= most:
                 inside = levels[part.start : part.end]
                 np.maximum(inside, level, out=inside)
+        title = next((block.start for block in sheet.blocks if block.tag == "h1"), 0)
+        for menu in (block for block in sheet.blocks if block.links > _MENU_LINKS):
+            if menu.link_chars > _MENU_SHARE * len(menu.text) and menu.tag != "table":
+                if menu.tag == "header" or sheet.boxes[menu.parent].tag == "header":
+                    levels[menu.start] = _CERTAIN
+                elif menu.start < title:
+                    levels[menu.start] = max(levels[menu.start], _LIKELY)
         self.likely: Flags = levels >= _LIKELY
         self.certain: Flags = levels >= _CERTAIN
-
-
-def _is_masthead(part: Part) -> bool:
-    if not isinstance(part, Block) or part.tag != "header":
-        return False
-    return part.links > _MENU_LINKS and part.link_chars > 0.8 * len(part.text)
 
 
 @lru_cache(maxsize=4096)
