@@ -9,6 +9,9 @@ import pytest
 import trustme
 from hypothesis import HealthCheck, settings
 
+from gateway.paths import SYSTEM
+from gateway.service.units import installed_unit
+
 pytest.register_assert_rewrite("rig")
 
 from rig import page  # noqa: E402
@@ -153,6 +156,8 @@ def systemd():
 @pytest.fixture
 def home(unstarted):
     """The environment of a user whose default paths are all inside a test's profile, with its settings."""
+    if installed_unit(SYSTEM) or os.path.lexists(SYSTEM.socket):
+        pytest.skip("a user with no daemon would reach this machine's system service")
     folder = unstarted.profile
     (folder / ".config/webward").mkdir(parents=True)
     (folder / ".config/webward/settings.json").symlink_to(unstarted.settings)

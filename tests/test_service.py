@@ -198,6 +198,7 @@ def test_an_agent_with_no_network_and_only_its_socket_can_search_and_fetch(gatew
         print(client.search("tides").data["searches"][0]["results"][0]["title"])
         print(client.fetch("{origin.serve("/", "a page")}").data["pages"][0]["content"])
         print(socket.socket().connect_ex(("127.0.0.1", {origin.port})) != 0)"""
-    project = Path(__file__).parents[1]
-    done = run(*sandbox, "--ro-bind", project, project, "--ro-bind", folder, "/run/web", sys.executable, "-c", agent)
+    needed = (Path(__file__).parents[1], sys.prefix, sys.base_prefix)  # Any of them may be under /tmp.
+    sandbox += [word for path in needed for word in ("--ro-bind", path, path)]
+    done = run(*sandbox, "--ro-bind", folder, "/run/web", sys.executable, "-c", agent)
     assert done.stdout.splitlines() == ["Title 0", "a page", "True"], done.stderr

@@ -94,6 +94,7 @@ def _open(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
         db.executescript(
             "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             "PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8388608;"
+            "PRAGMA secure_delete = ON;"  # Only some builds of SQLite overwrite what is deleted unless asked.
         )
         for number, script in enumerate(migrations[version:], version + 1):
             db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
