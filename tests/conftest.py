@@ -154,10 +154,14 @@ def systemd():
 
 
 @pytest.fixture
-def home(unstarted):
-    """The environment of a user whose default paths are all inside a test's profile, with its settings."""
+def no_system_service():
     if installed_unit(SYSTEM) or os.path.lexists(SYSTEM.socket):
         pytest.skip("a user with no daemon would reach this machine's system service")
+
+
+@pytest.fixture
+def home(unstarted, no_system_service):
+    """The environment of a user whose default paths are all inside a test's profile, with its settings."""
     folder = unstarted.profile
     (folder / ".config/webward").mkdir(parents=True)
     (folder / ".config/webward/settings.json").symlink_to(unstarted.settings)

@@ -122,7 +122,7 @@ def test_none_is_started_for_a_named_socket(unstarted):
 
 
 @pytest.fixture
-def home(unstarted):
+def home(unstarted, no_system_service):
     """An environment whose default places are all inside the test's folder."""
     root = unstarted.profile / "home"
     (root / "config/webward").mkdir(parents=True)
