@@ -16,16 +16,14 @@ from click.testing import CliRunner
 from gateway.cli import main
 from gateway.clients import launch
 from gateway.paths import locate
-from rig import eventually, numbered, providers
+from rig import daemon, eventually, numbered, providers
 from rig.daemon import WEBWARD, clean_environment
 
 LONG = numbered(1000, "línea")
 
 
 def run(*words, **environment):
-    return subprocess.run(
-        [WEBWARD, *map(str, words)], capture_output=True, text=True, env=clean_environment(**environment), timeout=90
-    )
+    return daemon.run(WEBWARD, *words, env=clean_environment(**environment))
 
 
 def test_a_cut_page_comes_with_the_command_that_reads_on(gateway, origin):
@@ -122,7 +120,7 @@ def test_none_is_started_for_a_named_socket(unstarted):
 
 
 @pytest.fixture
-def home(unstarted, no_system_service):
+def xdg_home(unstarted, no_system_service):
     """An environment whose default places are all inside the test's folder."""
     root = unstarted.profile / "home"
     (root / "config/webward").mkdir(parents=True)
@@ -133,8 +131,8 @@ def home(unstarted, no_system_service):
     run("stop", **environment)
 
 
-def test_the_default_places_are_xdg(home, origin):
-    root, environment = home
+def test_the_default_places_are_xdg(xdg_home, origin):
+    root, environment = xdg_home
     assert run("fetch", origin.serve("/", "text"), **environment).stdout == "text"
     for name in (
         "run/webward/gateway.sock",
@@ -145,8 +143,8 @@ def test_the_default_places_are_xdg(home, origin):
         assert (root / name).exists()
 
 
-def test_none_is_started_where_a_unit_is_installed_but_a_profile_is_sealed(home, unstarted, origin):
-    root, environment = home
+def test_none_is_started_where_a_unit_is_installed_but_a_profile_is_sealed(xdg_home, unstarted, origin):
+    root, environment = xdg_home
     (root / "config/systemd/user").mkdir(parents=True)
     (root / "config/systemd/user/webward.socket").touch()
     before = set(root.rglob("*"))

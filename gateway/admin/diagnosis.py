@@ -3,7 +3,6 @@
 import asyncio
 import os
 import ssl
-from hashlib import sha256
 
 from config_schema import Network
 from gateway.admin.desk import Desk
@@ -11,6 +10,7 @@ from gateway.net.guard import Guard
 from gateway.net.resolver import Resolver
 from gateway.net.trust import tls_context
 from gateway.search.keys import route
+from gateway.variables import digest
 from gateway.wire import GatewayError, Json
 
 _DNS_SECONDS = 5
@@ -21,16 +21,12 @@ async def diagnose(desk: Desk, environment: dict[str, str], offline: bool = Fals
     settings = desk.rules.current().settings
     host = desk.services.providers.host_of(route(settings, settings.web_search)[0])
     return {
-        "differing": [name for name, digest in environment.items() if digest != _digest(name)],
+        "differing": [name for name, theirs in environment.items() if theirs != digest(name)],
         "trustFault": await asyncio.to_thread(_trust_fault, settings.network),
         "dnsHost": host,
         "dnsFault": None if offline else await _dns_fault(settings.network, host),
         "socketFaults": list(desk.listeners.faults.values()),
     }
-
-
-def _digest(variable: str) -> str:
-    return sha256(os.fsencode(os.environ.get(variable, "").strip())).hexdigest()
 
 
 def _trust_fault(network: Network) -> str | None:

@@ -37,11 +37,12 @@ def serve(paths: Paths, system: bool) -> None:
     paths = _chosen(paths, system)
     if paths.socket.resolve().parent.parent == locate(paths.profile).agents.resolve():
         raise click.UsageError(f"{paths.socket} is an agent's own socket. {_NO_SOCKET}")
-    if "LISTEN_FDS" not in os.environ and installed_unit(paths) and paths.admin_socket.exists():
+    is_by_hand = "LISTEN_FDS" not in os.environ
+    if is_by_hand and installed_unit(paths) and paths.admin_socket.exists():
         stop_units = systemctl_words(paths, "stop", *all_units(paths))
         raise SetupError(f"systemd runs this daemon. To run it by hand instead, first: {stop_units}")
     lines = [f"webward is listening on {paths.socket}"]
-    if "LISTEN_FDS" not in os.environ:
+    if is_by_hand:
         lines.append(f"Try: echo '{_FIRST_CALL}' | socat -t 130 - {shlex.quote(f'UNIX-CONNECT:{paths.socket}')}")
     Daemon(paths).serve(on_ready=lambda: show(*lines))
 
@@ -87,6 +88,7 @@ def install(paths: Paths, system: bool) -> None:
       webward service install
       sudo /opt/webward/bin/webward service install --system
     """
+    from gateway.search.keys import PROVIDERS, variable_for
     from gateway.service import install as installer
 
     if paths.socket_named:
@@ -97,8 +99,8 @@ def install(paths: Paths, system: bool) -> None:
     show(*(f"Wrote {path}" for path in files), f"The service is running, on {paths.socket}.")
     if fault := launch.ask_if_running(paths, "status").get("settingsError"):
         note(f"Warning: {fault}")
-    for provider in ("exa", "brave"):
-        if os.environ.get(variable := f"{provider.upper()}_API_KEY"):
+    for provider in PROVIDERS:
+        if os.environ.get(variable := variable_for(provider)):
             note(f"A service does not inherit {variable}. Save the key with: webward provider add {provider}")
     if system:
         note(f"To admit a user, who must then log in again: sudo usermod -aG {SYSTEM_GROUP} USER")

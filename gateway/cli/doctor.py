@@ -5,7 +5,6 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import closing
-from hashlib import sha256
 from typing import NamedTuple
 
 import click
@@ -17,7 +16,7 @@ from gateway.cli.providers import key_words
 from gateway.clients.channel import SilentError
 from gateway.clients.launch import connect, is_running
 from gateway.paths import Paths
-from gateway.service.units import all_units, installed_unit, systemctl_words
+from gateway.service.units import all_units, installed_unit, journalctl_words, systemctl_words
 from gateway.wire import GatewayError, Json, SetupError
 
 _OK, _WARN, _FAIL = "ok", "warn", "fail"
@@ -127,7 +126,7 @@ def _units(paths: Paths) -> Iterator[Finding]:
         if program.startswith("/") and not os.access(program, os.X_OK):
             yield Finding(_FAIL, "units", f"{unit} runs {program}, which is gone. Run: webward service install{whose}")
         elif state == "failed" or (state != "active" and unit.endswith(".socket")):
-            journal = f"journalctl{'' if paths.system else ' --user'} -u {unit}"
+            journal = journalctl_words(paths, unit)
             yield Finding(_FAIL, "units", f"{unit} is {state}. See {journal}, then run: webward service install{whose}")
         elif facts["NeedDaemonReload"] == "yes":
             yield Finding(_WARN, "units", f"{unit} has changed. Run: {systemctl_words(paths, 'daemon-reload')}")
@@ -138,7 +137,9 @@ def _units(paths: Paths) -> Iterator[Finding]:
 
 
 def _surroundings(paths: Paths, offline: bool) -> Iterator[Finding]:
-    digests = {name: sha256(os.fsencode(os.environ.get(name, "").strip())).hexdigest() for name in _VARIABLES}
+    from gateway.variables import digest  # Loading hashlib would slow the start of every command.
+
+    digests = {name: digest(name) for name in _VARIABLES}
     found = ask_admin(paths, "diagnose", environment=digests, offline=offline)
     yield from (Finding(_FAIL, "socket", fault) for fault in found["socketFaults"])
     yield from _environment(found["differing"])

@@ -70,7 +70,8 @@ export default function (pi: ExtensionAPI) {
   async function register(_event: unknown, context: ExtensionContext) {
     if (isRegistered) return;
     try {
-      for (const { name, description, inputSchema } of (await call({ op: "tools" }, AbortSignal.timeout(LISTING_MS))).data.tools) {
+      const { data } = await call({ op: "tools" }, AbortSignal.timeout(LISTING_MS));
+      for (const { name, description, inputSchema } of data.tools) {
         pi.registerTool({
           name,
           label: name,

@@ -9,7 +9,7 @@ from pathlib import Path
 import gateway
 from gateway.clients import launch
 from gateway.paths import ONLY_ROOT, Paths
-from gateway.service.units import all_units, render, socket_units, template, unit_folder
+from gateway.service.units import all_units, journalctl_words, render, socket_units, template, unit_folder
 from gateway.wire import SetupError
 
 _SYSUSERS = Path("/etc/sysusers.d/webward.conf")
@@ -42,7 +42,7 @@ def install(paths: Paths, replaced: Paths) -> list[Path]:
         systemctl(paths, "start", *socket_units(paths))
         systemctl(paths, "restart", f"{paths.unit}.service")
     except SetupError as error:
-        journal = f"journalctl {'' if paths.system else '--user '}-u {paths.unit}"
+        journal = journalctl_words(paths, paths.unit)
         if was_installed:
             raise SetupError(f"{error} For the cause, run: {journal}") from None
         uninstall(paths)

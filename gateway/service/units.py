@@ -38,6 +38,10 @@ def systemctl_words(paths: Paths, *words: str) -> str:
     return " ".join(["sudo systemctl" if paths.system else "systemctl --user", *words])
 
 
+def journalctl_words(paths: Paths, unit: str) -> str:
+    return f"journalctl{'' if paths.system else ' --user'} -u {unit}"
+
+
 def template(paths: Paths, name: str) -> str:
     return (next(filter(Path.is_dir, _TEMPLATES)) / _kind(paths) / name).read_text(encoding="utf-8")
 
@@ -52,8 +56,10 @@ def render(paths: Paths, command: Sequence[str]) -> dict[str, str]:
     listening = template(paths, "webward.socket")
     listening = listening.replace("%t/webward/gateway.sock", _literal(paths.socket))
     listening = listening.replace("%t/webward/admin.sock", _literal(paths.admin_socket))
-    places = {} if paths.profile else {f"XDG_{kind}_HOME": xdg(kind) for kind in XDG_DEFAULTS}
-    places |= {} if paths.profile else {"XDG_RUNTIME_DIR": paths.admin_socket.parents[1]}
+    places = {}
+    if not paths.profile:
+        places = {f"XDG_{kind}_HOME": xdg(kind) for kind in XDG_DEFAULTS}
+        places["XDG_RUNTIME_DIR"] = paths.admin_socket.parents[1]
     environment = "".join(f"Environment={_quoted(f'{name}={path}')}\n" for name, path in places.items())
     service = template(paths, "webward.service").replace("webward.socket", f"{paths.unit}.socket")
     service = service.replace("%E/webward", _literal(paths.profile or xdg("CONFIG") / "webward"))

@@ -9,7 +9,7 @@ from itertools import accumulate, islice
 
 from turbohtml import Comment, Element, Node
 
-from gateway.extract.dom.elements import BLOCKS, HEADINGS
+from gateway.extract.dom.elements import BLOCKS, HEADINGS, size
 from gateway.extract.dom.tabs import LABEL
 
 Name = tuple[str, str | None, str | None, str | None]
@@ -175,7 +175,7 @@ def _is_one_thing(group: Element) -> bool:
     if next(group.iter_elements(_NOT_IN_A_MENU | HEADINGS if is_list else _NOT_IN_A_MENU), None) is not None:
         return False
     links = [each.text for each in group.iter_elements("a")]
-    chars = len("".join(group.text.split()))
+    chars = size(group)
     if not is_list:
         return len(links) > 4 and chars < 3 * _MENU_ENTRY_CHARS * len(links)
     return chars < _MENU_ENTRY_CHARS * len(links) and len("".join("".join(links).split())) > 0.8 * chars

@@ -23,6 +23,10 @@ def size(node: Node) -> int:
     return sum(map(len, node.text.split()))
 
 
+def is_filled(element: Element) -> bool:
+    return bool(element.text.strip()) or next(element.iter_elements("img"), None) is not None
+
+
 def parent(node: Node) -> Element | None:
     return above if isinstance(above := node.parent, Element) else None
 

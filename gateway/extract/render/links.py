@@ -6,7 +6,7 @@ import ada_url
 from turbohtml import Element, Text
 
 from gateway.extract.dom.characters import seen
-from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, first_text, line, names, size
+from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, first_text, is_filled, line, names, size
 from gateway.text import one_line
 
 _LONGEST_URL = 2000
@@ -54,7 +54,7 @@ def plain_links(body: Element, url: str, base: str) -> None:
             link.clear()
         if is_here and link.closest("h1, h2, h3, h4, h5, h6"):
             target = None
-        if target is None or target in given or not (link.text.strip() or link.select_one("img")):
+        if target is None or target in given or not is_filled(link):
             del link.attrs["href"]
             continue
         if is_here:

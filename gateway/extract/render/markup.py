@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from turbohtml import Element, Node, Text
 
-from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, line, outermost, parent
+from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, holding, is_filled, line, outermost, parent
 
 _DEEPEST = 8  # Lists and quotations. Each level indents every line inside it.
 _NESTING = frozenset({"ul", "ol", "blockquote"})
@@ -41,7 +41,7 @@ def plain_blocks(body: Element) -> None:
     for term in body.select("dt.sig, dt:has(> code.descname, > tt.descname)"):  # Signatures, as Sphinx marks them up.
         term.remove(".viewcode-link")
         anchors = [Element("span", {"id": name}) for each in term.select("[id]") if (name := each.attr("id"))]
-        signature = Element("code", None, [Text(line(term))])
+        signature = holding("code", line(term))
         term.clear()
         term.extend([*anchors, signature])
     for element in body.select("[role=heading]"):
@@ -51,10 +51,10 @@ def plain_blocks(body: Element) -> None:
         items = children(listing)
         is_odd = any(item.attr("value") is not None or not item.text.strip() for item in items)
         if (is_odd or listing.attr("reversed") is not None) and all(item.tag == "li" for item in items):
-            _number_items(listing)
+            _number_items(listing, items)
     for element in body.select("h1, h2, h3, h4, h5, h6, li, blockquote"):
         is_misused = element.tag in HEADINGS and next(element.iter_elements(HEADINGS | {"pre", "table"}), None)
-        if is_misused or not (element.text.strip() or element.select_one("img")):
+        if is_misused or not is_filled(element):
             element.tag = "div"
     for box in body.select("li > input[type=checkbox], li > p > input[type=checkbox]"):
         box.replace_with(Text("[x] " if box.attr("checked") is not None else "[ ] "))
@@ -117,9 +117,8 @@ def _mark_script(element: Element, base: str, text: str) -> None:
         element.insert_after(Text(")" if is_compound else " " * runs_on))
 
 
-def _number_items(listing: Element) -> None:
+def _number_items(listing: Element, items: list[Element]) -> None:
     """Markdown only counts up by one, so each item that does otherwise starts a list of its own."""
-    items = [child for child in children(listing) if child.tag == "li"]
     step = -1 if listing.attrs.pop("reversed", False) is not False else 1
     number = _whole_number(listing.attr("start"), len(items) if step < 0 else 1)
     runs: list[Element] = []
@@ -127,7 +126,7 @@ def _number_items(listing: Element) -> None:
     for item in items:
         number = _whole_number(item.attr("value"), number)
         item.attrs.pop("value", None)
-        if item.text.strip() or item.select_one("img"):
+        if is_filled(item):
             if number != expected:
                 runs.append(Element("ol", {"start": str(max(number, 0))}))
                 item.insert_before(runs[-1])

@@ -2,7 +2,7 @@
 
 from turbohtml import Element, Text
 
-from gateway.extract.dom.elements import BLOCKS, children, outermost, parent
+from gateway.extract.dom.elements import BLOCKS, children, is_filled, outermost, parent
 from gateway.extract.dom.tables import rows
 
 _MOST_BLANKS = 8
@@ -19,7 +19,7 @@ def plain_tables(body: Element) -> None:
                 row[0].insert(0, Element("span", {"id": name}))  # The rows are made anew, and this one is an anchor.
         room = (_MOST_BLANKS + 1) * sum(map(len, cells))
         grid = _grid(cells, room) or [dict(enumerate(row)) for row in cells]
-        grid = [{column: cell for column, cell in row.items() if _is_filled(cell)} for row in grid]
+        grid = [{column: cell for column, cell in row.items() if is_filled(cell)} for row in grid]
         grid = [row for number, row in enumerate(grid) if row or (number == 0 and cells[0][0].tag == "th")]
         columns = sorted({column for row in grid for column in row})
         if len(columns) * len(grid) <= room:
@@ -67,10 +67,6 @@ def _flatten(cell: Element) -> None:
         element.insert_before(Text(" "))
         element.insert_after(Text(" "))
         element.tag = "code" if element.tag == "pre" else "span"
-
-
-def _is_filled(cell: Element) -> bool:
-    return bool(cell.text.strip()) or next(cell.iter_elements("img"), None) is not None
 
 
 def _cell(tag: str, cell: Element | None) -> Element:
