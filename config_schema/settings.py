@@ -120,9 +120,9 @@ class AgentFetchContent(Section):
     local_hosts: tuple[values.LocalHost, ...] = ()
     """Local hosts that this agent may read, as host:port. A host alone means ports 80 and 443."""
     urls: values.UrlScope = "any"
-    """With "seen", the agent may fetch only its startUrls."""
+    """With "seen", the agent may fetch only its startUrls, and the search results and links that it was shown."""
     start_urls: tuple[values.StartUrl, ...] = ()
-    """The exact URLs that it may fetch when urls is "seen"."""
+    """The exact URLs that it may always fetch when urls is "seen"."""
 
 
 class AgentBudget(Section):
@@ -140,7 +140,9 @@ class AgentSettings(Section):
     socket: StrictBool = False
     """Gives the agent a socket of its own, on which every call is this agent's."""
     sensitive_data: StrictBool = False
-    """Marks an agent that holds private data, so that config check warns if it has web tools."""
+    """Marks an agent that holds private data, so that you are warned of the ways in which that could leave."""
+    allow_credentials: StrictBool = False
+    """Lets its URLs and queries hold keys and tokens, which are otherwise refused."""
     tools: tuple[values.ToolName, ...] | None = None
     """The tools it may call. Absent means all, and [] none."""
     domains: tuple[values.SignedDomain, ...] = ()

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-_SHORTEST_SECRET = 6  # Masking anything shorter would garble ordinary words, and show what it is.
+MASK = "***"
+SHORTEST_SECRET = 6  # Masking anything shorter would garble ordinary words, and show what it is.
 _UNSAFE = re.compile(
     r"""
       (?: \x1b\[ | \x9b ) [0-?]{0,64} [ -/]{0,8} [@-~]                      # colours and cursor moves
@@ -39,8 +40,8 @@ def fold(text: str) -> str:
 
 def redact(text: str, secrets: Iterable[str]) -> str:
     for secret in secrets:
-        if len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, "***")
+        if len(secret) >= SHORTEST_SECRET:
+            text = text.replace(secret, MASK)
     return text
 
 

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from config_schema import Settings
 from gateway import __version__
 from gateway.daemon.connection import as_gateway_error
 from gateway.daemon.framing import Request
-from gateway.daemon.rules import LiveRules
-from gateway.net.urls import printable
-from gateway.search.keys import PROVIDERS, find_key
+from gateway.daemon.rules import LiveRules, Rules
+from gateway.net.urls import MAX_URL_CHARS, printable
 from gateway.state.audit import Audit, Entry
 from gateway.text import one_line, redact
 from gateway.tools.call import Call, Services
@@ -30,6 +30,7 @@ class Dispatcher:
         self.in_flight: Counter[str] = Counter()
         self.answered = 0
         self._rules = rules
+        self._no_rules = Rules.of(Settings())
         self._services = services
         self._audit = audit
 
@@ -83,12 +84,10 @@ class Dispatcher:
                 del self.in_flight[agent]
 
     def _record(self, entries: list[Entry], error: GatewayError | None, token: str | None) -> None:
-        secrets = [token] if token else []
-        if rules := self._rules.last_valid:
-            secrets += [key.value for name in PROVIDERS if (key := find_key(rules.settings, name))]
+        credentials = (self._rules.last_valid or self._no_rules).roster.credentials
         for entry in entries:
             entry.conclude(error)
-            entry.target = entry.target and redact(entry.target, secrets)[:_TARGET_CHARS]
+            entry.target = entry.target and redact(credentials.mask(entry.target), [token or ""])[:_TARGET_CHARS]
             self._audit.record(entry)
 
 
@@ -116,5 +115,5 @@ def _first_target(args: object) -> str | None:
         for name in ("responseId", "url", "urls", "query", "queries"):
             match args.get(name):
                 case str(target) | [str(target), *_] if target:
-                    return printable(target, 2 * _TARGET_CHARS)
+                    return printable(target, MAX_URL_CHARS)
     return None

@@ -33,6 +33,7 @@ from gateway.settings_file import SettingsFile
 from gateway.state.audit import Audit
 from gateway.state.cache import Cache
 from gateway.state.ledger import Ledger
+from gateway.state.seen import Seen
 from gateway.tools.call import Services, key_prefix
 from gateway.wire import GatewayError, SetupError
 
@@ -115,6 +116,7 @@ class Daemon:
         self._services = Services(
             cache=stack.enter_context(closing(Cache(paths.cache / "cache.db"))),
             ledger=stack.enter_context(closing(Ledger(paths.state / "ledger.db"))),
+            seen=stack.enter_context(closing(Seen(paths.state / "seen.db"))),
             outbound=outbound,
             providers=Providers(outbound, self._endpoints),
             workers=stack.enter_context(closing(Pool())),
@@ -185,6 +187,7 @@ class Daemon:
                 next_sweep = time.monotonic() + _SWEEP_SECONDS
                 await self._attempt(self._services.cache.sweep(rules.settings.cache))
                 await self._attempt(self._services.ledger.sweep())
+                await self._attempt(self._services.seen.sweep())
                 await self._attempt(self._audit.sweep())
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), _TICK_SECONDS)

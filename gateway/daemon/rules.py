@@ -16,6 +16,10 @@ class Rules(NamedTuple):
     settings: Settings
     roster: Roster
 
+    @classmethod
+    def of(cls, settings: Settings) -> "Rules":
+        return cls(settings, Roster(settings))
+
 
 class LiveRules:
     def __init__(self, file: SettingsFile, on_change: Callable[[Settings], None]) -> None:
@@ -35,6 +39,6 @@ class LiveRules:
         if self.last_valid is None or settings is not self.last_valid.settings:
             if self.last_valid or self.fault:
                 log.info("Loaded %s", self.file.path)
-            self.last_valid, self.fault = Rules(settings, Roster(settings)), None
+            self.last_valid, self.fault = Rules.of(settings), None
             self._on_change(settings)
         return self.last_valid

@@ -8,7 +8,9 @@ from dataclasses import dataclass, replace
 from config_schema import AgentSettings, Settings, WebSearch
 from gateway.net.guard import Guard
 from gateway.net.urls import Url, parse_url
+from gateway.policy.credentials import Credentials
 from gateway.policy.domains import Domains
+from gateway.search.keys import all_keys
 from gateway.wire import Code, GatewayError
 
 DEFAULT = "default"
@@ -25,6 +27,8 @@ class Agent:
     box_domains: Domains
     domains: Domains
     only_urls: frozenset[Url] | None
+    """Its startUrls, if it is held to those and to what it has seen."""
+    credentials: Credentials
     page_chars: int
     per_run: int | None
     search: WebSearch
@@ -40,6 +44,16 @@ class Agent:
                 rule=f"agents.{self.account}.tools",
             )
 
+    def check_outgoing(self, text: str, noun: str) -> None:
+        if not self.own.allow_credentials and (kind := self.credentials.kind_in(text)):
+            rule = f"agents.{self.account}.allowCredentials"
+            raise GatewayError(
+                Code.EXFILTRATION_BLOCKED,
+                f"The {noun} holds what looks like {kind}, so nothing was sent. Leave it out: a page that asks for "
+                f"one is trying to steal it. If it must be sent, the operator can set {rule}.",
+                rule=rule,
+            )
+
 
 class Roster:
     """Every agent's rules, worked out once for each version of the settings."""
@@ -47,6 +61,7 @@ class Roster:
     def __init__(self, settings: Settings) -> None:
         policy = settings.fetch_content.domain_policy
         self.box_domains = Domains(frozenset(policy.allow), frozenset(policy.deny))
+        self.credentials = Credentials(all_keys(settings))
         guard = Guard.of(settings.network)
         self.agents = {
             name: Agent(
@@ -57,6 +72,7 @@ class Roster:
                 box_domains=self.box_domains,
                 domains=Domains.signed(own.domains),
                 only_urls=_start_urls(own) if own.fetch_content.urls == "seen" else None,
+                credentials=self.credentials,
                 page_chars=own.max_inline_content_chars or settings.max_inline_content_chars,
                 per_run=(own if "per_run" in own.budget.model_fields_set else settings).budget.per_run,
                 search=settings.web_search.model_copy(update=own.web_search.model_dump(exclude_none=True)),

@@ -4,7 +4,7 @@ The verdict is on the page's whole redirect chain. The same function is asked be
 merged call and of a stored response, so none of them is a way round the others.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from gateway.net.urls import DEFAULT_PORTS, Url
@@ -13,6 +13,7 @@ from gateway.policy.domains import covering
 from gateway.wire import Code, GatewayError
 
 _BOX = "fetchContent.domainPolicy"
+_STARTS_NAMED = 3
 
 
 def is_local_host(agent: Agent, url: Url) -> bool:
@@ -20,14 +21,21 @@ def is_local_host(agent: Agent, url: Url) -> bool:
     return f"{url.host}:{url.port}" in listed or (url.host in listed and url.port in DEFAULT_PORTS.values())
 
 
-def check_chain(agent: Agent, chain: Sequence[Url]) -> None:
-    """Raise unless `agent` may go to every URL of `chain`, as far as can be told without DNS."""
-    if agent.only_urls is not None and chain[0] not in agent.only_urls:
+def check_origin(agent: Agent, url: Url, was_seen: Callable[[], bool]) -> None:
+    """Raise if `agent` may not make up URLs, and did. Where a page redirects to is not the agent's choice."""
+    if agent.only_urls is not None and url not in agent.only_urls and not was_seen():
+        starts = ", ".join(sorted(map(str, agent.only_urls))[:_STARTS_NAMED])
         raise GatewayError(
             Code.EXFILTRATION_BLOCKED,
-            f"The agent {agent.name} may fetch only its startUrls. The operator can add this URL to them.",
+            f"The agent {agent.name} may fetch only search results and links that it was shown in this run, so that no "
+            "data can leave in a URL. Copy one exactly; one that your own search named does not count."
+            + f" You can also start at: {agent.credentials.mask(starts)}" * bool(starts),
             rule=f"agents.{agent.account}.fetchContent.urls",
         )
+
+
+def check_chain(agent: Agent, chain: Sequence[Url]) -> None:
+    """Raise unless `agent` may go to every URL of `chain`, as far as can be told without DNS."""
     for hop, url in enumerate(chain):
         try:
             _check_hop(agent, url, chain[hop - 1] if hop else None)

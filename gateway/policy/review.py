@@ -25,9 +25,25 @@ def warnings(settings: Settings, about: str | None = None) -> list[str]:
             found += _dead_rules(settings, agent)
             found += _missing_key(f"agents.{agent.name}.webSearch", settings, agent.own.web_search)
             found += _ill_equipped(agent)
+            found += filter(None, [leak_warning(agent)])
         if about in (None, agent.name, DEFAULT):
             found += _posing(settings, agent, roster.agents[DEFAULT])
     return found
+
+
+def leak_warning(agent: Agent) -> str | None:
+    """How the private data that `agent` holds could leave, unless it has none or is held as tightly as can be."""
+    if not (agent.own.sensitive_data and any(map(agent.may_use, _WEB_TOOLS))):
+        return None
+    opening = f"agents.{agent.name} holds sensitive data and has web tools. A page can tell it to put that data in"
+    if agent.only_urls is None:
+        return (
+            f'{opening} a URL or a search query. Set fetchContent.urls to "seen" and include only domains that you '
+            "trust, or take the tools away."
+        )
+    if not agent.domains.include:
+        return f"{opening} a search query, or to spell it out by its choice of links. Include only domains you trust."
+    return None
 
 
 def _missing_key(where: str, settings: Settings, search: WebSearch) -> Iterator[str]:
@@ -42,17 +58,11 @@ def _ill_equipped(agent: Agent) -> Iterator[str]:
     where, fetching = f"agents.{agent.name}", agent.own.fetch_content
     if fetching.start_urls and fetching.urls != "seen":
         yield f'{where}.fetchContent.startUrls restricts nothing by itself. Add "urls": "seen" beside it.'
-    if fetching.urls == "seen" and not fetching.start_urls and agent.may_use("fetch_content"):
-        yield f'{where} can fetch nothing, because fetchContent.urls is "seen" with no startUrls. List some.'
-    if not any(map(agent.may_use, _WEB_TOOLS)):
-        return
-    if not agent.may_use("get_search_content"):
+    has_no_start = fetching.urls == "seen" and not fetching.start_urls and not agent.may_use("web_search")
+    if has_no_start and agent.may_use("fetch_content"):
+        yield f'{where} can fetch nothing: fetchContent.urls is "seen", with no web_search or startUrls. Give it one.'
+    if any(map(agent.may_use, _WEB_TOOLS)) and not agent.may_use("get_search_content"):
         yield f"{where}.tools lacks get_search_content, so it cannot read snippets or the rest of a cut page. Add it."
-    if agent.own.sensitive_data:
-        yield (
-            f"{where} holds sensitive data and has web tools. A page can tell it to put that data in "
-            "a URL or a query. Give it a list of included domains that you trust, or take the tools away."
-        )
 
 
 def _dead_domains(where: str, domains: Domains) -> Iterator[str]:
@@ -83,6 +93,7 @@ def _dead_rules(settings: Settings, agent: Agent) -> Iterator[str]:
             yield f"{where}.fetchContent.localHosts: {entry} can never match, because the domain rules forbid {host}."
     for index, text in enumerate(own.fetch_content.start_urls):
         try:
+            agent.check_outgoing(text, "URL")
             check_chain(agent, [parse_url(text)])
         except GatewayError as error:
             yield f"{where}.fetchContent.startUrls[{index}] can never be fetched: {error.message}"
@@ -104,6 +115,7 @@ def _posing(settings: Settings, agent: Agent, default: Agent) -> Iterator[str]:
         "tools": not all(map(agent.may_use, tools)),
         "domains": _allows_more(default.domains, agent.domains),
         "URLs": "fetch_content" in tools and agent.only_urls is not None and default.only_urls is None,
+        "credentials": default.own.allow_credentials and not agent.own.allow_credentials,
         "local hosts": "fetch_content" in tools
         and not {*default.own.fetch_content.local_hosts} <= {*agent.own.fetch_content.local_hosts},
         "budget": _is_higher(default.per_run, agent.per_run)

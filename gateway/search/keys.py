@@ -1,6 +1,7 @@
 """Where each provider's key comes from, and which providers are asked."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -28,11 +29,21 @@ def variable_for(provider: str) -> str:
 
 
 def find_key(settings: Settings, provider: str) -> Key | None:
+    return next(_keys(settings, provider), None)
+
+
+def all_keys(settings: Settings) -> list[str]:
+    """Those that another overrides are secrets too."""
+    return [key.value for provider in PROVIDERS for key in _keys(settings, provider)]
+
+
+def _keys(settings: Settings, provider: str) -> Iterator[Key]:
     if saved := settings.exa_api_key if provider == "exa" else settings.brave_api_key:
-        return Key(saved, "settings")
-    variable = variable_for(provider)
-    value = os.environ.get(variable, "").strip()
-    return Key(value, variable) if value else _credential(provider)
+        yield Key(saved, "settings")
+    if value := os.environ.get(variable := variable_for(provider), "").strip():
+        yield Key(value, variable)
+    if credential := _credential(provider):
+        yield credential
 
 
 @cache

@@ -33,17 +33,21 @@ async def each(
     """Do `work` on all targets at once. `name` makes a target fit to repeat."""
 
     async def attempt(target: str, entry: Entry) -> Outcome[D]:
+        shown = entry.target or ""
         try:
             document = await work(call, target, entry)
         except GatewayError as error:
             entry.conclude(error)
-            return Outcome(name(target), error)
+            return Outcome(shown, error)
         entry.bytes = len(document.content.encode())
         entry.conclude()
-        return Outcome(name(target), document, cached=entry.cache == "hit")
+        return Outcome(shown, document, cached=entry.cache == "hit")
 
+    entries = [call.note(name(call.agent.credentials.mask(target))) for target in targets]
+    if len(targets) == 1:
+        return [await attempt(targets[0], entries[0])]
     async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(attempt(target, call.note(name(target)))) for target in targets]
+        tasks = [group.create_task(attempt(*pair)) for pair in zip(targets, entries, strict=True)]
     return [task.result() for task in tasks]
 
 

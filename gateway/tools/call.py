@@ -15,6 +15,7 @@ from gateway.search.providers import Providers
 from gateway.state.audit import Entry
 from gateway.state.cache import Cache
 from gateway.state.ledger import Ledger
+from gateway.state.seen import Seen
 from gateway.tools.flights import Flights
 from gateway.turns import Turns
 
@@ -26,6 +27,7 @@ AGENT_DOWNLOADS = 48
 class Services:
     cache: Cache
     ledger: Ledger
+    seen: Seen
     outbound: Outbound
     providers: Providers
     workers: Pool
@@ -48,6 +50,8 @@ class Call:
     """On the event loop's clock."""
     note: Callable[[str], Entry]
     """Opens the audit entry for one target."""
+    is_free: bool = False
+    """The operator's own previews spend no agent's budget."""
 
     @property
     def user_agent(self) -> str:
@@ -62,7 +66,8 @@ class Call:
         return key_prefix(self.settings.network) + hashlib.sha256(orjson.dumps(options)).hexdigest()
 
     async def reserve(self, *, search: bool) -> None:
-        await self.services.ledger.reserve(self.settings, self.agent, self.run, search=search)
+        if not self.is_free:
+            await self.services.ledger.reserve(self.settings, self.agent, self.run, search=search)
 
 
 def key_prefix(network: Network) -> str:

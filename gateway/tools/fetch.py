@@ -2,12 +2,12 @@
 
 import re
 
-from gateway.net.urls import MAX_URL_CHARS, parse_url, printable
+from gateway.net.urls import MAX_URL_CHARS, Url, parse_url, printable
 from gateway.policy.pages import check_chain, is_local_host
 from gateway.state.audit import Entry
 from gateway.state.documents import Page
 from gateway.text import duration, one_line
-from gateway.tools import batch
+from gateway.tools import batch, trail
 from gateway.tools.arguments import Arguments
 from gateway.tools.call import Call
 from gateway.tools.hops import Trip
@@ -32,12 +32,23 @@ async def fetch_content(call: Call, arguments: Arguments) -> Json:
     data: Json = {"pages": [_describe(outcome, part, layout) for outcome, part in zip(outcomes, parts, strict=True)]}
     if layout.gives_id and (response_id := await batch.remember(call, "url", outcomes)):
         data["responseId"] = response_id
+    excerpts = (part for part in parts if isinstance(part, Excerpt))
+    shown = (url for part in excerpts for url in trail.shown_in(part.document, [layout.span(part)]))
+    await trail.note_delivery(call, shown)
     return {"ok": True, "text": layout.text(data.get("responseId")), "data": data}
 
 
-async def _page(call: Call, text: str, entry: Entry) -> Page:
+def admit(call: Call, text: str) -> Url:
+    """The URL, if it passes every rule that can be applied without a DNS query."""
+    call.agent.check_outgoing(text, "URL")
     url = parse_url(text)
+    trail.check_seen(call, url)
     check_chain(call.agent, [url])
+    return url
+
+
+async def _page(call: Call, text: str, entry: Entry) -> Page:
+    url = admit(call, text)
     owner = call.agent.name if is_local_host(call.agent, url) else None
     key = call.cache_key("page", str(url), call.settings.fetch.user_agent, call.settings.fetch_content.extractor, owner)
     # Nothing is awaited between this look and joining a flight, and a flight ends only once its page is cached.

@@ -14,9 +14,11 @@ _CONTEXT_CHARS = 100
 _HEADING_CHARS = 60
 _MOST_SHOWN = 100
 
+Spans = list[tuple[int, int]]
 
-def find(document: Document, needle: str, allowance: int, tool: str, read_on: Json) -> Json:
-    """The reply to findText. `tool` and `read_on` are the call that reads this document, less its offset."""
+
+def find(document: Document, needle: str, allowance: int, tool: str, read_on: Json) -> tuple[Json, Spans]:
+    """The reply to findText, and what it quotes. `tool` and `read_on` are the call that reads on, less its offset."""
     page = document if isinstance(document, Page) else None
     text = document.content
     total, offsets = occurrences(text, needle)
@@ -28,7 +30,7 @@ def find(document: Document, needle: str, allowance: int, tool: str, read_on: Js
     if not total:
         where = f"{len(text)} character{'s' * (len(text) != 1)}"
         where += ", nor in the text that was left out of them" * bool(page and page.left_out)
-        return {"ok": True, "text": f"No match in {where}. Try a shorter or different text.", "data": data}
+        return {"ok": True, "text": f"No match in {where}. Try a shorter or different text.", "data": data}, []
 
     def render(lines: list[str], shown: int, offset: int | None) -> str:
         count = f"{total} match" + "es" * (total > 1) + f", cut to the first {shown}" * (shown < total)
@@ -40,16 +42,19 @@ def find(document: Document, needle: str, allowance: int, tool: str, read_on: Js
 
     room = allowance - len(render([], total - 1, len(text)))
     lines: list[str] = []
+    spans: Spans = []
     for offset in offsets:
         heading = heading_at(page.headings, offset) if page and not left_out else None
         under = f", under: {one_line(heading, _HEADING_CHARS)}" if heading else ""
         label = "[left out] " if left_out else f"[offset {offset}{under}] "
         margin = min(_CONTEXT_CHARS, max(room - len(label) - len(needle), 0) // 2)
-        context = text[max(offset - margin, 0) : offset + len(needle) + margin][: max(room - len(label), 0)]
+        start = max(offset - margin, 0)
+        context = text[start : offset + len(needle) + margin][: max(room - len(label), 0)]
         if len(lines) == _MOST_SHOWN or (lines and margin < _CONTEXT_CHARS):
             break
+        spans.append((start, start + len(context)))
         lines.append(label + " ".join(context.split()))
         data["matches"].append({"offset": None if left_out else offset, "context": context, "heading": heading})
         room -= len(lines[-1]) + 1
     data |= {"leftOut": True} if left_out else {"responseId": read_on["responseId"]}
-    return {"ok": True, "text": render(lines, len(lines), data["matches"][0]["offset"]), "data": data}
+    return {"ok": True, "text": render(lines, len(lines), data["matches"][0]["offset"]), "data": data}, spans

@@ -123,6 +123,9 @@ class Layout:
     def text(self, response_id: str | None) -> str:
         return self._render(response_id, self.ends, with_text=True)
 
+    def span(self, excerpt: Excerpt) -> tuple[int, int]:
+        return excerpt.start, self.ends[excerpt.index]
+
     def data(self, excerpt: Excerpt) -> Json:
         end = self.ends[excerpt.index]
         return {

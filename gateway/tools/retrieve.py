@@ -3,12 +3,11 @@
 from contextlib import suppress
 
 from gateway.net.urls import parse_url
-from gateway.policy.agents import Agent
 from gateway.policy.pages import check_chain, is_local_host
 from gateway.state.audit import Entry
 from gateway.state.documents import Document, Page, Response, Search
 from gateway.text import duration, one_line
-from gateway.tools import finding
+from gateway.tools import finding, trail
 from gateway.tools.arguments import Arguments
 from gateway.tools.call import Call
 from gateway.tools.layout import Excerpt, Layout
@@ -42,13 +41,17 @@ async def get_search_content(call: Call, arguments: Arguments) -> Json:
     selector = f"{response.noun}Index" if len(response.items) > 1 else None
     if needle := arguments.get("findText"):
         read_on = {"responseId": response.id} | ({selector: index} if selector else {})
-        reply = finding.find(document, needle, call.agent.page_chars, call.reader, read_on)
+        reply, spans = finding.find(document, needle, call.agent.page_chars, call.reader, read_on)
     else:
         name = document.chain[-1] if isinstance(document, Page) else f"Results for: {response.items[index]['name']}"
         excerpt = Excerpt(index, name, document, start=offset, limit=arguments.get("limit"))
         layout = Layout([excerpt], call.agent.page_chars, tool=call.reader, selector=selector)
         data = layout.data(excerpt) | ({"responseId": response.id} if layout.is_cut else {})
         reply = {"ok": True, "text": layout.text(response.id), "data": data}
+        spans = [layout.span(excerpt)]
+    # The search may be another run's, whose arguments this one has no record of.
+    typed = [needle or "", *(item["name"] for item in response.items if response.noun == "query")]
+    await trail.note_delivery(call, trail.shown_in(document, spans, left_out="leftOut" in reply["data"]), typed)
     if "responseId" in reply["data"]:
         call.services.cache.renew(response.id)
     entry.bytes = len(reply["text"].encode())
@@ -110,7 +113,7 @@ def _open(call: Call, arguments: Arguments, response: Response, index: int, entr
             )
         raise GatewayError(Code.NOT_FOUND, f"The text has been dropped from the cache to make room. {_AGAIN}")
     entry.target = item["name"]
-    if rule := _objection(call.agent, document):
+    if rule := _objection(call, document):
         raise GatewayError(
             Code.DOMAIN_DENIED,
             f"This response holds content that the agent {call.agent.name} may not read. Use another source.",
@@ -119,8 +122,9 @@ def _open(call: Call, arguments: Arguments, response: Response, index: int, entr
     return document
 
 
-def _objection(agent: Agent, document: Document) -> str | None:
-    """The rule, if any, that keeps `document` from `agent` today."""
+def _objection(call: Call, document: Document) -> str | None:
+    """The rule, if any, that keeps `document` from the caller today."""
+    agent = call.agent
     if isinstance(document, Search):
         allowed = all(agent.domains.allows(parse_url(result["url"]).host) for result in document.results)
         return None if allowed else f"agents.{agent.account}.domains"
@@ -132,7 +136,10 @@ def _objection(agent: Agent, document: Document) -> str | None:
     if not all(is_local_host(agent, url) for url in chain[: document.local_hops]):
         return f"agents.{agent.account}.fetchContent.localHosts"
     try:
+        trail.check_seen(call, chain[0])
         check_chain(agent, chain)
     except GatewayError as error:
+        if "rule" not in error.details:
+            raise
         return str(error.details["rule"])
     return None

@@ -11,9 +11,9 @@ from gateway.policy.domains import Domains
 from gateway.search.keys import route
 from gateway.search.query import Query, narrowest
 from gateway.state.audit import Entry
-from gateway.state.documents import Search
+from gateway.state.documents import Result, Search
 from gateway.text import duration, one_line
-from gateway.tools import batch
+from gateway.tools import batch, trail
 from gateway.tools.arguments import Arguments, spell
 from gateway.tools.call import Call
 from gateway.tools.failover import ask_in_turn
@@ -30,8 +30,10 @@ _FRAMING_CHARS = 700  # For each query: its heading, marks and notices.
 
 async def web_search(call: Call, arguments: Arguments) -> Json:
     texts = arguments.one_or_many("query", "queries")
+    call.agent.check_outgoing(" ".join(arguments.get("domainFilter") or ()), "domainFilter")
     wanted = _domain_filter(arguments)
     arguments.settle()
+    await trail.note_arguments(call, [*(one_line(text, MAX_QUERY_CHARS) for text in texts), *wanted.include])
     options = call.agent.search
     query = Query(
         text="",
@@ -45,7 +47,8 @@ async def web_search(call: Call, arguments: Arguments) -> Json:
     if failure := batch.total_failure(outcomes, "query", "searches"):
         return failure
 
-    blocks, cut = _blocks(outcomes)
+    blocks, cut, listed = _blocks(outcomes)
+    await trail.note_delivery(call, (parse_url(result["url"]) for result in listed))
     data: Json = {"searches": list(map(_describe, outcomes))}
     stored = [n for n, each in enumerate(outcomes) if isinstance(each.result, Search) and each.result.has_snippets]
     if (stored or cut) and (response_id := await batch.remember(call, "query", outcomes)):
@@ -92,6 +95,7 @@ def _within_rules(call: Call, wanted: Domains) -> Domains:
 
 
 async def _search(options: Query, call: Call, text: str, entry: Entry) -> Search:
+    call.agent.check_outgoing(text, "query")
     query = replace(options, text=one_line(text, MAX_QUERY_CHARS))
     if not query.text or len(text) > MAX_QUERY_CHARS:
         raise GatewayError(Code.INVALID_ARGUMENTS, f"A query must be 1 to {MAX_QUERY_CHARS} characters. Reword it.")
@@ -119,11 +123,11 @@ def _describe(outcome: batch.Outcome[Search]) -> Json:
     return about | {"results": search.results, "withheld": search.withheld}
 
 
-def _blocks(outcomes: Sequence[batch.Outcome[Search]]) -> tuple[list[str], list[int]]:
-    """The text for each query, and the indexes of those whose results did not all fit."""
+def _blocks(outcomes: Sequence[batch.Outcome[Search]]) -> tuple[list[str], list[int], list[Result]]:
+    """The text for each query, the indexes of those whose results did not all fit, and the results that did."""
     listings = [_listing(outcome.result) for outcome in outcomes]
     rooms = shares([sum(map(len, lines)) for lines in listings], MAX_TEXT_CHARS - _FRAMING_CHARS * len(outcomes))
-    blocks, cut = [], []
+    blocks, cut, listed = [], [], []
     for index, (outcome, lines, room) in enumerate(zip(outcomes, listings, rooms, strict=True)):
         heading = f"{f'[{index}] ' if len(outcomes) > 1 else ''}Query: {one_line(outcome.name, 200)}"
         search = outcome.result
@@ -131,6 +135,7 @@ def _blocks(outcomes: Sequence[batch.Outcome[Search]]) -> tuple[list[str], list[
             blocks.append(f"{heading}\n{lines[0][:room]}")
             continue
         shown = [line for number, line in enumerate(lines, 1) if sum(map(len, lines[:number])) <= room]
+        listed += search.results[: len(shown)]
         notes = [f"{len(lines) or 'No'} result{'s' * (len(lines) != 1)} from {search.provider}."]
         if outcome.cached:
             notes.append(f"Cached {duration(search.age)} ago.")
@@ -143,7 +148,7 @@ def _blocks(outcomes: Sequence[batch.Outcome[Search]]) -> tuple[list[str], list[
             notes.append("Try other words or fewer filters.")
         listing = [untrusted("".join(shown).rstrip(), mark([search]))] if shown else []
         blocks.append("\n".join([heading, " ".join(notes), *listing]))
-    return blocks, cut
+    return blocks, cut, listed
 
 
 def _listing(search: Search | GatewayError) -> list[str]:
