@@ -178,7 +178,7 @@ def test_tools_fail_closed_until_the_file_is_mended(gateway, origin, harm):
         ({"budget": {"perHour": 5000}}, {}, "can never be reached"),
         ({"sensitiveData": True}, {}, "sensitive data"),
         ({"fetchContent": {"startUrls": ["https://a.example/"]}}, {}, "restricts nothing"),
-        ({"fetchContent": {"urls": "seen"}}, {}, "can fetch nothing"),
+        ({"fetchContent": {"urls": "seen"}, "tools": ["fetch_content", "get_search_content"]}, {}, "can fetch nothing"),
         ({"fetchContent": {"urls": "seen", "startUrls": ["https://a.example/"]}}, {}, None),
         ({}, {"webSearch": {"providers": ["brave", "exa"]}}, "webward provider add brave"),
         ({"webSearch": {"providers": ["brave"]}}, {}, "agents.a.webSearch.providers"),

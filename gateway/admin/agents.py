@@ -1,49 +1,60 @@
-"""Adding, changing, listing and removing agents, and saying what one would be allowed."""
+"""Adding, changing, listing and removing agents."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from config_schema.editing import REMOVE
 from config_schema.settings import AgentSettings
 from config_schema.values import AgentName
-from gateway.admin.desk import Desk
+from gateway.admin.desk import Desk, Plan
+from gateway.admin.revisions import check_revision, flattened, revision_of
 from gateway.daemon.rules import Rules
-from gateway.net.urls import parse_url, printable
 from gateway.policy import review
 from gateway.policy.agents import DEFAULT, Agent
-from gateway.policy.pages import check_chain, grounds
 from gateway.settings_file import Change
-from gateway.text import one_line
+from gateway.text import MASK
 from gateway.tools.table import TOOLS
 from gateway.wire import Code, GatewayError, Json
 
 
-async def agent_add(desk: Desk, name: AgentName, values: dict[str, Any]) -> Json:
+async def agent_add(
+    desk: Desk, name: AgentName, values: dict[str, Any], confirm: bool = False, dry_run: bool = False
+) -> Json:
     """`values` is keyed by dotted paths such as "budget.perHour"."""
 
     def plan(rules: Rules) -> Iterator[Change]:
         if name in rules.settings.agents:
-            raise GatewayError(Code.INVALID_ARGUMENTS, f"{name} exists. Change it with: webward agent set {name}")
+            message = f"{name} exists. Change it with: webward agent set {name}"
+            raise GatewayError(Code.INVALID_ARGUMENTS, message, reason="exists")
         yield ("agents", name), {}
-        yield from ((_path(name, key), value) for key, value in values.items())
+        yield from changes(name, values)
 
-    return _outcome(desk, await desk.change(plan), name)
+    return await _save(desk, name, plan, confirm=confirm, dry_run=dry_run)
 
 
-async def agent_set(desk: Desk, name: AgentName, values: dict[str, Any], unset: tuple[str, ...] = ()) -> Json:
+async def agent_set(
+    desk: Desk,
+    name: AgentName,
+    values: dict[str, Any],
+    unset: tuple[str, ...] = (),
+    revision: str | None = None,
+    confirm: bool = False,
+    dry_run: bool = False,
+) -> Json:
     def plan(rules: Rules) -> Iterator[Change]:
         if name != DEFAULT:
             _check_exists(rules, name)
-        yield from ((_path(name, key), REMOVE) for key in unset)
-        yield from ((_path(name, key), value) for key, value in values.items())
+        _check_unchanged(rules, name, revision)
+        return changes(name, values, unset)
 
-    return _outcome(desk, await desk.change(plan), name)
+    return await _save(desk, name, plan, confirm=confirm, dry_run=dry_run)
 
 
-async def agent_remove(desk: Desk, name: AgentName) -> Json:
+async def agent_remove(desk: Desk, name: AgentName, revision: str | None = None) -> Json:
     def plan(rules: Rules) -> Iterator[Change]:
         _check_exists(rules, name)
+        _check_unchanged(rules, name, revision)
         yield ("agents", name), REMOVE
 
     return _outcome(desk, await desk.change(plan), DEFAULT)
@@ -54,18 +65,26 @@ async def agent_list(desk: Desk) -> Json:
     return {"agents": [_describe(desk, agent) for agent in rules.roster.agents.values()], **_context(desk, rules)}
 
 
-async def explain(desk: Desk, url: str, agent: str = DEFAULT) -> Json:
-    """The verdict that a fetch would get before its DNS query."""
-    who = desk.rules.current().roster.named(one_line(agent, 256).lower() or DEFAULT)
-    about = {"url": printable(url), "agent": who.name, "rulesOf": who.account}
-    try:
-        who.check_tool("fetch_content")
-        parsed = parse_url(url)
-        check_chain(who, [parsed])
-    except GatewayError as error:
-        return {**about, "allowed": False, "rule": error.details.get("rule", "URL rules"), "error": error.to_json()}
-    rule = "; ".join(grounds(who, parsed)) or "no domain rule restricts it"
-    return {**about, "allowed": True, "rule": rule, "needsToken": who.own.token_sha256 is not None}
+def changes(name: str, values: Json, unset: Iterable[str] = ()) -> Iterator[Change]:
+    yield from ((_path(name, key), REMOVE) for key in unset)
+    yield from ((_path(name, key), value) for key, value in values.items())
+
+
+async def _save(desk: Desk, name: str, plan: Plan, *, confirm: bool, dry_run: bool) -> Json:
+    def vet(rules: Rules) -> None:
+        if not confirm and (warning := review.leak_warning(rules.roster.agents[name])):
+            message = f"Nothing was saved. {warning} To save it as it is, confirm that you accept this."
+            raise GatewayError(Code.INVALID_ARGUMENTS, message, reason="unconfirmed", warning=warning)
+
+    return _outcome(desk, desk.draft(plan) if dry_run else await desk.change(plan, vet), name)
+
+
+def _written(agent: Agent) -> Json:
+    return flattened(agent.own.model_dump(mode="json", by_alias=True, exclude_unset=True))
+
+
+def _check_unchanged(rules: Rules, name: str, revision: str | None) -> None:
+    check_revision(revision, _written(rules.roster.agents[name]), f"the rules of {name}")
 
 
 def _check_exists(rules: Rules, name: str) -> None:
@@ -91,14 +110,16 @@ def _outcome(desk: Desk, rules: Rules, name: str) -> Json:
 
 def _context(desk: Desk, rules: Rules, name: str | None = None) -> Json:
     faults = [text for path, text in desk.listeners.faults.items() if not name or path == desk.paths.agent_socket(name)]
+    inherited: Json = {"budget": {"per_run"}, "max_inline_content_chars": True, "web_search": True}
     return {
+        "inherited": flattened(rules.settings.model_dump(mode="json", by_alias=True, include=inherited)),
         "domainPolicy": rules.settings.fetch_content.domain_policy.model_dump(mode="json"),
         "warnings": [*review.warnings(rules.settings, name), *faults],
     }
 
 
 def _describe(desk: Desk, agent: Agent) -> Json:
-    own = agent.own
+    own, values = agent.own, _written(agent)
     return {
         "name": agent.name,
         "tools": list(filter(agent.may_use, TOOLS)),
@@ -106,8 +127,12 @@ def _describe(desk: Desk, agent: Agent) -> Json:
         "token": own.token_sha256 is not None,
         "socket": str(desk.paths.agent_socket(agent.name)) if own.socket else None,
         "sensitiveData": own.sensitive_data,
+        "leakWarning": review.leak_warning(agent),
+        "allowCredentials": own.allow_credentials,
         "maxInlineContentChars": agent.page_chars,
         "budget": own.budget.model_dump(by_alias=True) | {"perRun": agent.per_run},
         "webSearch": agent.search.model_dump(mode="json", exclude_none=True),
         "fetchContent": own.fetch_content.model_dump(mode="json", by_alias=True),
+        "values": values | ({"tokenSha256": MASK} if own.token_sha256 else {}),
+        "revision": revision_of(values),
     }

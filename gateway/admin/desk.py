@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+import config_schema
 from gateway.daemon.dispatch import Dispatcher
 from gateway.daemon.listeners import Listeners
 from gateway.daemon.rules import LiveRules, Rules
@@ -12,8 +13,12 @@ from gateway.paths import Paths
 from gateway.settings_file import Change
 from gateway.state.audit import Audit
 from gateway.tools.call import Services
+from gateway.wire import Code, GatewayError
 
 OPERATOR = "(operator)"
+
+Plan = Callable[[Rules], Iterable[Change]]
+"""Sees the rules that its changes will be applied to, and may refuse."""
 
 
 @dataclass(frozen=True)
@@ -29,9 +34,24 @@ class Desk:
     started_at: float = field(default_factory=time.time)
     editing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def change(self, plan: Callable[[Rules], Iterable[Change]]) -> Rules:
-        """Save the changes that `plan` asks for. It sees the rules that they will be applied to, and may refuse."""
+    def draft(self, plan: Plan) -> Rules:
+        """The rules as `plan` would leave them."""
+        return Rules.of(config_schema.parse(self._edit(plan)[1]))
+
+    async def change(self, plan: Plan, vet: Callable[[Rules], None] | None = None) -> Rules:
+        """Save what `plan` asks for, unless `vet` refuses the rules that would result."""
         async with self.editing:
-            before, after = self.rules.file.preview(plan(self.rules.current()))
+            before, after = self._edit(plan)
+            if vet:
+                vet(Rules.of(config_schema.parse(after)))
             await asyncio.to_thread(self.rules.file.save, before, after)
             return self.rules.current()
+
+    def _edit(self, plan: Plan) -> tuple[bytes | None, bytes]:
+        rules = self.rules.current()
+        versions = self.rules.file.preview(plan(rules))
+        if self.rules.current() is not rules:
+            raise GatewayError(
+                Code.BUSY, f"{self.paths.settings} was edited meanwhile, so nothing was saved. Try again."
+            )
+        return versions

@@ -29,20 +29,20 @@ async def provider_add(desk: Desk, name: ProviderName, key: HeaderValue, replace
             )
         return [((setting_for(name),), key)]
 
-    if not key:
-        raise GatewayError(Code.INVALID_ARGUMENTS, "The key is empty. Paste it at the prompt, or pipe it in.")
+    tried = _given(key)
     plan(desk.rules.current())  # Before a search is spent on the probe.
     try:
-        await _probe(desk, name, Key(key, "this command"))
+        await _probe(desk, name, tried)
     except GatewayError as error:
         message = error.message if replace else error.message.replace(" --replace", "")  # There is no key to replace.
         raise GatewayError(error.code, f"Nothing was saved. {message}", **error.details) from None
     return connections((await desk.change(plan)).settings)
 
 
-async def provider_test(desk: Desk, name: ProviderName) -> Json:
-    key = find_key(desk.rules.current().settings, name)
-    return {"name": name, "keySource": key and key.source, "ms": await _probe(desk, name, key)}
+async def provider_test(desk: Desk, name: ProviderName, key: HeaderValue | None = None) -> Json:
+    """Try `key` without saving it, or with none the key in use."""
+    tried = find_key(desk.rules.current().settings, name) if key is None else _given(key)
+    return {"name": name, "keySource": tried and tried.source, "ms": await _probe(desk, name, tried)}
 
 
 async def provider_remove(desk: Desk, name: ProviderName) -> Json:
@@ -69,6 +69,12 @@ def connections(settings: Settings) -> Json:
         "providers": [{"name": name, "keySource": key and key.source} for name, key in keys.items()],
         "order": route(settings, settings.web_search),
     }
+
+
+def _given(key: str) -> Key:
+    if not key:
+        raise GatewayError(Code.INVALID_ARGUMENTS, "The key is empty. Paste it at the prompt, or pipe it in.")
+    return Key(key, "this command")
 
 
 async def _probe(desk: Desk, name: str, key: Key | None) -> float:

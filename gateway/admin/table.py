@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from config_schema.document import describe
-from gateway.admin import agents, diagnosis, importing, providers, usage
+from gateway.admin import agents, box, diagnosis, importing, providers, trials, usage
 from gateway.admin.desk import Desk
 from gateway.daemon.framing import Request
 from gateway.wire import Code, GatewayError, Json
@@ -15,8 +15,10 @@ from gateway.wire import Code, GatewayError, Json
 Op = Callable[..., Awaitable[Json]]
 
 _FUNCTIONS: tuple[Op, ...] = (
-    *(usage.ping, usage.status, usage.log, usage.cache_list, usage.cache_clear, usage.budget_reset, usage.stop),
-    *(agents.agent_add, agents.agent_set, agents.agent_list, agents.agent_remove, agents.explain),
+    *(usage.ping, usage.status, usage.log, usage.history, usage.stop),
+    *(usage.cache_list, usage.cache_clear, usage.budget_reset),
+    *(agents.agent_add, agents.agent_set, agents.agent_list, agents.agent_remove),
+    *(box.box_show, box.box_set, trials.explain, trials.preview),
     *(providers.provider_add, providers.provider_test, providers.provider_list, providers.provider_remove),
     *(diagnosis.diagnose, importing.settings_import),
 )

@@ -2,7 +2,7 @@
 
 import os
 import time
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -11,9 +11,13 @@ from gateway import __version__
 from gateway.admin.desk import OPERATOR, Desk
 from gateway.admin.providers import connections
 from gateway.policy.agents import Agent
-from gateway.state.audit import Entry
-from gateway.state.ledger import DAY, windows
+from gateway.state.audit import Entry, Filter
+from gateway.state.ledger import DAY, HOUR, windows
 from gateway.wire import Code, GatewayError, Json
+
+Seq = Annotated[int, Field(ge=0, lt=2**63)]
+
+_AGENTS_APART = 6  # The busiest. A chart can tell no more apart.
 
 
 async def ping(desk: Desk) -> Json:
@@ -44,12 +48,28 @@ async def status(desk: Desk) -> Json:
 
 async def log(
     desk: Desk,
-    after: Annotated[int, Field(ge=0, lt=2**63)] | None = None,
+    after: Seq | None = None,
+    before: Seq | None = None,
     limit: Annotated[int, Field(ge=1, le=1000)] = 50,
     agent: str | None = None,
     denied: bool = False,
+    decision: Literal["allowed", "denied", "failed"] | None = None,
+    tool: str | None = None,
+    text: str | None = None,
 ) -> Json:
-    return {"rows": await desk.audit.rows(after=after, limit=limit, agent=_folded(agent), denied=denied)}
+    wanted = Filter(after, before, _folded(agent), "denied" if denied else decision, tool, text and text.strip())
+    return {"rows": await desk.audit.rows(wanted, limit)}
+
+
+async def history(
+    desk: Desk, step: Annotated[int, Field(ge=1, le=31 * DAY)] = HOUR, steps: Annotated[int, Field(ge=1, le=200)] = 24
+) -> Json:
+    """The last `steps` periods of `step` seconds. They begin on the local clock's minute, hour or day."""
+    now = time.time()
+    since = now - (now + time.localtime(now).tm_gmtoff) % step - step * (steps - 1)
+    totals = await desk.audit.totals(since)
+    periods = await desk.audit.periods(since, step, [row["agent"] for row in totals[:_AGENTS_APART]])
+    return {"since": since, "step": step, "steps": steps, "totals": totals, "periods": periods}
 
 
 async def cache_list(desk: Desk) -> Json:

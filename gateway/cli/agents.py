@@ -2,17 +2,23 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
 
-from gateway.cli.common import ask_admin, exit_for, json_option, located, note, show, show_json
+from gateway.cli.common import Exit, ask_admin, exit_for, fail, json_option, located, note, show, show_json
 from gateway.paths import Paths
-from gateway.wire import Code, Json
+from gateway.wire import Code, GatewayError, Json
 
 
 def _names(given: tuple[str, ...]) -> list[str]:
     return [name for text in given for name in map(str.strip, text.split(",")) if name and name.lower() != "none"]
+
+
+def _urls(given: tuple[str, ...]) -> list[str]:
+    """Not split at commas, which a URL may hold."""
+    return [url for url in given if url.strip().lower() != "none"]
 
 
 def _limit(text: str) -> int | None:
@@ -32,11 +38,14 @@ _NONE = """A LIST is separated by commas. "none" is an empty list, or no limit:
   --per-hour none   only the box's limit binds it; likewise --searches-per-day
 """
 _LIST: Json = {"multiple": True, "metavar": "LIST"}
+_REPEATED: Json = {"multiple": True, "metavar": "URL"}
 # Each option: its spellings, the setting that it writes, how its text is read, and the rest of its declaration.
 _OPTIONS: list[tuple[str, str, Callable[[Any], object], Json]] = [
     ("--tools --tool", "tools", _names, _LIST | {"help": 'The tools it may call, or "none".'}),
     ("--domains --domain", "domains", _names, _LIST | {"help": "Such as +example.com,-blog.example.com."}),
     ("--local-hosts --local-host", "fetchContent.localHosts", _names, _LIST | {"help": "Such as localhost:3000."}),
+    ("--urls", "fetchContent.urls", str, {"metavar": "any|seen", "help": "seen: only results and links it was shown."}),
+    ("--start-url", "fetchContent.startUrls", _urls, _REPEATED | {"help": "Always open to it under --urls seen."}),
     ("--max-chars", "maxInlineContentChars", int, {"type": int, "help": "The most characters in one reply."}),
     ("--per-run", "budget.perRun", _limit, {"metavar": "N", "help": 'Operations in one run, or "none".'}),
     ("--per-hour", "budget.perHour", _limit, {"metavar": "N", "help": 'Operations in any hour, or "none".'}),
@@ -46,10 +55,12 @@ _OPTIONS: list[tuple[str, str, Callable[[Any], object], Json]] = [
     ("--region", "webSearch.region", str, {"help": "An ISO 3166-1 code, such as CH."}),
     ("--own-socket/--no-own-socket", "socket", bool, {"help": "Give it a socket of its own."}),
     ("--sensitive-data/--no-sensitive-data", "sensitiveData", bool, {"help": "Mark it as holding private data."}),
+    ("--allow-credentials/--no-allow-credentials", "allowCredentials", bool, {"help": "Let it send keys and tokens."}),
 ]
 
 
 def _agent_options(command: Callable[..., None]) -> Callable[..., None]:
+    click.option("--yes", is_flag=True, help="Save even if its sensitive data could leave.")(command)
     click.option("--token/--no-token", default=None, help="Issue a new token, shown once; or drop it.")(command)
     for spellings, setting, _, declaration in reversed(_OPTIONS):
         click.option(*spellings.split(), _variable(setting), default=None, **declaration)(command)
@@ -115,11 +126,12 @@ def remove(paths: Paths, name: str) -> None:
 @click.command()
 @click.argument("url")
 @click.option("--agent", "name", metavar="NAME", help="Whose rules to apply.")
+@click.option("--run", metavar="RUN", help='For an agent held to "seen": the run whose links count.')
 @json_option
 @located
-def explain(paths: Paths, url: str, name: str | None, as_json: bool) -> None:
+def explain(paths: Paths, url: str, name: str | None, run: str | None, as_json: bool) -> None:
     """Say whether a URL would be allowed, and by which rule, without fetching it."""
-    verdict = ask_admin(paths, "explain", url=url, agent=name)
+    verdict = ask_admin(paths, "explain", url=url, agent=name, run=run)
     if as_json:
         show_json(verdict)
     else:
@@ -138,7 +150,14 @@ def explain(paths: Paths, url: str, name: str | None, as_json: bool) -> None:
 
 
 def _save(
-    paths: Paths, op: str, name: str, unset: list[str] | None, token: bool | None, as_json: bool, **options: Any
+    paths: Paths,
+    op: str,
+    name: str,
+    unset: list[str] | None,
+    token: bool | None,
+    yes: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     import hashlib
     import secrets
@@ -150,7 +169,15 @@ def _save(
         values["tokenSha256"] = hashlib.sha256(issued.encode()).hexdigest()
     if unset == [] and not values:
         raise click.UsageError("Nothing to change. Give at least one option.")
-    data = ask_admin(paths, op, name=name, values=values, unset=unset)
+    save = partial(ask_admin, paths, op, name=name, values=values, unset=unset)
+    try:
+        data = save(confirm=yes)
+    except GatewayError as error:
+        if error.details.get("reason") != "unconfirmed":
+            raise
+        _confirm(error.details["warning"])
+        data = save(confirm=True)
+        data["warnings"] = [text for text in data["warnings"] if text != error.details["warning"]]
     if as_json:
         show_json(data | {"token": issued})
         return
@@ -164,6 +191,14 @@ def _save(
         )
 
 
+def _confirm(warning: str) -> None:
+    note(f"Warning: {warning}")
+    if not sys.stdin.isatty():
+        fail("Nothing was saved. If you accept this, repeat the command with --yes.", Exit.USAGE)
+    if not click.confirm("Save it anyway?", err=True):
+        fail("Nothing was saved.", Exit.FAILED)
+
+
 def _show_agents(agents: list[Json], context: Json) -> None:
     policy = [f"{kind} {', '.join(names)}" for kind, names in context["domainPolicy"].items() if names]
     box = f"; fetches are bound by fetchContent.domainPolicy ({'; '.join(policy)})" if policy else ""
@@ -172,7 +207,7 @@ def _show_agents(agents: list[Json], context: Json) -> None:
         facts = {
             "tools": ", ".join(each["tools"]) or "none",
             "domains": (" ".join(each["domains"]) or "unrestricted") + box,
-            "only URLs": fetching["urls"] == "seen" and (" ".join(fetching["startUrls"]) or "none"),
+            "only URLs": fetching["urls"] == "seen" and ", ".join(["those it is shown", *fetching["startUrls"]]),
             "local hosts": ", ".join(fetching["localHosts"]),
             "budget": _pairs(each["budget"]) or "the box's limits alone",
             "search": _pairs(each["webSearch"]),
@@ -180,6 +215,7 @@ def _show_agents(agents: list[Json], context: Json) -> None:
             "token": each["token"] and "required",
             "socket": each["socket"],
             "data": each["sensitiveData"] and "sensitive",
+            "credentials": each["allowCredentials"] and "may be sent",
         }
         show(each["name"], *(f"  {label:<12} {value}" for label, value in facts.items() if value))
     for warning in context["warnings"]:

@@ -60,6 +60,8 @@ async function send(request: object, signal?: AbortSignal) {
 export default function (pi: ExtensionAPI) {
   const identity = { agent: SETUP.agent, token: process.env.WEBWARD_TOKEN, run: randomUUID() };
   let isRegistered = false;
+  // One run lasts the session, so that links from an earlier prompt stay open. Each prompt's first call resets its budget.
+  let reset: Promise<unknown> | undefined;
 
   async function call(request: object, signal?: AbortSignal) {
     const reply = await send({ ...request, ...identity }, signal);
@@ -79,6 +81,10 @@ export default function (pi: ExtensionAPI) {
           promptSnippet: description.split(". ")[0],
           parameters: inputSchema,
           async execute(_id, args, signal) {
+            await (reset ??= call({ op: "agent_start" }, signal).catch((error) => {
+              reset = undefined;
+              throw error;
+            }));
             const { text } = await call({ tool: name, args }, signal);
             return { content: [{ type: "text", text }], details: {} };
           },
@@ -93,9 +99,7 @@ export default function (pi: ExtensionAPI) {
 
   pi.on("session_start", register);
   pi.on("before_agent_start", register);
-  pi.on("agent_start", async () => {
-    // A new name has a whole budget even if this op is lost. Any fault will show in the run's first call.
-    identity.run = randomUUID();
-    await exchange({ op: "agent_start", ...identity }, AbortSignal.timeout(2000)).catch(() => {});
+  pi.on("agent_start", () => {
+    reset = undefined;
   });
 }

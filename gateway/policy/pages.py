@@ -29,7 +29,8 @@ def check_origin(agent: Agent, url: Url, was_seen: Callable[[], bool]) -> None:
             Code.EXFILTRATION_BLOCKED,
             f"The agent {agent.name} may fetch only search results and links that it was shown in this run, so that no "
             "data can leave in a URL. Copy one exactly; one that your own search named does not count."
-            + f" You can also start at: {agent.credentials.mask(starts)}" * bool(starts),
+            + f" You can also start at: {agent.credentials.mask(starts)}"
+            * bool(starts),
             rule=f"agents.{agent.account}.fetchContent.urls",
         )
 

@@ -5,6 +5,9 @@ import time
 from collections import deque
 from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import NamedTuple
+
+import orjson
 
 from gateway.state.database import Database, StoreError
 from gateway.wire import REFUSALS, GatewayError, Json
@@ -55,6 +58,21 @@ class Entry:
             self.code, self.rule = error.code.value, error.details.get("rule")
 
 
+class Filter(NamedTuple):
+    after: int | None
+    before: int | None
+    agent: str | None
+    decision: str | None
+    tool: str | None
+    text: str | None
+
+
+_SUMS = """
+    count(*) AS calls, sum(decision = 'denied') AS denied, sum(decision = 'failed') AS failed,
+    sum(decision = 'allowed' AND coalesce(cache, '') IN ('hit', 'merged')) AS operationsSaved,
+    sum(provider IS NOT NULL AND coalesce(cache, '') NOT IN ('hit', 'merged')) AS searches,
+    round(total(cost), 6) AS cost, round(total(saved), 6) AS saved
+"""
 _COLUMNS = [column.name for column in fields(Entry)]
 _INSERT = f"INSERT INTO audit ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 
@@ -83,27 +101,33 @@ class Audit:
             self._pending = deque([*batch, *self._pending], maxlen=MAX_ROWS)
             raise
 
-    async def rows(self, *, after: int | None, limit: int, agent: str | None, denied: bool) -> list[Json]:
-        """Oldest first: the `limit` rows that follow `after`, or without it the last `limit`."""
+    async def rows(self, wanted: Filter, limit: int) -> list[Json]:
+        """Oldest first: the `limit` rows that follow `wanted.after`, or without it the last `limit`."""
         query = f"""
             SELECT * FROM audit
-            WHERE seq > :after AND (:agent IS NULL OR agent = :agent) AND (NOT :denied OR decision = 'denied')
-            ORDER BY seq {"DESC" if after is None else "ASC"} LIMIT :limit
+            WHERE seq > coalesce(:after, 0) AND seq < coalesce(:before, 1e19) AND agent = coalesce(:agent, agent)
+              AND decision = coalesce(:decision, decision) AND tool = coalesce(:tool, tool)
+              AND (:text IS NULL OR instr(lower(printf('%s %s %s %s', target, rule, code, run)), lower(:text)))
+            ORDER BY seq {"DESC" if wanted.after is None else "ASC"} LIMIT :limit
         """
-        values = {"after": after or 0, "agent": agent, "denied": denied, "limit": limit}
-        await self.flush()
-        rows = await self._db.transact(lambda db: [dict(row) for row in db.execute(query, values)])
-        return sorted(rows, key=lambda row: row["seq"])
+        return sorted(await self._select(query, **wanted._asdict(), limit=limit), key=lambda row: row["seq"])
 
     async def totals(self, since: float) -> list[Json]:
-        query = """
-            SELECT agent, count(*) AS calls, sum(decision = 'denied') AS denied, sum(decision = 'failed') AS failed,
-                   sum(decision = 'allowed' AND coalesce(cache, '') IN ('hit', 'merged')) AS operationsSaved,
-                   round(total(cost), 6) AS cost, round(total(saved), 6) AS saved
-            FROM audit WHERE at > ? GROUP BY agent ORDER BY calls DESC LIMIT 1000
+        query = f"SELECT agent, {_SUMS} FROM audit WHERE at >= :since GROUP BY agent ORDER BY calls DESC LIMIT 1000"
+        return await self._select(query, since=since)
+
+    async def periods(self, since: float, step: int, agents: list[str]) -> list[Json]:
+        """The totals for each of `agents` in each `step` seconds. Those of all others have a null agent."""
+        query = f"""
+            SELECT CASE WHEN agent IN (SELECT value FROM json_each(:agents)) THEN agent END AS agent,
+                   CAST((at - :since) / :step AS INTEGER) AS period, {_SUMS}
+            FROM audit WHERE at >= :since GROUP BY 1, 2
         """
+        return await self._select(query, since=since, step=step, agents=orjson.dumps(agents).decode())
+
+    async def _select(self, query: str, **values: object) -> list[Json]:
         await self.flush()
-        return await self._db.transact(lambda db: [dict(row) for row in db.execute(query, (since,))])
+        return await self._db.transact(lambda db: [dict(row) for row in db.execute(query, values)])
 
     async def sweep(self) -> None:
         await self._db.transact(_trim)

@@ -46,7 +46,9 @@ class Seen:
             await self._db.transact(work)
 
     def words(self, agent: str, run: str | None) -> str:
-        row = self._db.look_up("SELECT group_concat(text, ' ') FROM words WHERE agent = ? AND run = ?", agent, run or "")
+        row = self._db.look_up(
+            "SELECT group_concat(text, ' ') FROM words WHERE agent = ? AND run = ?", agent, run or ""
+        )
         return (row[0] if row else None) or ""
 
     async def add_words(self, agent: str, run: str | None, text: str) -> None:

@@ -139,8 +139,8 @@ class Gateway:
     def fetch(self, *urls, **fields):
         return self.call(tool="fetch_content", args={"urls": urls} if len(urls) > 1 else {"url": urls[0]}, **fields)
 
-    def get(self, response_id, agent=None, **args):
-        return self.call(tool="get_search_content", args={"responseId": response_id, **args}, agent=agent)
+    def get(self, response_id, agent=None, run=None, **args):
+        return self.call(tool="get_search_content", args={"responseId": response_id, **args}, agent=agent, run=run)
 
     def search(self, query=None, agent=None, run=None, fresh=None, **args):
         return self.call(tool="web_search", args={"query": query, **args}, agent=agent, run=run, fresh=fresh)

@@ -1,0 +1,51 @@
+"""The rules that bind every agent: the domain policy and the box's budget."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from config_schema import Settings
+from config_schema.editing import REMOVE
+from gateway.admin.desk import Desk
+from gateway.admin.revisions import check_revision, flattened, revision_of
+from gateway.daemon.rules import Rules
+from gateway.policy import review
+from gateway.settings_file import Change
+from gateway.wire import Json
+
+Key = Literal[
+    "fetchContent.domainPolicy.allow",
+    "fetchContent.domainPolicy.deny",
+    "budget.perRun",
+    "budget.perHour",
+    "budget.searchesPerDay",
+]
+
+
+async def box_show(desk: Desk) -> Json:
+    return _describe(desk.rules.current().settings)
+
+
+async def box_set(
+    desk: Desk, values: dict[Key, Any], unset: tuple[Key, ...] = (), revision: str | None = None, dry_run: bool = False
+) -> Json:
+    def plan(rules: Rules) -> Iterator[Change]:
+        check_revision(revision, _written(rules.settings), "the box's rules")
+        yield from ((key.split("."), REMOVE) for key in unset)
+        yield from ((key.split("."), value) for key, value in values.items())
+
+    return _describe((desk.draft(plan) if dry_run else await desk.change(plan)).settings)
+
+
+def _written(settings: Settings) -> Json:
+    sections: dict[str, Any] = {"budget": True, "fetch_content": {"domain_policy"}}
+    return flattened(settings.model_dump(mode="json", by_alias=True, exclude_unset=True, include=sections))
+
+
+def _describe(settings: Settings) -> Json:
+    values = _written(settings)
+    return {
+        "values": values,
+        "revision": revision_of(values),
+        "inherited": flattened({"budget": Settings().budget.model_dump(by_alias=True)}),
+        "warnings": review.warnings(settings),
+    }

@@ -1,0 +1,63 @@
+"""Trying a URL against an agent's rules."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from config_schema.values import AgentName
+from gateway.admin.agents import changes
+from gateway.admin.desk import OPERATOR, Desk
+from gateway.net.urls import Url, parse_url, printable
+from gateway.policy.agents import DEFAULT, Agent
+from gateway.policy.pages import check_chain, check_origin, grounds
+from gateway.state.audit import Entry
+from gateway.text import one_line
+from gateway.tools.call import Call
+from gateway.tools.table import TOOLS
+from gateway.wire import GatewayError, Json
+
+
+async def explain(desk: Desk, url: str, agent: str = DEFAULT, run: str | None = None) -> Json:
+    """The verdict that a fetch would get before its DNS query."""
+    who = desk.rules.current().roster.named(one_line(agent, 256).lower() or DEFAULT)
+    return _verdict(who, url, lambda parsed: desk.services.seen.has(who.name, run, str(parsed)))
+
+
+async def preview(
+    desk: Desk, url: str, name: AgentName = DEFAULT, values: dict[str, Any] | None = None, unset: tuple[str, ...] = ()
+) -> Json:
+    """What the agent would read, were `values` saved and had it been shown the URL. It spends no budget."""
+    settings, roster = desk.draft(lambda _: changes(name, values or {}, unset))
+    who = roster.named(name)
+    verdict = _verdict(who, url, lambda _: True)
+    if not verdict["allowed"]:
+        return verdict
+    entries: list[Entry] = []
+
+    def note(target: str) -> Entry:
+        entries.append(Entry(OPERATOR, None, "preview", roster.credentials.mask(target)))
+        return entries[-1]
+
+    deadline = asyncio.get_running_loop().time() + settings.fetch.timeout
+    call = Call(desk.services, settings, replace(who, only_urls=None), None, False, "", deadline, note, is_free=True)
+    reply = await TOOLS["fetch_content"].run(call, {"url": url})
+    for entry in entries:
+        desk.audit.record(entry)
+    if who.only_urls is not None and parse_url(url) not in who.only_urls:
+        verdict |= {"onlyIfSeen": True, "rule": f"agents.{who.account}.fetchContent.urls"}
+    return verdict | ({"text": reply["text"]} if reply["ok"] else {"error": reply["error"]})
+
+
+def _verdict(who: Agent, url: str, was_seen: Callable[[Url], bool]) -> Json:
+    about = {"url": printable(who.credentials.mask(url)), "agent": who.name, "rulesOf": who.account}
+    try:
+        who.check_tool("fetch_content")
+        who.check_outgoing(url, "URL")
+        parsed = parse_url(url)
+        check_origin(who, parsed, lambda: was_seen(parsed))
+        check_chain(who, [parsed])
+    except GatewayError as error:
+        return {**about, "allowed": False, "rule": error.details.get("rule", "URL rules"), "error": error.to_json()}
+    rule = "; ".join(grounds(who, parsed)) or "no domain rule restricts it"
+    return {**about, "allowed": True, "rule": rule, "needsToken": who.own.token_sha256 is not None}
