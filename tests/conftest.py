@@ -15,6 +15,7 @@ from gateway.service.units import installed_unit
 pytest.register_assert_rewrite("rig")
 
 from rig import page  # noqa: E402
+from rig.console import BROWSER_FLAGS, Console  # noqa: E402
 from rig.daemon import WEBWARD, Gateway, clean_environment, run  # noqa: E402
 from rig.dns import Dns  # noqa: E402
 from rig.web import HTML, Canary, Origin  # noqa: E402
@@ -146,6 +147,22 @@ def python_docs():
 @pytest.fixture
 def socat():
     _require(shutil.which("socat"), "socat")
+
+
+@pytest.fixture
+def console(gateway):
+    with closing(Console(gateway)) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    _require(shutil.which("chromium"), "chromium")
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS)
 
 
 @pytest.fixture

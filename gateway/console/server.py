@@ -1,0 +1,73 @@
+"""Serves the page and its API on loopback, until the command is ended."""
+
+import asyncio
+import os
+import signal
+import socket
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from aiohttp import web
+
+from gateway.console.access import HEADERS, Passes, same_origin_only
+from gateway.console.api import Api
+from gateway.paths import Paths
+
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+async def serve(paths: Paths, listener: socket.socket, on_link: Callable[[str], None]) -> None:
+    """`on_link` gets one link now, and another for each line typed at the terminal."""
+    passes, loop, stopping = Passes(), asyncio.get_running_loop(), asyncio.Event()
+
+    def offer_link() -> None:
+        # In the fragment, the token reaches no log and no Referer.
+        on_link(f"http://127.0.0.1:{listener.getsockname()[1]}/#token={passes.issue()}")
+
+    def read_terminal() -> None:
+        if _has_keyboard() and os.read(0, 4096):
+            offer_link()
+        else:
+            loop.remove_reader(0)
+
+    app = web.Application(middlewares=[same_origin_only])
+    app.add_routes([*Api(paths, passes).routes(), *_files()])
+    app.on_response_prepare.append(_protect)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            loop.add_signal_handler(number, stopping.set)
+        if _has_keyboard():
+            loop.add_reader(0, read_terminal)
+        offer_link()
+        await stopping.wait()
+    finally:
+        await runner.cleanup()
+
+
+def _has_keyboard() -> bool:
+    """A background job that read its terminal would be stopped."""
+    try:
+        return os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:
+        return False
+
+
+def _files() -> list[web.RouteDef]:
+    """Read now, so that an upgrade cannot pair an old server with a new page."""
+
+    async def send(body: bytes, kind: str, _: web.Request) -> web.Response:
+        return web.Response(body=body, content_type=kind, charset="utf-8")
+
+    return [
+        web.get("/" + file.name.removesuffix("index.html"), partial(send, file.read_bytes(), _TYPES[file.suffix]))
+        for file in Path(__file__).with_name("static").iterdir()
+        if file.suffix in _TYPES
+    ]
+
+
+async def _protect(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(HEADERS)

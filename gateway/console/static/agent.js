@@ -1,0 +1,224 @@
+// One agent's rules.
+import { api } from "./api.js";
+import { combobox, select } from "./controls.js";
+import { ask, banner, button, card, fill, h } from "./dom.js";
+import { Draft } from "./draft.js";
+import { editor, speller } from "./editor.js";
+import { chips, field, flag, number, toggle } from "./fields.js";
+import { TOOLS, count, to } from "./format.js";
+import { trial } from "./trial.js";
+
+const TOOL_HINTS = {
+  web_search: "web_search: titles, URLs and snippets",
+  fetch_content: "fetch_content: pages and PDFs as Markdown",
+  get_search_content: "get_search_content: the rest of what it was given",
+};
+const FRESHNESS = ["day", "week", "month", "year"];
+const tokens = new Map(); // By hash, since only the hash is ever sent.
+
+export async function agentPage(name, listing, reopen, note) {
+  const find = ({ agents }) => agents.find((each) => each.name === name);
+  const existing = find(listing);
+  const draft = Draft.of(`agent ${name}`, existing ?? { values: {} });
+  const isNew = !draft.saved.revision || !existing;
+  const path = `agents/${encodeURIComponent(name)}`;
+
+  async function send({ unset, revision, ...fields }) {
+    const { agent, warnings } = await (isNew
+      ? api("POST", "agents", { name, ...fields, values: { ...draft.saved.values, ...fields.values } })
+      : api("PATCH", path, { unset, revision, ...fields }));
+    return { saved: agent, warnings, leakWarning: agent.leakWarning };
+  }
+
+  async function remove() {
+    const text = `Calls in the name ${name} will then get the rules of default, which may be wider.`;
+    if (!(await ask({ title: `Remove ${name}?`, text, action: "Remove" }))) return;
+    try {
+      await api("DELETE", path, { revision: draft.saved.revision });
+      draft.edits.clear();
+      location.hash = to("agents");
+    } catch (error) {
+      reopen(error.message);
+    }
+  }
+
+  const list = (key, options) =>
+    chips({
+      key,
+      draft,
+      read: () => draft.get(key) ?? [],
+      write: (entries) => ({ [key]: entries }),
+      spell: speller(send),
+      ...options,
+    });
+  const { inherited } = listing;
+  const sections = [
+    card("Tools", tools(draft)),
+    card(
+      "Domains",
+      list("domains", { ...DOMAIN_LIST, whenEmpty: (entries) => unrestricted(entries, listing.domainPolicy) }),
+    ),
+    card("Data leaving", leaving(draft, list)),
+    card(
+      "Budget",
+      h(
+        ".columns",
+        number(draft, "budget.perRun", "Operations a run", `The box’s: ${inherited["budget.perRun"] ?? "none"}`),
+        number(draft, "budget.perHour", "Operations an hour", "The box’s limit"),
+        number(draft, "budget.searchesPerDay", "Searches a day", "The box’s limit"),
+      ),
+      h("p.hint", "Type “none” for no limit. The box’s hourly and daily limits always hold."),
+    ),
+    h("details.card", h("summary", h("h2", "Advanced")), advanced(draft, list, inherited, await api("GET", "codes"))),
+  ];
+  const extra = !isNew && name !== "default" && button("Remove agent", remove, "subtle");
+  const reload = async () => find(await api("GET", "agents"));
+  const { form, ready } = editor({ draft, send, reload, reopen, note, isNew, sections, extra });
+  await ready;
+  const about = isNew
+    ? "A new agent. Nothing is saved yet."
+    : name === "default" && "For calls with no name, or with one that is not configured.";
+  return [h(".title", h("h1", name), about && h("p.quiet", about)), h(".workbench", form, trial(name, draft))];
+}
+
+export const DOMAIN_LIST = {
+  label: "Domain list",
+  hint: "A domain covers its subdomains. Any Include restricts to what is included, and an Exclude always wins.",
+  placeholder: "example.com, -blog.example.com",
+  isSigned: true,
+};
+
+function unrestricted(entries, policy) {
+  const box = policy.allow.length + policy.deny.length ? " that the box’s rules allow" : "";
+  if (!entries.length)
+    return banner("info", "An empty list means unrestricted.", `This agent can reach any public domain${box}.`);
+  return (
+    entries.every((entry) => entry[0] === "-") &&
+    banner("info", "Nothing is included,", `so it can reach every other public domain${box}.`)
+  );
+}
+
+function tools(draft) {
+  const all = Object.keys(TOOLS);
+  const allowed = () => draft.get("tools") ?? all;
+  const switchTo = (tool) => (isOn) => {
+    const next = all.filter((each) => (each === tool ? isOn : allowed().includes(each)));
+    draft.set("tools", next.length < all.length || draft.saved.values.tools ? next : undefined);
+  };
+  return h(
+    ".toggles",
+    { "data-field": "tools" },
+    all.map((tool) => toggle(tool, TOOLS[tool], TOOL_HINTS[tool], allowed().includes(tool), switchTo(tool))),
+  );
+}
+
+function leaving(draft, list) {
+  const isHeld = draft.get("fetchContent.urls") === "seen";
+  const starts = list("fetchContent.startUrls", {
+    label: "Start URLs",
+    hint: "Exact URLs that it may always fetch.",
+    placeholder: "https://example.com/help",
+    separator: /\s+/,
+  });
+  starts.hidden = !isHeld && !draft.get("fetchContent.startUrls")?.length;
+  const hold = (isOn) => {
+    starts.hidden &&= !isOn;
+    draft.set("fetchContent.urls", isOn ? "seen" : undefined);
+  };
+  return h(
+    ".toggles",
+    flag(draft, "sensitiveData", "Holds sensitive data", "Warns you of the ways in which that data could leave."),
+    toggle(
+      "fetchContent.urls",
+      "Seen links only",
+      "It cannot make up a URL. Its searches, and its choice among links, can still leak.",
+      isHeld,
+      hold,
+    ),
+    starts,
+    flag(
+      draft,
+      "allowCredentials",
+      "May send credentials",
+      "Otherwise a URL or query that holds a key or token is refused.",
+    ),
+  );
+}
+
+function advanced(draft, list, inherited, { languages, regions }) {
+  const fallback = (key, names) => (inherited[key] ? `The box’s: ${names?.[inherited[key]] ?? inherited[key]}` : "Any");
+  const searchable = (key, label, names) =>
+    field(key, label, null, (ids) =>
+      combobox({ ...ids, placeholder: fallback(key, names) }, names, draft.get(key), (code) => draft.set(key, code)),
+    );
+  const fresh = "webSearch.freshness";
+  const ages = [["", fallback(fresh)], ...FRESHNESS.map((age) => [age, `Past ${age}`])];
+  return h(
+    ".stack",
+    h(
+      ".columns",
+      field(fresh, "Freshness", null, (ids) =>
+        select(ids, ages, draft.get(fresh), (age) => draft.set(fresh, age || undefined)),
+      ),
+      searchable("webSearch.language", "Language", languages),
+      searchable("webSearch.region", "Region", regions),
+    ),
+    number(
+      draft,
+      "maxInlineContentChars",
+      "Characters in one reply",
+      `The box’s: ${count(inherited.maxInlineContentChars)}`,
+    ),
+    list("fetchContent.localHosts", {
+      label: "Local hosts",
+      hint: "Exact hosts on this machine or network that it may read.",
+      placeholder: "localhost:3000",
+    }),
+    h(
+      ".toggles",
+      flag(draft, "socket", "Own socket", "For a sandbox: every call on it is this agent’s."),
+      token(draft),
+    ),
+  );
+}
+
+function token(draft) {
+  const shown = h("div", { role: "status" });
+  const show = () => {
+    const issued = tokens.get(draft.get("tokenSha256"));
+    fill(
+      shown,
+      issued &&
+        banner(
+          "info",
+          "Copy it before you save.",
+          "It is shown only now.",
+          h("code.secret", `WEBWARD_TOKEN=${issued}`),
+        ),
+    );
+  };
+  async function demand(isOn) {
+    draft.set("tokenSha256", isOn ? await mint() : undefined);
+    show();
+  }
+  show();
+  return [
+    toggle(
+      "tokenSha256",
+      "Needs a token",
+      "Switching this on issues a new one.",
+      Boolean(draft.get("tokenSha256")),
+      demand,
+    ),
+    shown,
+  ];
+}
+
+async function mint() {
+  const random = btoa(String.fromCharCode(...crypto.getRandomValues(new Uint8Array(32))));
+  const issued = `ww_${random.replaceAll("+", "-").replaceAll("/", "_").replace("=", "")}`;
+  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(issued)));
+  const hash = Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
+  tokens.set(hash, issued);
+  return hash;
+}

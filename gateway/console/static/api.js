@@ -1,0 +1,58 @@
+// Talks to the command that serves this page.
+import { banner, fill, refill } from "./dom.js";
+
+const SECRET = "webward.secret";
+const trouble = document.querySelector("#trouble");
+
+export async function api(method, path, fields = {}, bearer = localStorage.getItem(SECRET)) {
+  const isRead = method === "GET";
+  const query = new URLSearchParams(Object.entries(isRead ? fields : {}).filter(([, value]) => value || value === 0));
+  let response;
+  try {
+    const headers = { Authorization: `Bearer ${bearer}` };
+    response = await fetch(`/api/${path}?${query}`, { method, headers, body: isRead ? null : JSON.stringify(fields) });
+  } catch {
+    throw new Error("The console has ended. Run webward console again, and open its new link.");
+  }
+  const reply = await response.json().catch(() => ({ error: { message: `Refused: ${response.statusText}.` } }));
+  if (!response.ok) throw Object.assign(new Error(), reply.error);
+  return reply;
+}
+
+/** A used token is no fault in itself: this browser may hold the secret already. */
+export async function signIn(token) {
+  const reply = await api("POST", "session", {}, encodeURIComponent(token)).catch(() => null);
+  if (reply) localStorage.setItem(SECRET, reply.secret);
+}
+
+export const showTrouble = (error) =>
+  refill(
+    trouble,
+    error && banner("bad", error.code === "unauthorized" ? "Not signed in." : "Out of date.", error.message),
+  );
+
+/** Runs `work` now, and again `seconds` after each time, for as long as its page is open and in view. */
+export function keepFresh(signal, seconds, work) {
+  const attempt = async () => {
+    try {
+      if (!document.hidden) await work().then(() => signal.aborted || fill(trouble));
+    } catch (error) {
+      if (!signal.aborted) showTrouble(error);
+    }
+    setTimeout(() => signal.aborted || attempt(), seconds * 1000);
+  };
+  attempt();
+}
+
+/** Wraps `work` so that only its latest call has a result. An earlier one never settles. */
+export function latest(work) {
+  let calls = 0;
+  return (...values) =>
+    new Promise((resolve, reject) => {
+      const mine = ++calls;
+      work(...values).then(
+        (result) => mine === calls && resolve(result),
+        (error) => mine === calls && reject(error),
+      );
+    });
+}

@@ -1,0 +1,81 @@
+// Inputs that know nothing of the settings.
+import { fill, h, newId } from "./dom.js";
+
+/** A row of radio buttons. `options` is a list of `[value, label]`. */
+export function choice(label, options, chosen, onChange) {
+  const name = newId();
+  const radio = (value) =>
+    h("input", { type: "radio", name, checked: value === chosen, onchange: () => onChange(value) });
+  return h(
+    ".choice",
+    { role: "radiogroup", "aria-label": label },
+    options.map(([value, text]) => h("label", radio(value), text)),
+  );
+}
+
+export function select(attributes, options, chosen, onChange) {
+  return h(
+    "select",
+    { ...attributes, onchange: (event) => onChange(event.target.value) },
+    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
+}
+
+const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
+
+/** A box that searches `names`, which is keyed by code. Emptying it chooses nothing. */
+export function combobox(attributes, names, chosen, onChange) {
+  const label = (code) => (code ? `${names[code]} (${code})` : "");
+  const codes = Object.keys(names).sort((a, b) => names[a].localeCompare(names[b]));
+  const list = h("ul.options", { id: newId(), role: "listbox", "aria-label": "Matches", tabindex: -1, hidden: true });
+  let [matches, active] = [[], 0];
+
+  function show(typed) {
+    const text = folded(typed);
+    const rank = (code) => (folded(code) === text ? 0 : folded(names[code]).startsWith(text) ? 1 : 2);
+    matches = codes.filter((code) => folded(label(code)).includes(text)).sort((a, b) => rank(a) - rank(b));
+    const option = (code) => h("li", { id: newId(), role: "option", onclick: () => close(code) }, label(code));
+    fill(list, matches.length ? matches.map(option) : h("li.quiet", "No match"));
+    list.hidden = false;
+    input.ariaExpanded = "true";
+    point(text ? 0 : input.value ? matches.indexOf(chosen) : -1);
+  }
+
+  function point(index) {
+    list.querySelector("[aria-selected]")?.removeAttribute("aria-selected");
+    const option = matches.length > 0 ? list.children[(active = index)] : null;
+    input.setAttribute("aria-activedescendant", option?.id ?? "");
+    option?.setAttribute("aria-selected", "true");
+    option?.scrollIntoView({ block: "nearest" });
+  }
+
+  function close(code) {
+    list.hidden = true;
+    input.ariaExpanded = "false";
+    input.value = label(code);
+    if (code !== chosen) onChange((chosen = code));
+  }
+
+  const settle = () => close(matches[active] ?? (input.value.trim() ? chosen : undefined));
+
+  function onkeydown(event) {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step && list.hidden) show("");
+    else if (step) point(Math.min(Math.max(active + step, 0), matches.length - 1));
+    else if (event.key === "Enter" && !list.hidden) settle();
+    else if (event.key === "Escape") close(chosen);
+    else return;
+    event.preventDefault();
+  }
+
+  const input = h("input", {
+    ...attributes,
+    ...{ role: "combobox", "aria-controls": list.id, "aria-expanded": "false", "aria-autocomplete": "list" },
+    ...{ value: label(chosen), autocomplete: "off", onkeydown },
+    oninput: () => show(input.value),
+    onclick: () => (input.select(), show("")),
+    onblur: () => list.hidden || settle(),
+  });
+  list.onmousedown = (event) => event.preventDefault(); // Or the input would lose the focus before the click.
+  return h(".combobox", input, list);
+}

@@ -1,0 +1,104 @@
+// Builds elements. A string is always a text node, and the CSP forbids every way of parsing markup.
+
+/** `h("a.quiet", {href, onclick}, "text", child)`. The attributes are optional, and false or null ones are left out. */
+export function h(selector, ...rest) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag || "div");
+  if (classes.length) element.classList.add(...classes);
+  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name.startsWith("--")) element.style.setProperty(name, value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, ...rest);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+/** Like `fill`, but leaves what is unchanged alone, and with it the reader's focus and selection. */
+export function refill(element, ...children) {
+  const next = fill(element.cloneNode(), ...children);
+  if (next.isEqualNode(element)) return;
+  const focusable = () => [...element.querySelectorAll("a, button")];
+  const focused = focusable().indexOf(document.activeElement);
+  fill(element, [...next.childNodes]);
+  focusable()[focused]?.focus({ preventScroll: true });
+}
+
+let lastId = 0;
+export const newId = () => `id${++lastId}`;
+
+export const button = (label, onclick, kind = "plain", attributes = {}) =>
+  h(`button.${kind}`, { type: "button", onclick, ...attributes }, label);
+
+export const banner = (kind, title, ...rest) => h(`.banner.${kind}`, h("strong", title), " ", ...rest);
+
+export const card = (title, ...rest) => h("section.card", { "aria-label": title }, h("h2", title), ...rest);
+
+export const heading = (title, ...rest) => h(".heading", h("h1", title), ...rest);
+
+/** In a narrow window each row becomes a block, whose cells show their `data-label`. */
+export const row = (columns, cells, attributes = {}) =>
+  h(
+    "tr",
+    attributes,
+    cells.map((cell, index) => h("td", { "data-label": columns[index] }, cell)),
+  );
+
+export const table = (kind, columns, body) =>
+  h(
+    `table.${kind}`,
+    h(
+      "thead",
+      h(
+        "tr",
+        columns.map((name) => h("th", { scope: "col" }, name)),
+      ),
+    ),
+    body,
+  );
+
+/** Resolves to whether the operator agreed. With a `pledge`, they must tick it first. */
+export function ask({ title, text, action, pledge }) {
+  const agree = button(action, () => dialog.close("yes"), "danger", { disabled: Boolean(pledge) });
+  const tick = h("input", { type: "checkbox", onchange: () => (agree.disabled = !tick.checked) });
+  const dialog = h(
+    "dialog",
+    { "aria-label": title },
+    h("h2", title),
+    h("p", text),
+    pledge && h("label.pledge", tick, pledge),
+    h(
+      ".actions",
+      button("Cancel", () => dialog.close(), "plain", { autofocus: !pledge }),
+      agree,
+    ),
+  );
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "yes");
+    };
+  });
+}
+
+/** A handler that ignores calls while its last one is unfinished. Disabling its button would drop the focus. */
+export function oneAtATime(work) {
+  let isBusy = false;
+  return async (event) => {
+    event?.preventDefault();
+    if (isBusy) return;
+    isBusy = true;
+    try {
+      await work();
+    } finally {
+      isBusy = false;
+    }
+  };
+}

@@ -1,0 +1,149 @@
+// Inputs that are bound to a draft. `data-field` is the name by which a refusal's link finds one.
+import { button, fill, h, newId } from "./dom.js";
+import { count } from "./format.js";
+
+const CHIPS_SHOWN = 200;
+
+export const field = (key, label, hint, make) => {
+  const [id, hintId] = [newId(), newId()];
+  const control = make({ id, "aria-describedby": hint && hintId });
+  return h(
+    ".field",
+    { "data-field": key },
+    h("label", { for: id }, label),
+    control,
+    hint && h("p.hint", { id: hintId }, hint),
+  );
+};
+
+export function toggle(key, label, hint, isOn, onChange) {
+  const onchange = (event) => onChange(event.target.checked);
+  const element = field(key, label, hint, (ids) =>
+    h("input", { ...ids, type: "checkbox", role: "switch", checked: isOn, onchange }),
+  );
+  element.classList.add("toggle");
+  return element;
+}
+
+export const flag = (draft, key, label, hint) =>
+  toggle(key, label, hint, Boolean(draft.get(key)), (isOn) =>
+    draft.set(key, isOn || (draft.saved.values[key] === false ? false : undefined)),
+  );
+
+/** Blank inherits, and "none" is no limit. Anything else that is no number goes to the daemon, which says why not. */
+export function number(draft, key, label, placeholder) {
+  const read = (text) => {
+    if (/^(none|null|unlimited)$/i.test(text)) return null;
+    return /^(\d+|\d{1,3}(,\d{3})+)$/.test(text) ? Number(text.replaceAll(",", "")) : text || undefined;
+  };
+  const value = draft.get(key) === null ? "none" : draft.get(key);
+  const oninput = (event) => draft.set(key, read(event.target.value.trim()));
+  return field(key, label, null, (ids) => h("input", { ...ids, value, placeholder, autocomplete: "off", oninput }));
+}
+
+/**
+ * A list of chips. `read` gives its entries, and `write` the edits that make it hold others. `spell` asks the daemon
+ * for those edits as it would store them, or why it would not.
+ */
+export function chips({
+  key,
+  label,
+  hint,
+  placeholder,
+  draft,
+  read,
+  write,
+  spell,
+  isSigned,
+  separator = /[\s,;]+/,
+  whenEmpty,
+}) {
+  const list = h("ul.chips", { "aria-label": label });
+  const fault = h("p.fault", { role: "alert" });
+  const notice = h("div");
+  let input;
+  let adding = Promise.resolve(true);
+
+  function store(edits) {
+    for (const [name, entries] of Object.entries(edits)) {
+      draft.set(name, entries.length || draft.saved.values[name]?.length === 0 ? [...new Set(entries)] : undefined);
+    }
+    show();
+  }
+
+  function show() {
+    const entries = read();
+    const hidden = entries.length - CHIPS_SHOWN;
+    const sought = hidden > 0 ? input.value.trim().toLowerCase() : "";
+    const shown = entries.filter((entry) => entry.includes(sought)).slice(-CHIPS_SHOWN);
+    shown.sort((a, b) => (isSigned ? a.slice(1).localeCompare(b.slice(1)) : 0));
+    fill(list, shown.map(chip), hidden > 0 && h("li.quiet", `${count(entries.length)} in all. Type to find one.`));
+    fill(notice, whenEmpty?.(entries));
+  }
+
+  function chip(entry) {
+    const [name, isIn] = [isSigned ? entry.slice(1) : entry, entry[0] === "+"];
+    const flip = () => {
+      store(write(read().map((each) => (each === entry ? (isIn ? "-" : "+") + name : each))));
+      [...list.children].find((item) => item.dataset.name === name).firstChild.focus();
+    };
+    const remove = () => {
+      store(write(read().filter((each) => each !== entry)));
+      input.focus();
+    };
+    const state = isIn ? "Include" : "Exclude";
+    return h(
+      "li",
+      { "data-name": name },
+      isSigned &&
+        button(state, flip, isIn ? "good" : "bad", {
+          "aria-label": `${state} ${name}`,
+          title: `Switch to ${isIn ? "Exclude" : "Include"}`,
+        }),
+      h("bdi", name),
+      button("×", remove, "remove", { "aria-label": `Remove ${name}` }),
+    );
+  }
+
+  async function add() {
+    const text = input.value;
+    const typed = text
+      .split(separator)
+      .filter(Boolean)
+      .map((each) => (!isSigned || /^[+-]/.test(each) ? each : `+${each}`));
+    fill(fault);
+    if (!typed.length) return true;
+    try {
+      store(await spell(write([...read(), ...typed])));
+    } catch (error) {
+      fill(fault, error.message.replace(/^Nothing was changed, because \S+ /, ""));
+      input.focus();
+      return false;
+    }
+    if (input.value.startsWith(text)) input.value = input.value.slice(text.length);
+    show();
+    return true;
+  }
+
+  const commit = () => (adding = adding.then(add));
+  const onkeydown = (event) => event.key === "Enter" && (event.preventDefault(), commit());
+  const element = field(key, label, hint, (ids) => {
+    input = h("input", {
+      ...ids,
+      placeholder,
+      autocomplete: "off",
+      spellcheck: "false",
+      "data-start": true,
+      onkeydown,
+      oninput: show,
+    });
+    return [
+      notice,
+      list,
+      h(".inline", input, button("Add", commit, "plain", { "aria-label": `Add to ${label}` })),
+      fault,
+    ];
+  });
+  show();
+  return Object.assign(element, { commit }); // Saving first adds what was typed and not yet entered.
+}

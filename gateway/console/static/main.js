@@ -1,0 +1,49 @@
+// Chooses the page from the address. A page is a function of its query, which returns its content.
+import { activity } from "./activity.js";
+import { agents } from "./agents.js";
+import { showTrouble, signIn } from "./api.js";
+import { connections } from "./connections.js";
+import { fill } from "./dom.js";
+import { overview } from "./overview.js";
+
+const PAGES = { overview, activity, agents, connections };
+const RETRY_MS = 2000;
+
+const main = document.querySelector("main");
+let current;
+
+async function open() {
+  current?.abort();
+  const { signal } = (current = new AbortController());
+  const token = location.hash.match(/^#token=(.*)/)?.[1];
+  if (token) {
+    history.replaceState(null, "", "#/overview");
+    await signIn(token);
+  }
+  const address = new URL(location.hash.slice(1), location.origin);
+  const name = Object.keys(PAGES).find((page) => address.pathname === `/${page}`) ?? "overview";
+  for (const link of document.querySelectorAll(".top nav a")) {
+    link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+    if (link.ariaCurrent) document.title = `${link.textContent} · webward`;
+  }
+  try {
+    const content = await PAGES[name](Object.fromEntries(address.searchParams), signal);
+    if (signal.aborted) return;
+    showTrouble(null);
+    fill(main, content);
+    scrollTo(0, 0);
+    const wanted = main.querySelector(".wanted");
+    wanted?.scrollIntoView({ block: "center" });
+    (wanted?.querySelector("[data-start]") ?? wanted?.querySelector("input, select, button") ?? main).focus({
+      preventScroll: true,
+    });
+  } catch (error) {
+    if (signal.aborted) return;
+    fill(main);
+    showTrouble(error);
+    setTimeout(() => signal.aborted || open(), RETRY_MS);
+  }
+}
+
+addEventListener("hashchange", open);
+open();

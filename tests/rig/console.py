@@ -1,0 +1,47 @@
+import http.client
+import json
+import subprocess
+from urllib.parse import urlsplit
+
+from rig.daemon import WEBWARD, clean_environment
+
+# The browser can resolve no name, so that it reaches nothing but the console.
+BROWSER_FLAGS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--no-proxy-server"),
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+]
+
+
+class Console:
+    """A running `webward console`."""
+
+    def __init__(self, gateway):
+        command = [WEBWARD, "console", "--profile", gateway.profile]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self.process = subprocess.Popen(command, **pipes, text=True, env=clean_environment())
+        self.link = self.process.stdout.readline().strip()
+        self.port, self.token = urlsplit(self.link).port, self.link.partition("#token=")[2]
+        self.origin = f"http://127.0.0.1:{self.port}"
+        self.secret = None
+
+    def sign_in(self):
+        self.secret = self.request("POST", "/api/session", Authorization=f"Bearer {self.token}").json["secret"]
+        return self
+
+    def request(self, method, path, body=None, **headers):
+        headers = {"Origin": self.origin, "Authorization": f"Bearer {self.secret}"} | headers
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        body = json.dumps(body) if isinstance(body, dict) else body
+        connection.request(method, path, body, {name: value for name, value in headers.items() if value})
+        reply = connection.getresponse()
+        reply.text = reply.read().decode()
+        reply.json = json.loads(reply.text) if "json" in reply.headers["Content-Type"] else None
+        connection.close()
+        return reply
+
+    def close(self):
+        if self.process.returncode is None:
+            self.process.terminate()
+            _, errors = self.process.communicate(timeout=60)
+            assert (self.process.returncode, "Traceback" in errors) == (0, False), errors

@@ -1,0 +1,385 @@
+"""The console's flows, in Chromium."""
+
+import hashlib
+import itertools
+import json
+import re
+from contextlib import closing
+
+import pycountry
+import pytest
+from playwright.sync_api import expect
+
+from rig import code, providers
+from rig.daemon import Gateway
+from rig.pages import article
+from rig.web import HTML
+
+MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+PAGES = ("overview", "activity", "agents", "agents?box=1", "connections")
+
+_names = itertools.count()
+
+
+@pytest.fixture(scope="module")
+def shared_gateway(shared_dns, shared_mocks):
+    """The pages show the whole audit, so other modules' calls are kept out of it."""
+    with closing(Gateway(shared_dns, shared_mocks.url("", "provider.test"))) as gateway:
+        yield gateway.start()
+
+
+@pytest.fixture
+def tab(browser, console):
+    """Opens a page of the console in a new tab. No tab may throw, break the CSP, or ask another origin."""
+    context, faults = browser.new_context(locale="en-US"), []
+    context.on("weberror", lambda error: faults.append(error.error))
+    context.on("console", lambda said: "Failed to load resource" in said.text or faults.append(said.text))
+    context.on("request", lambda request: request.url.startswith(console.origin) or faults.append(request.url))
+
+    def open_at(path):
+        page = context.new_page()
+        if len(context.pages) == 1:
+            page.goto(console.link)
+            expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
+        page.goto(f"{console.origin}/#/{path}")
+        expect(page.locator("h1")).to_have_count(1)
+        if not path.startswith("overview"):
+            expect(page.locator("h1")).not_to_have_text("Overview")
+        return page
+
+    yield open_at
+    context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def name():
+    """Of an agent with no rows in the audit yet."""
+    return f"agent.{next(_names)}"
+
+
+def rules(gateway, name):
+    return json.loads(gateway.settings.read_text()).get("agents", {}).get(name)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def save(page):
+    press(page, "Save")
+    expect(page.locator(".savebar")).to_contain_text("Saved.")
+
+
+def enter(page, label, text):
+    box = page.get_by_role("textbox", name=label, exact=True)
+    box.fill(text)
+    box.press("Enter")
+
+
+def test_the_link_signs_in_one_browser(browser, console, tab):
+    page = tab("overview")
+    page.reload()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
+    assert console.token not in page.url
+    with browser.new_context() as stranger:
+        late = stranger.new_page()
+        late.goto(console.link)
+        expect(late.get_by_role("alert")).to_contain_text("A link works once")
+
+
+def test_the_overview_shows_what_an_agent_may_touch_and_did(gateway, origin, mocks, tab, name, key):
+    mocks.routes["/exa"] = providers.exa([url := origin.serve("/", "page")])
+    gateway.configure(exaApiKey=key, agents={name: {"domains": ["+site.test"], "budget": {"perHour": 10}}})
+    page = tab("overview?span=hour")
+    for _ in range(3):
+        gateway.fetch(url, agent=name)
+    gateway.fetch("https://other.test/", agent=name)
+    gateway.search("pumps", agent=name)
+    cells = page.get_by_role("row").filter(has=page.get_by_role("link", name=name, exact=True)).get_by_role("cell")
+    expect(cells).to_have_text([name, "site.test", "5", "1", "2", "$0.007", "8 this hour"])
+    expect(page.get_by_role("meter", name="Operations left this hour")).to_have_attribute("aria-valuenow", "998")
+    for chart in ("Calls", "Refusals", "Cache savings", "Search spend"):
+        expect(page.get_by_role("img", name=f"{chart} over time: at most")).to_be_visible()
+    page.get_by_role("radio", name="Week").check()
+    expect(page.locator(".plot").first.locator(".column")).to_have_count(28)
+    cells.nth(3).get_by_role("link").click()
+    expect(page.locator(".audit .target")).to_have_text(["https://other.test/"])
+
+
+def test_activity_is_live_and_filters_and_pages(gateway, origin, tab, name):
+    url = origin.serve("/", "page")
+    page = tab(f"activity?agent={name}")
+    targets = page.locator(".target")
+    expect(page.get_by_text("No calls match")).to_be_visible()
+    gateway.fetch(url + "?first", agent=name)
+    gateway.fetch(url, agent="someone-else")
+    gateway.fetch("http://localhost/", agent=name)
+    expect(targets).to_have_text(["http://localhost/", url + "?first"])
+    page.get_by_role("radio", name="Refused").check()
+    expect(targets).to_have_text(["http://localhost/"])
+    page.get_by_role("radio", name="All", exact=True).check()
+    page.get_by_label("Find").fill("FIRST")
+    expect(targets).to_have_text([url + "?first"])
+    page.get_by_label("Tool").select_option("Search")
+    expect(targets).to_have_count(0)
+
+    for _ in range(100):
+        gateway.fetch(url, agent=name)
+    page = tab(f"activity?agent={name}")
+    press(page, "Show older")
+    expect(page.locator(".target")).to_have_count(102)
+
+
+@pytest.mark.parametrize(
+    ("box", "own", "host", "mend"),
+    [
+        ({}, {"domains": ["-site.test"]}, "site.test", lambda page: press(page, "Exclude site.test")),
+        ({}, {"tools": []}, "site.test", lambda page: page.get_by_role("switch", name="Fetch").check()),
+        ({}, {"budget": {"perHour": 0}}, "site.test", lambda page: page.keyboard.type("5")),
+        ({}, {"fetchContent": {"urls": "seen"}}, "site.test", lambda page: page.keyboard.press("Space")),
+        ({}, {}, "wiki.internal", lambda page: page.keyboard.type(f"wiki.internal:{page.port}")),
+        ({"budget": {"perHour": 0}}, {}, "site.test", lambda page: page.keyboard.type("5")),
+        (
+            {"fetchContent": {"domainPolicy": {"deny": ["site.test"]}}},
+            *({}, "site.test", lambda page: press(page, "Remove site.test")),
+        ),
+    ],
+    ids=["domains", "tools", "budget", "seen", "guard", "box budget", "box domains"],
+)
+def test_a_refusal_leads_to_its_rule(gateway, origin, dns, tab, name, box, own, host, mend):
+    dns.answers[host] = ["127.0.0.1"]
+    url = origin.serve("/", "page", host)
+    gateway.configure(**box, agents={name: own})
+    rule = gateway.fetch(url, agent=name)["error"]["rule"]
+    page = tab(f"activity?agent={name}")
+    page.port = origin.port
+    page.get_by_role("link", name=f"Edit rule {rule}").click()
+    expect(page.locator(".wanted :focus")).to_be_visible()
+    mend(page)
+    save(page)
+    assert gateway.fetch(url, agent=name)["ok"]
+
+
+def test_an_agent_is_added_edited_and_removed(gateway, origin, tab):
+    page = tab("agents")
+    enter(page, "Name of a new agent", "no spaces")
+    expect(page.locator(".sidebar")).to_contain_text("letters, digits")
+    enter(page, "Name of a new agent", " Docs ")
+    expect(page.locator("h1")).to_have_text("docs")
+    banner = page.get_by_text("An empty list means unrestricted")
+    expect(banner).to_be_visible()
+    enter(page, "Domain list", "*.example.com")
+    expect(page.get_by_text("is a wildcard")).to_be_visible()
+    enter(page, "Domain list", "Site.TEST., blog.site.test -bücher.example")
+    press(page, "Include blog.site.test")
+    expect(banner).to_be_hidden()
+    page.get_by_role("switch", name="Search").uncheck()
+    page.get_by_label("Operations a run").fill("None")
+    page.get_by_label("Operations an hour").fill("lots")
+    press(page, "Save")
+    expect(page.locator(".savebar")).to_contain_text("budget.perHour")
+    page.get_by_label("Operations an hour").fill(" 1,000 ")
+    expect(page.get_by_label("Freshness")).to_be_hidden()
+    page.get_by_text("Advanced").click()
+    page.get_by_label("Freshness").select_option("Past month")
+    page.get_by_role("combobox", name="Language").click()
+    languages = sum(hasattr(each, "alpha_2") for each in pycountry.languages)
+    expect(page.get_by_role("listbox").get_by_role("option")).to_have_count(languages)
+    page.keyboard.type("bulg")
+    page.get_by_role("option", name="Bulgarian (bg)").click()
+    page.get_by_role("combobox", name="Region").fill("cote")
+    page.get_by_role("switch", name="Needs a token").check()
+    token = page.locator(".secret").inner_text().partition("=")[2]
+    save(page)
+    assert rules(gateway, "docs") == {
+        "domains": ["+site.test", "-blog.site.test", "-xn--bcher-kva.example"],
+        "tools": ["fetch_content", "get_search_content"],
+        "budget": {"perRun": None, "perHour": 1000},
+        "webSearch": {"freshness": "month", "language": "bg", "region": "CI"},
+        "tokenSha256": hashlib.sha256(token.encode()).hexdigest(),
+    }
+    assert gateway.fetch(origin.serve("/", "page"), agent="docs", token=token)["ok"]
+
+    page.get_by_role("combobox", name="Language").fill("")
+    save(page)
+    assert rules(gateway, "docs")["webSearch"] == {"freshness": "month", "region": "CI"}
+    press(page, "Remove agent")
+    press(page.get_by_role("dialog"), "Remove")
+    expect(page.locator("h1")).to_have_text("default")
+    assert rules(gateway, "docs") is None
+
+
+def test_saving_an_agent_that_could_leak_takes_a_confirmation(gateway, tab):
+    gateway.configure(agents={"hr": {}})
+    page = tab("agents?name=hr")
+    page.get_by_role("switch", name="Holds sensitive data").check()
+    warning = page.locator("form .banner.warn")
+    expect(warning).to_contain_text("a URL or a search query")
+    press(page, "Save")
+    expect(page.get_by_role("button", name="Save anyway")).to_be_disabled()
+    page.keyboard.press("Escape")
+    expect(page.locator("dialog")).to_have_count(0)
+    assert rules(gateway, "hr") == {}
+    press(page, "Save")
+    page.get_by_label("I accept").check()
+    press(page, "Save anyway")
+    expect(page.get_by_role("link", name="hr can leak")).to_be_visible()
+    assert rules(gateway, "hr") == {"sensitiveData": True}
+
+    page.get_by_role("switch", name="Seen links only").check()
+    expect(warning).to_contain_text("its choice of links")
+    enter(page, "Domain list", "site.test")
+    expect(warning).to_have_count(0)
+    save(page)
+
+
+def test_a_url_is_tried_against_unsaved_rules_for_free(gateway, origin, tab):
+    url = origin.serve("/", article(), type=HTML)
+    gateway.configure(agents={"docs": {"domains": ["+other.test"]}})
+    page = tab("agents?name=docs")
+    enter(page, "URL to try", url)
+    expect(page.locator(".trial")).to_contain_text(re.compile("Refused.*Rule: agents.docs.domains"))
+    assert origin.requests == []
+    enter(page, "Domain list", "site.test")
+    expect(page.get_by_role("button", name="Include site.test")).to_be_visible()
+    press(page, "Try")
+    expect(page.get_by_label("What the agent would read")).to_contain_text("# The pump")
+    assert (gateway.spent(), gateway.audit()[0]["agent"]) == (0, "(operator)")
+    assert code(gateway.fetch(url, agent="docs")) == "domain_denied"
+
+
+def test_two_editors_do_not_overwrite_each_other(gateway, tab):
+    gateway.configure(agents={"docs": {"domains": ["+a.example", "+b.example"]}})
+    first, second = tab("agents?name=docs"), tab("agents?name=docs")
+    press(first, "Remove a.example")
+    save(first)
+    enter(second, "Domain list", "c.example")
+    press(second, "Save")
+    expect(second.locator(".savebar")).to_contain_text('domains: ["+b.example"]')
+    assert rules(gateway, "docs") == {"domains": ["+b.example"]}
+    press(second, "Keep my edits on top")
+    expect(second.locator(".chips bdi")).to_have_text(["b.example", "c.example"])
+    save(second)
+    assert rules(gateway, "docs") == {"domains": ["+b.example", "+c.example"]}
+
+
+def test_a_hand_edit_is_not_overwritten_even_after_a_visit_elsewhere(gateway, tab):
+    gateway.configure(agents={"docs": {}})
+    page = tab("agents?name=docs")
+    page.get_by_label("Operations an hour").fill("7")
+    page.get_by_role("link", name="The whole box").click()
+    expect(page.locator("h1")).to_have_text("The whole box")
+    gateway.configure(agents={"docs": {"budget": {"perHour": 3}}})
+    page.go_back()
+    expect(page.get_by_label("Operations an hour")).to_have_value("7")
+    press(page, "Save")
+    press(page, "Discard my edits")
+    expect(page.get_by_label("Operations an hour")).to_have_value("3")
+    assert rules(gateway, "docs") == {"budget": {"perHour": 3}}
+
+
+def test_a_key_is_pasted_tested_saved_and_removed(gateway, mocks, tab, key):
+    refusal = providers.brave_error(422, "SUBSCRIPTION_TOKEN_INVALID")
+    mocks.routes["/brave"] = lambda asked: (
+        providers.brave() if asked.headers["X-Subscription-Token"] == key else refusal
+    )
+    page, late = tab("connections"), tab("connections")
+    for each, typed in ((page, "wrong-key"), (late, key + "2")):
+        each.get_by_label("Provider").select_option("Brave")
+        each.get_by_label("API key").fill(typed)
+    form = page.get_by_role("form")
+    press(form, "Test")
+    expect(page.get_by_role("status")).to_contain_text("That did not work")
+    page.get_by_label("API key").fill(f" {key} ")
+    press(form, "Test")
+    expect(page.get_by_role("status")).to_contain_text("not saved yet")
+    assert key not in gateway.settings.read_text()
+    press(form, "Save")
+    expect(page.get_by_role("option", name="Brave (connected)")).to_be_disabled()
+    expect(page.get_by_label("API key")).to_have_value("")
+    assert key not in page.content()
+
+    with late.expect_response("**/api/connections?") as second:
+        press(late, "Save")
+    expect(late.get_by_role("status")).to_contain_text("connected already")
+    assert (second.value.status, json.loads(gateway.settings.read_text())["braveApiKey"]) == (409, key)
+    press(page, "Remove")
+    press(page.get_by_role("dialog"), "Remove")
+    expect(page.get_by_role("option", name="Brave", exact=True)).to_be_enabled()
+
+
+def test_markup_stays_text(gateway, origin, tab):
+    escaped = MARKUP.replace("<", "&lt;")
+    url = origin.serve("/", article(head=f"<title>{escaped}</title>"), type=HTML) + f"?{MARKUP}"
+    gateway.fetch(url, agent=MARKUP, run=MARKUP)
+    gateway.call(tool=MARKUP, agent=MARKUP)
+    pages = [tab("overview"), tab("activity"), tab("agents"), tab(f"agents?name={MARKUP}")]
+    enter(pages[2], "URL to try", url)
+    for page, (where, text) in zip(
+        pages, [("table", MARKUP), ("table", url), (".reading", f"Title: {MARKUP}"), ("h1", MARKUP)], strict=True
+    ):
+        expect(page.locator(where)).to_contain_text(text)
+        expect(page.locator("main img, b:text('bold')")).to_have_count(0)
+    expect(pages[1].get_by_role("cell", name=MARKUP, exact=True).first).to_be_visible()
+
+
+def test_invalid_settings_are_named_until_they_are_mended(gateway, tab):
+    page = tab("overview")
+    gateway.configure(nonsense=1)
+    page.get_by_role("link", name="Agents").click()
+    expect(page.get_by_role("alert")).to_contain_text("nonsense")
+    gateway.configure()
+    expect(page.locator("h1")).to_have_text("default")
+    expect(page.locator("#trouble")).to_be_empty()
+
+
+def test_an_agent_can_be_edited_by_keyboard_alone(gateway, tab):
+    page = tab("overview")
+
+    def reach(role, name, key="Tab"):
+        wanted = page.get_by_role(role, name=name, exact=True)
+        for _ in range(60):
+            if wanted.evaluate("element => element === document.activeElement"):
+                return
+            page.keyboard.press(key)
+        pytest.fail(f"{name} cannot be reached")
+
+    reach("link", "Agents", "Shift+Tab")
+    page.keyboard.press("Enter")
+    reach("switch", "Search")
+    page.keyboard.press("Space")
+    reach("textbox", "Domain list")
+    page.keyboard.type("a.example\n")
+    reach("button", "Include a.example", "Shift+Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Exclude a.example")).to_be_focused()
+    reach("textbox", "Searches a day")
+    for key in ("Tab", "Enter"):
+        page.keyboard.press(key)
+    reach("combobox", "Region")
+    page.keyboard.type("united")
+    for key in ("ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    reach("button", "Save")
+    page.keyboard.press("Enter")
+    expect(page.locator(".savebar")).to_contain_text("Saved.")
+    assert rules(gateway, "default") == {
+        "tools": ["fetch_content", "get_search_content"],
+        "domains": ["-a.example"],
+        "webSearch": {"region": "GB"},
+    }
+
+
+def test_every_page_fits_a_narrow_window_in_light_and_dark(gateway, tab):
+    gateway.configure(agents={"n" * 64: {}, "default": {"domains": [f"+{'d' * 60}.example"]}})
+    gateway.fetch("https://a.example/" + "x" * 400, agent="n" * 200)
+    for path in PAGES:
+        page, backgrounds = tab(path), []
+        page.set_viewport_size({"width": 320, "height": 640})
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            backgrounds.append(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+            assert page.evaluate("document.documentElement.scrollWidth") <= 320, path
+        light, dark = (int(re.search(r"\d+", colour)[0]) for colour in backgrounds)
+        assert light > 200 > 50 > dark
