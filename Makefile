@@ -6,7 +6,7 @@ TORCH := .venv/.torch
 WCXB = $(or $(DATA),$(error Name a copy of WCXB: make $@ DATA=FOLDER. See docs/extraction.md))
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: run test lint check install clean model bench-extract bench-manuals bench-scaling
+.PHONY: run test lint check install clean model bench-extract bench-links bench-manuals bench-scaling
 
 run: $(READY)
 	@exec $(BIN)/webward serve
@@ -28,6 +28,9 @@ model: $(TORCH)
 
 bench-extract: $(TORCH)
 	$(BIN)/python -m bench.extraction "$(WCXB)" $(if $(MODELS),--models "$(MODELS)")
+
+bench-links: $(READY)
+	$(BIN)/python -m bench.links "$(WCXB)"
 
 bench-manuals bench-scaling: bench-%: $(READY)
 	$(BIN)/python -m bench.$*

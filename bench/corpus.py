@@ -44,15 +44,15 @@ class Sample:
         return gzip.decompress(self.path.read_bytes())
 
 
-def load(root: Path) -> list[Sample]:
-    """`root` is a copy of the public repository. Pages with no main content are left out."""
+def load(root: Path, *, even_empty: bool = False) -> list[Sample]:
+    """`root` is a copy of the public repository. Pages with no main content are left out, unless `even_empty`."""
     split = next((path for path in (root / "dev", root / "wcxb/dev", root) if (path / "ground-truth").is_dir()), None)
     if split is None:
         sys.exit(f"{root} has no dev/ground-truth folder. Give a copy of WCXB, as in: make bench-extract DATA=~/wcxb")
     samples = []
     for path in sorted(split.glob("ground-truth/*.json")):
         record = json.loads(path.read_bytes())
-        if (truth := record["ground_truth"].get("main_content") or "").strip():
+        if (truth := record["ground_truth"].get("main_content") or "").strip() or even_empty:
             kind = record["_internal"]["page_type"]["primary"]
             samples.append(Sample(split / f"html/{path.stem}.html.gz", record["url"], kind, truth))
     return samples
