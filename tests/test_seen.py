@@ -133,6 +133,20 @@ def test_the_oldest_links_of_a_greedy_agent_go_first(tmp_path):
         assert store.has("modest", "r", "kept")
 
 
+@pytest.mark.parametrize(
+    ("text", "url"),
+    [
+        (r"\[a\]([https://a.example](https://a.example/b)).", "https://a.example/b"),
+        ("https://a.example/[text](https://a.example/b)", "https://a.example/b"),
+        (r"[a](https://a.example/?b\&amp;c)", "https://a.example/?b&amp;c"),
+        ("(see https://a.example/b_(c)).", "https://a.example/b_(c)"),
+        ("`https://a.example/?b[]=1`", "https://a.example/?b[]=1"),
+    ],
+)
+def test_a_link_is_found_among_awkward_neighbours(text, url):
+    assert parse_url(url) in links(text, 0, len(text), None)
+
+
 _PIECES = [
     "https://a.example/",
     "http://b.example/x_(y)",

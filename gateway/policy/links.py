@@ -10,8 +10,8 @@ from gateway.wire import GatewayError
 
 _LINK = re.compile(
     r"""
-      \]\( <? (?P<target> (?: [^\s()<>] | \( (?: [^\s()] | \([^\s()]*+\) )*+ \) )++ )
-    | https?:// (?: [^\s()\[\]<>"`|] | \( [^\s()]*+ \) | \[ [^\s\[\]]*+ \] )++
+      \]\( <? (?!\[) (?P<target> (?: [^\s()<>] | \( (?: [^\s()] | \([^\s()]*+\) )*+ \) )++ )
+    | https?:// (?: [^\s()\[\]<>"`|] | \( [^\s()]*+ \) | \[ [^\s\[\]]*+ \] (?!\() )++
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -52,8 +52,9 @@ def as_typed(argument: str) -> str:
 
 def _spellings(text: str, *, is_bare: bool) -> set[str]:
     """As it stands, and as it is meant: a model may copy either."""
-    meant = _ESCAPE.sub("", text).replace("&amp;", "&")
-    return {text, meant, meant.rstrip(_SENTENCE_END) if is_bare else meant}
+    unescaped = _ESCAPE.sub("", text)
+    meant = unescaped.replace("&amp;", "&")
+    return {text, unescaped, meant, meant.rstrip(_SENTENCE_END) if is_bare else meant}
 
 
 def _loosely(url: Url) -> str:
