@@ -1,0 +1,53 @@
+"""The baselines for reading uncached pages. Each has one process for every core, as webward has workers."""
+
+import asyncio
+import multiprocessing
+import os
+import time
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+from mcp.client.stdio import stdio_client
+
+from bench.corpus import Sample
+from bench.speed.clients import AGENTS
+
+CORES = len(os.sched_getaffinity(0))
+
+
+def bare_trafilatura(samples: Sequence[Sample]) -> float:
+    """Pages a second, from memory to Markdown, with no network."""
+    bodies = [sample.body().decode(errors="replace") for sample in samples]
+    with multiprocessing.get_context("spawn").Pool(CORES) as pool:
+        pool.map(_extract, bodies[: 4 * CORES], chunksize=1)
+        began = time.perf_counter()
+        read = sum(pool.map(_extract, bodies, chunksize=4))
+        return read / (time.perf_counter() - began)
+
+
+def _extract(html: str) -> bool:
+    import trafilatura
+
+    return bool(trafilatura.extract(html, output_format="markdown", include_links=True, include_tables=True))
+
+
+async def mcp_server_fetch(program: Path, urls: Sequence[str]) -> float:
+    """Pages a second. With no Node on its PATH and no robots.txt to ask for, it is at its fastest."""
+    options = ["--ignore-robots-txt", "--allow-private-ips"]
+    server = StdioServerParameters(command=str(program), args=options, env={"PATH": ""})
+    left = iter(urls)
+
+    async def work(client: Client) -> int:
+        calls = (client.call_tool("fetch", {"url": url, "max_length": 12_000}) for url in left)
+        return sum([not (await call).is_error for call in calls])
+
+    async with AsyncExitStack() as stack:
+        quiet = stack.enter_context(Path(os.devnull).open("w"))  # noqa: ASYNC230, SIM115
+        clients = [await stack.enter_async_context(Client(stdio_client(server, quiet))) for _ in range(CORES)]
+        for client in clients:
+            await client.call_tool("fetch", {"url": urls[0]})
+        began = time.perf_counter()
+        read = await asyncio.gather(*(work(clients[number % CORES]) for number in range(len(AGENTS))))
+        return sum(read) / (time.perf_counter() - began)
