@@ -31,6 +31,7 @@ PING = b'{"id":1,"op":"ping"}'
         (b'{"id":7,"tool":["fetch_content"]}', 7),
         (b'{"id":7,"tool":"fetch_content","op":"ping"}', 7),
         (b'{"id":7,"op":"tools","agnet":"x"}', 7),
+        (b'{"id":7,"op":"tools","":0,"agnet":"x"}', 7),
         (b'{"id":7,"op":"tools","agent":5}', 7),
         (b'{"id":7,"op":"tools","fresh":"yes"}', 7),
         (b'{"id":7,"op":"cancel"}', 7),

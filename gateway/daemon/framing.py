@@ -83,7 +83,7 @@ def parse(line: bytes) -> Request:
         return None if value is None else str(value).strip() or None
 
     # A misspelt "agent" must not quietly become "default".
-    if unknown := next((name for name in message if name not in _FIELDS), None):
+    if (unknown := next((name for name in message if name not in _FIELDS), None)) is not None:
         raise BadRequestError(f'"{one_line(unknown, 40)}" is not a field (they are {", ".join(_FIELDS)})', call_id)
     tool, op, fresh, target = text("tool"), text("op"), message.get("fresh"), message.get("target")
     if (tool is None) == (op is None):
