@@ -140,3 +140,17 @@ def test_the_longest_lists_are_answered(gateway):
 def test_the_schema_does_not_offer_a_limit_that_is_refused(gateway, stored):
     least = gateway.call(op="tools")["data"]["tools"][2]["inputSchema"]["properties"]["limit"]["minimum"]
     assert [code(gateway.get(stored, limit=limit)) for limit in (least - 1, least)] == ["invalid_arguments", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("args", "meant"),
+    [
+        *[({"query": text}, {"query": text}) for text in ("a   b", "a\xa0b\u2028", "a\x9b", "a\x7f\U000e0041")],
+        ({"query": ["[]"]}, {"queries": ["[]"]}),
+        ({"queries": ["", "", "", "", "cats"]}, {"query": "cats"}),
+        ({"query": "cats", "domainFilter": "%2d, a.example"}, {"query": "cats", "domainFilter": ["a.example"]}),
+    ],
+)
+def test_the_call_in_a_message_is_exactly_what_was_meant(gateway, args, meant):
+    error = gateway.call(tool="web_search", args={**args, "stray": 1})["error"]
+    assert json.loads(error["message"].partition("web_search(")[2].removesuffix(")")) == error["suggestion"] == meant

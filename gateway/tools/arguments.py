@@ -4,6 +4,7 @@ What has one sensible meaning is converted. Anything else is a fault, which is a
 end with a call that would work.
 """
 
+import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -49,7 +50,11 @@ class Parameter:
 
 
 def spell(tool: str, arguments: Json) -> str:
-    return f"{tool}({orjson.dumps(arguments).decode()})"
+    """A call that can be copied from a message, which would lose any character or run of blanks left unescaped."""
+    text = orjson.dumps(arguments).decode()
+    if not text.isprintable():
+        text = "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
+    return f"{tool}({text})".replace("  ", r" \u0020")
 
 
 class Arguments:
@@ -100,10 +105,12 @@ class Arguments:
         most = self._parameters[_fold(many)].most or 1
         if len(items) > most:
             self.fault(f"{many} takes at most {most}, so send the rest in another call")
+            items = list(filter(str.strip, items))
         if not items:
             self.fault(f"{one} or {many} is needed")
             items = [stray for stray in self._strays if resembles and resembles.match(stray)] or [self._example[one]]
-        self.values = ({one: items[0]} if len(items) == 1 else {many: items[:most]}) | self.values
+        is_one = len(items) == 1 and not _is_strings(_parsed(items[0]))  # Alone, that would be read as a list.
+        self.values = ({one: items[0]} if is_one else {many: items[:most]}) | self.values
         return list(items[:most])
 
     def _take(self, name: str, value: object) -> None:

@@ -69,9 +69,9 @@ def _domain_filter(arguments: Arguments) -> Domains:
             entries.append(signed_domain(name))
         except ValueError:
             arguments.fault(f'"{one_line(name, 60)}" in domainFilter is not a bare host name')
-            with suppress(GatewayError):
+            with suppress(GatewayError, ValueError):
                 sign = "-" if name[0] in _DASHES else "+"
-                entries.append(sign + parse_url(name.lstrip(f"+*.{_DASHES}")).host)
+                entries.append(signed_domain(sign + parse_url(name.lstrip(f"+*.{_DASHES}")).host))
     domains = Domains.signed(entries)
     if domains.narrowed(Domains()) is None:
         arguments.fault("domainFilter excludes all that it includes")
