@@ -84,6 +84,8 @@ def test_a_listed_local_host_never_opens_cloud_metadata():
         ("//example.com/a", "https://example.com/a"),
         ("HTTP://Example.COM.:80/A/../B", "http://example.com/B"),
         ("localhost:3000/x", "http://localhost:3000/x"),
+        ("ht\ttps://exam\nple.com/", "https://example.com/"),
+        ("\0 https://example.com/", "https://example.com/"),
         ("localhost:443", "https://localhost/"),
         ("10.0.0.1/x", "http://10.0.0.1/x"),
         ("faß.de", "https://xn--fa-hia.de/"),
@@ -110,3 +112,8 @@ def test_any_text_is_refused_or_parses_to_a_fixed_point(text):
 )
 def test_an_at_sign_after_the_host_is_no_password(url):
     assert printable(url) == url
+
+
+def test_a_break_in_the_scheme_hides_no_password():
+    assert verdict("ht\ntps://me:hunter2@a.example/") == "invalid_url"
+    assert printable("ht\ntps://me:hunter2@a.example/") == "https://***@a.example/"

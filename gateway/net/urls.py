@@ -29,6 +29,7 @@ _USERINFO = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
+_SKIPPED = re.compile(r"\A[\s\x00-\x1f]+|[\t\n\r]+")
 _UNDECODED_BYTES = re.compile(r"[\udc80-\udcff]+")
 
 
@@ -72,7 +73,7 @@ class Url:
 
 def parse_url(text: str) -> Url:
     """Read a URL as a person or a model types it. With no scheme it is https, or http for a local host."""
-    text = text.strip()
+    text = _trimmed(text)
     if _SCHEME.match(text):
         return _parse(text)
     if text.startswith(("/", "\\", ".")) and not text.startswith("//"):
@@ -84,7 +85,12 @@ def parse_url(text: str) -> Url:
 
 def printable(text: str, limit: int = 200) -> str:
     """What a caller gave as a URL, made fit to repeat: one line, and no password."""
-    return one_line(_USERINFO.sub(r"\1***@", text.strip()[:MAX_URL_CHARS]), limit)
+    return one_line(_USERINFO.sub(r"\1***@", _trimmed(text)[:MAX_URL_CHARS]), limit)
+
+
+def _trimmed(text: str) -> str:
+    """Without what the parser skips, so that a scheme or a password is seen here wherever it is seen there."""
+    return _SKIPPED.sub("", text).rstrip()
 
 
 def _parse(text: str, base: str | None = None) -> Url:
