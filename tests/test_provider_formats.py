@@ -127,3 +127,15 @@ def test_any_reply_is_read_or_refused(provider, inner, status):
         found = read(provider, document, status)
         assert orjson.loads(orjson.dumps(found)) is not None
         assert status == 200 or isinstance(found, str)
+
+
+def test_an_event_stream_may_start_with_a_byte_order_mark():
+    data = json.dumps(tool_result('{"results": [{"url": "https://a.example/"}]}'))
+    [hit] = KEYLESS.read(Reply(200, {"Content-Type": "text/event-stream"}, f"\ufeffdata: {data}\n\n".encode())).hits
+    assert hit.url == "https://a.example/"
+
+
+@pytest.mark.parametrize(("given", "day"), [("2024-02-29T10:00:00Z", "2024-02-29"), ("2024-02-30", None), (5, None)])
+def test_a_date_is_a_real_day_or_absent(given, day):
+    [hit] = read(EXA, {"results": [{"url": "https://a.example/", "publishedDate": given}]})
+    assert hit.published == day

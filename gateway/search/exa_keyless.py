@@ -3,6 +3,7 @@
 Its advanced tool is used: only that one has real filters, and it answers in JSON, so no page can pose as a result.
 """
 
+import codecs
 import re
 from dataclasses import dataclass, replace
 
@@ -66,7 +67,8 @@ def _message(reply: Reply) -> Json:
     if "text/event-stream" not in reply.headers.get("Content-Type", "").lower():
         return as_object(reply.body)
     # Split as bytes: U+2028 and U+0085 arrive unescaped, and end no line.
-    for event in b"\n".join(reply.body.splitlines()).split(b"\n\n")[: provider.MAX_HITS]:
+    lines = reply.body.removeprefix(codecs.BOM_UTF8).splitlines()
+    for event in b"\n".join(lines).split(b"\n\n")[: provider.MAX_HITS]:
         message = as_object(b"\n".join(line[5:] for line in event.split(b"\n") if line.startswith(b"data:")))
         if "result" in message or "error" in message:
             return message

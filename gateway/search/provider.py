@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from enum import StrEnum, auto
 from typing import Protocol
 
@@ -17,7 +18,6 @@ MAX_SNIPPET_CHARS = 3000
 MAX_HITS = 100
 
 _PLAIN_URL = re.compile(r"https?://[^\s\\]{1,2000}")
-_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,14 +109,20 @@ def hit(url: object, title: str, published: object, snippet: str) -> Hit | None:
         parsed = parse_url(given)
     except GatewayError:
         return None
-    date = _DATE.match(as_text(published))
     return Hit(
         url=given if _PLAIN_URL.fullmatch(given) else str(parsed),
         host=parsed.host,
         title=one_line(title, 200),
-        published=date[0] if date else None,
+        published=_day(as_text(published)),
         snippet=one_line(snippet, MAX_SNIPPET_CHARS),
     )
+
+
+def _day(timestamp: str) -> str | None:
+    try:
+        return date.fromisoformat(timestamp[:10]).isoformat()
+    except ValueError:
+        return None
 
 
 def by_status(status: int, detail: str) -> ProviderError:
