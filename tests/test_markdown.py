@@ -184,3 +184,20 @@ def test_no_soup_of_tags_loses_a_word_or_misplaces_a_heading(tags):
     assert reading.content.isascii() or "•" in reading.content
     for offset, _, text in reading.headings:
         assert text.split()[0] in reading.content[offset:].partition("\n")[0]
+
+
+def test_a_formula_shows_no_script_or_style():
+    markup = "<p>Let <math><mi>x</mi><script>run()</script><style>a{}</style></math> be.</p>"
+    assert whole_page(markup).content == "Let $x$ be."
+
+
+def test_inline_code_keeps_no_carriage_return():
+    assert whole_page("<p><code>a&#13;\nb</code></p>").content == "`a b`"
+
+
+@pytest.mark.parametrize("gap", ["", "\n"], ids=["before-7.2", "since-7.2"])
+def test_sphinx_source_pages_give_the_source_alone(gap):
+    start = f'<div class="viewcode-block">{gap}<a class="viewcode-back" href="../api.html">[docs]</a>{gap}'
+    source = "import os\n\n\n{0}class A:\n{0}    def f(self): ...{1}\n\n{0}    def g(self): ...{1}{1}\nx = 1"
+    markup = f"<pre>{source.format(start, f'</div>{gap}')}</pre>"
+    assert whole_page(markup).content == f"```\n{source.format('', '')}\n```"

@@ -16,6 +16,7 @@ _RUNS = re.compile(f"[{_JOINERS}]{{3,}}")  # Emoji and many scripts need one or 
 
 def seen(text: str) -> str:
     text = clean(text).replace("\xa0", " ")  # A no-break space would keep findText from a phrase.
+    text = text.replace("\r", "")  # Only those before a line feed are left, and rendering may part the two.
     return _RUNS.sub("", _ALONE.sub("", text)) if not text.isascii() and _SUSPECT.search(text) else text
 
 

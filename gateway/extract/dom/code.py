@@ -29,6 +29,8 @@ _NO_LANGUAGE = frozenset({"default", "none", "plain", "plaintext", "undefined", 
 
 
 def plain_code(body: Element) -> None:
+    for link in body.select("pre a.viewcode-back"):
+        _drop_back_link(link)
     for table in outermost([table for table in body.select("table") if _is_numbered_code(table)]):
         _drop_numbers(table)
     for code in dict.fromkeys(filter(None, map(parent, body.select("code > br")))):
@@ -42,6 +44,18 @@ def plain_code(body: Element) -> None:
         block.clear()
         block.tag = "div"  # It keeps its id and its class, which say what it is.
         block.extend(piece for piece in pieces if piece.text.strip())
+
+
+def _drop_back_link(link: Element) -> None:
+    """Sphinx puts a "[docs]" link before each definition. Since 7.2 it also adds line breaks that the source lacks."""
+    before, after, block = link.previous_sibling, link.next_sibling, parent(link)
+    if block and isinstance(before, Text) and before.data == "\n":
+        for text in (before, after, block.next_sibling):
+            if isinstance(text, Text):
+                text.data = text.data.removeprefix("\n")
+    if block and block.matches(".viewcode-block"):
+        block.tag = "span"
+    link.clear()
 
 
 def _is_numbered_code(table: Element) -> bool:

@@ -45,6 +45,7 @@ def _source(formula: Element) -> tuple[str, bool]:
     """The TeX, if there is any, and whether it stands on a line of its own."""
     if formula.tag == "script":
         return formula.text, "display" in (formula.attr("type") or "")
+    formula.remove("script, style")
     if picture := formula if formula.tag == "img" else formula.select_one("div.math img:only-child"):
         return picture.attr("alt") or "", formula.tag == "div"
     if math := formula if formula.tag == "math" else formula.select_one("math"):
