@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from typing import Any
 
 from pydantic import ValidationError
@@ -24,6 +25,7 @@ _NOT_WHOLE = {
     float: " in digits, without a decimal point",
     type(None): ", not null; leave the key out for the default",
 }
+_ODD_NUMBER = re.compile(r".\d\|\w|\d[, ]\|\d")  # 45s, 045, 12,000 or 12 000, with | where the parser stopped.
 _UNITS = {"timeout": "seconds", "ttl": "seconds", "maxBytes": "bytes", "maxInlineContentChars": "characters"}
 
 
@@ -41,7 +43,8 @@ def decode(raw: bytes) -> Any:
     except json.JSONDecodeError as error:
         if not error.doc.strip():
             raise SettingsError("the file is empty; write {} in it for the defaults") from None
-        raise SettingsError(f"not JSON at line {error.lineno}, column {error.colno}: {_mistake(error)}") from None
+        lines = re.split(r"\r\n?|\n", error.doc[: error.pos])  # The parser's own count knows only \n.
+        raise SettingsError(f"not JSON at line {len(lines)}, column {len(lines[-1]) + 1}: {_mistake(error)}") from None
     except UnicodeDecodeError:
         raise SettingsError("the file is not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
@@ -94,15 +97,27 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _mistake(error: json.JSONDecodeError) -> str:
     """The likely cause, which the parser's own words seldom name."""
-    last, rest = error.doc[: error.pos].rstrip()[-1:], error.doc[error.pos :].strip()
+    before, rest = error.doc[: error.pos], error.doc[error.pos :].strip(" \t\r\n")
+    last = before.rstrip()[-1:]
     if not rest:
         return "the file ends before every { and [ is closed"
+    if not rest[0].isprintable():
+        name = unicodedata.name(rest[0], "control character").lower()
+        return f"there is an invisible character here (U+{ord(rest[0]):04X}, {name}); delete it"
+    if error.doc.startswith("{\\rtf"):
+        return "the file is rich text (RTF); save it as plain text"
     if rest.startswith("```"):
         return "this is a Markdown fence; keep only what is inside it"
     if rest.startswith(("//", "/*", "#")):
         return "JSON has no comments; remove this one"
     if re.match(r".?,\s*[]}]", last + rest):
         return "JSON allows no comma after the last item; remove it"
+    if _ODD_NUMBER.fullmatch(before[-2:] + "|" + error.doc[error.pos]):
+        return "a number is plain digits, with no unit, separator or leading zero"
+    if error.msg.startswith("Invalid \\"):
+        return "a backslash starts an escape in JSON; write it twice, or use / in a path"
+    if error.msg.startswith("Expecting ':'"):
+        return "a colon must follow each key"
     if error.msg.startswith("Expecting ','"):
         return "a comma is missing before this, or a quote or bracket is unmatched"
     if error.msg.startswith(("Expecting property name", "Expecting value")):

@@ -206,3 +206,19 @@ def test_a_bad_status_is_reported_with_retry_after(gateway, origin, status, head
     assert str(status) in error["message"]
     assert str(wait or "") in error["message"]
     assert "instructions" not in error["message"]
+
+
+@pytest.mark.parametrize(
+    ("label", "text", "encoding"),
+    [
+        ("text/plain", 'Write <meta charset="koi8-r"> first, café.', "utf-8"),
+        ("application/json", '{"head": "<META charset=shift_jis>", "name": "café"}', "utf-8"),
+        ("text/markdown", 'Write `<meta charset="koi8-r">` first, café.', "utf-8"),
+        ("text/plain", f'<meta charset="utf-8"> {RUSSIAN}', "windows-1251"),
+        ("text/plain; charset=iso-8859-15", '<meta charset="utf-8"> 5 €', "iso-8859-15"),
+        ("text/plain", '<meta charset="utf-8"> café', "utf-16"),
+        ("text/xml", '<?xml version="1.0" encoding="iso-8859-15"?><a><meta charset="utf-8"/>5 €</a>', "iso-8859-15"),
+    ],
+)
+def test_a_meta_charset_outside_html_is_only_text(gateway, origin, label, text, encoding):
+    assert page(gateway.fetch(origin.serve("/", text.encode(encoding), type=label)))["content"] == text

@@ -11,11 +11,11 @@ from gateway.extract.dom.elements import line
 
 _DATE = re.compile(r"\s*([12]\d{3})[-/]?([01]\d)[-/]?([0-3]\d)(?![0-9]{1,5}\b)")
 _PUBLISHED = (
-    "meta[property='article:published_time'], meta[name='article:published_time'], [itemprop=datePublished], "
-    "meta[name=date i], meta[name='dc.date' i], meta[name='dcterms.issued' i], meta[name=citation_publication_date], "
-    "meta[name=pubdate]"
+    "meta[property='article:published_time' i], meta[name='article:published_time' i], [itemprop=datePublished], "
+    "meta[name=date i], meta[name='dc.date' i], meta[name='dcterms.issued' i], meta[name=citation_publication_date i], "
+    "meta[name=pubdate i]"
 )
-_MODIFIED = "meta[property='article:modified_time'], [itemprop=dateModified], meta[name='dcterms.modified' i]"
+_MODIFIED = "meta[property='article:modified_time' i], [itemprop=dateModified], meta[name='dcterms.modified' i]"
 _IN_JSON = {key: re.compile(rf'"{key}"\s*:\s*"([^"]{{8,40}})"') for key in ("datePublished", "dateModified")}
 
 _WALL_CHARS = 1000

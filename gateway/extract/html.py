@@ -22,7 +22,7 @@ def parse(html: str) -> turbohtml.Document:
 
 
 def read_html(html: str, job: Job, chooser: Chooser, page_bytes: int) -> Reading:
-    page = parse(_SELF_CLOSED.sub(r"<\1></\2>", html) if "xhtml" in job.content_type else html)
+    page = parse(_SELF_CLOSED.sub(r"<\1></\2>", html) if "xhtml" in job.content_type.lower() else html)
     base = page.base_url(job.url)
     refresh, facts = page.meta_refresh(base), read_facts(page)
     sheet = Sheet(visible_body(page))

@@ -23,7 +23,7 @@ _INLINE = re.compile(
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 _ABSOLUTE = re.compile(r"[a-z][a-z0-9+.-]*:", re.IGNORECASE)
-_FRONT_MATTER = re.compile(r"---\r?\n.{0,5000}?\n---\r?\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\s*+---[ \t\r]*+\n.{0,5000}?\n---[ \t\r]*+\n", re.DOTALL)
 _MARKUP = re.compile(r"\]\([^)]*\)|[`*\[]")
 _TITLE = re.compile(r"^(?:# |title: )[ \"']*(.+)", re.MULTILINE)
 

@@ -1,8 +1,9 @@
 """Extraction's one entry point: bytes in, text out."""
 
+import re
 from dataclasses import replace
 
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_encoding, html_to_unicode
 
 from gateway.extract.choose import Chooser
 from gateway.extract.dom.characters import seen
@@ -14,8 +15,12 @@ from gateway.wire import Code, GatewayError
 
 MAX_TITLE_CHARS = 200
 
+_META_TAG = re.compile(rb"<meta", re.IGNORECASE)
+
 
 def read(job: Job, body: bytes, chooser: Chooser) -> Reading:
+    if not body.strip():
+        raise GatewayError(Code.NO_CONTENT, "The server sent an empty page. Check the URL, or use another source.")
     reading = _by_format(job, body, chooser)
     if reading.refresh:
         return reading
@@ -35,7 +40,10 @@ def read(job: Job, body: bytes, chooser: Chooser) -> Reading:
 
 
 def decode(job: Job, body: bytes) -> str:
-    return html_to_unicode(job.content_type, body, url=job.url)[1]
+    label = job.content_type
+    if job.format != "html":  # Here a <meta charset> is only quoted, so the library must not see it.
+        label = f"text/plain; charset={html_encoding(label, _META_TAG.sub(b'', body), url=job.url)}"
+    return html_to_unicode(label, body, url=job.url)[1]
 
 
 def _by_format(job: Job, body: bytes, chooser: Chooser) -> Reading:

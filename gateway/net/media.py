@@ -11,11 +11,13 @@ from gateway.wire import Code, GatewayError
 
 _CONTROL = re.compile(rb"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
 _HTML_START = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*+"
+    rb"(?:\xef\xbb\xbf|\s)*+(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*+"
     rb"<(?:!doctype\s+html|html|head|body|title|meta|link|script|style|div|p|h[1-6]|a|b|br|table|article|main)[\s>/]",
     re.IGNORECASE | re.DOTALL,
 )
 _PDF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
+_UTF_32 = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)
+_UNMARKED_UTF_16 = re.compile(rb"\0?(?:[\t\n\r -~]\0){8}")
 _NO_LABEL = ("", "application/octet-stream", "application/unknown", "unknown/unknown", "*/*")
 _MEDIA = ("image/", "audio/", "video/", "font/")
 _TEXT_WITH_MEDIA_LABEL = ("image/svg+xml", "video/mp2t")  # Servers take TypeScript's .ts for video.
@@ -35,6 +37,12 @@ def identify(content_type: str, head: bytes) -> Format:
     if _PDF_START.match(head) or (label == "application/pdf" and b"%PDF-" in head[:1024]):
         return Format.PDF
     is_labelled_wide = "utf-16" in content_type.lower() and not filetype.guess_mime(head)
+    if head.startswith(_UTF_32) or (_UNMARKED_UTF_16.match(head) and not is_labelled_wide):
+        form = "UTF-32" if head.startswith(_UTF_32) else "UTF-16 with no byte order mark or charset"
+        raise GatewayError(
+            Code.UNSUPPORTED_TYPE,
+            f"The URL holds text in {form}, which webward does not decode. Look for a version in UTF-8.",
+        )
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or is_labelled_wide:
         head = head.replace(b"\0", b"").lstrip(b"\xff\xfe")  # Enough to recognise markup.
     elif binary := _binary_type(label, head):
