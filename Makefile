@@ -2,11 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 DEV := .venv/.dev
+ATHERIS := .venv/.atheris
 TORCH := .venv/.torch
 WCXB = $(or $(DATA),$(error Name a copy of WCXB: make $@ DATA=FOLDER. See docs/extraction.md))
+FUZZ_SECONDS ?= 600
+FUZZ := $(addprefix fuzz-,framing arguments urls providers pages)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: run test lint check install clean model bench-extract bench-links bench-manuals bench-scaling
+.PHONY: run test lint check install clean model bench bench-extract bench-links bench-manuals bench-scaling fuzz $(FUZZ)
 
 run: $(READY)
 	@exec $(BIN)/webward serve
@@ -20,6 +23,14 @@ lint: $(DEV)
 	$(BIN)/mypy
 
 check: lint test
+
+fuzz: $(FUZZ)
+
+# An input that fails is saved as .fuzz/TARGET-crash-HASH. To run it again: make fuzz-TARGET INPUTS=FILE
+$(FUZZ): fuzz-%: $(ATHERIS)
+	@mkdir -p .fuzz/$*
+	PYTHONPATH=tests nice $(BIN)/python -m fuzz $* -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=.fuzz/$*- \
+		$(or $(INPUTS),.fuzz/$*)
 
 install: $(READY)
 
@@ -45,10 +56,14 @@ $(DEV): $(READY)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@touch $@
 
+$(ATHERIS): $(DEV)
+	$(BIN)/pip install --quiet --editable '.[fuzz]'
+	@touch $@
+
 $(TORCH): $(READY)
 	@: $(if $(WCXB),)
 	$(BIN)/pip install --quiet --editable '.[model]'
 	@touch $@
 
 clean:
-	rm -rf .venv .hypothesis .mypy_cache .pytest_cache .ruff_cache
+	rm -rf .venv .fuzz .hypothesis .mypy_cache .pytest_cache .ruff_cache
