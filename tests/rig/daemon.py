@@ -53,6 +53,11 @@ class Client:
         """Replies in the order of their ids."""
         return sorted((self.read() for _ in range(count)), key=lambda reply: reply["id"])
 
+    def read_rest(self):
+        """Hang up politely, and return every reply still to come, in the order of their ids."""
+        self.socket.shutdown(socket.SHUT_WR)
+        return sorted(iter(self.read, None), key=lambda reply: reply["id"])
+
     def call(self, **request):
         call_id = self.send(**request)
         reply = self.read()
@@ -77,7 +82,7 @@ class Gateway:
         self.socket = self.profile / "gateway.sock"
         self.network = {"allowRanges": ["127.0.0.1/32"], "nameservers": [dns.address]}
         self.process = None
-        self._mocks = mocks
+        self.command = [sys.executable, "-P", Path(__file__).with_name("launcher.py"), self.profile, mocks]
         self.configure()
 
     def configure(self, network=None, **settings):
@@ -86,10 +91,9 @@ class Gateway:
         draft.replace(self.settings)
 
     def start(self, **environment):
-        command = [sys.executable, "-P", Path(__file__).with_name("launcher.py"), self.profile, self._mocks]
         with (self.profile / "stderr.log").open("ab") as log:
             self.process = subprocess.Popen(
-                command, stdout=subprocess.PIPE, stderr=log, env=clean_environment(**environment)
+                self.command, stdout=subprocess.PIPE, stderr=log, env=clean_environment(**environment)
             )
         assert self.process.stdout.readline() == b"ready\n", self.log
         return self
@@ -128,6 +132,9 @@ class Gateway:
             if int(parent) == self.process.pid and state != "Z":
                 found.append(int(status.parent.name))
         return found
+
+    def descriptors(self):
+        return {int(path.name) for path in Path(f"/proc/{self.process.pid}/fd").iterdir()}
 
     def connect(self, path=None):
         return Client(path or self.socket)

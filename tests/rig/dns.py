@@ -10,12 +10,15 @@ class Dns:
     def __init__(self):
         self.answers = {}
         self.queries = []
+        self.is_silent = False
         outer = self
 
         class Handler(socketserver.BaseRequestHandler):
             def handle(self):
                 packet, sock = self.request
-                sock.sendto(outer._reply(DNSRecord.parse(packet)).pack(), self.client_address)
+                reply = outer._reply(DNSRecord.parse(packet))
+                if not outer.is_silent:
+                    sock.sendto(reply.pack(), self.client_address)
 
         self._server = socketserver.UDPServer(("127.0.0.1", 0), Handler)
         self.address = f"127.0.0.1:{self._server.server_address[1]}"

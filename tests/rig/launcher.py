@@ -1,12 +1,53 @@
-"""The daemon, with its providers at the test's mocks: `launcher.py PROFILE MOCK_ORIGIN`."""
+"""The daemon, with its providers at the test's mocks: `launcher.py PROFILE MOCK_ORIGIN [fork]`.
 
+If PROFILE/clock exists, the daemon's wall clock is off by the seconds that it holds.
+With `fork`, lines on standard input start and kill a daemon by turns, and the imports are paid for only once.
+"""
+
+import os
+import signal
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
-from gateway.daemon.lifecycle import Daemon
-from gateway.paths import locate
-from gateway.search.providers import Endpoints
+profile, mocks, *forks = sys.argv[1:]
 
-profile, mocks = sys.argv[1:]
-endpoints = Endpoints(exa=f"{mocks}/exa", exa_keyless=f"{mocks}/mcp", brave=f"{mocks}/brave")
-Daemon(locate(Path(profile)), endpoints).serve(on_ready=lambda: print("ready", flush=True))
+if (offset := Path(profile, "clock")).exists():  # Before the imports, some of which keep the function.
+    true_ns = time.time_ns
+    time.time_ns = lambda: true_ns() + int(offset.read_text()) * 10**9
+    time.time = lambda: time.time_ns() / 1e9
+
+from gateway.daemon.lifecycle import Daemon  # noqa: E402
+from gateway.paths import locate  # noqa: E402
+from gateway.search.providers import Endpoints  # noqa: E402
+
+
+def serve():
+    endpoints = Endpoints(exa=f"{mocks}/exa", exa_keyless=f"{mocks}/mcp", brave=f"{mocks}/brave")
+    Daemon(locate(Path(profile)), endpoints).serve(on_ready=lambda: os.write(1, b"ready\n"))
+
+
+def serve_and_kill():
+    os.write(1, b"ready\n")
+    while sys.stdin.readline():
+        if not (daemon := os.fork()):
+            try:
+                serve()
+            except Exception as error:
+                os.write(1, f"{error!r}\n".encode())
+            os._exit(1)
+        sys.stdin.readline()
+        workers = []
+        with suppress(OSError):
+            workers = Path(f"/proc/{daemon}/task/{daemon}/children").read_text().split()
+        for pid in (daemon, *map(int, workers)):  # A worker would go by itself, but only once it has loaded.
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        os.write(1, b"ended by %d\n" % os.waitstatus_to_exitcode(os.waitpid(daemon, 0)[1]))
+
+
+if forks:
+    serve_and_kill()
+else:
+    serve()
