@@ -237,8 +237,11 @@ def _take_lock(path: Path) -> io.FileIO:
     for _ in range(10):  # A client may hold it for an instant, to see whether a daemon runs.
         with suppress(BlockingIOError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            lock.truncate(0)
-            lock.write(b"%d\n" % os.getpid())
+            try:
+                lock.truncate(0)
+                lock.write(b"%d\n" % os.getpid())
+            except OSError as error:
+                raise SetupError(f"Cannot write {path}: {error.strerror}. Check the disk's free space.") from error
             return lock
         time.sleep(0.02)
     with lock:

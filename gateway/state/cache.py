@@ -9,6 +9,7 @@ import math
 import secrets
 import sqlite3
 import time
+import zlib
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from dataclasses import fields
@@ -46,7 +47,8 @@ _MIGRATIONS = [
         response TEXT REFERENCES responses ON DELETE CASCADE, document TEXT, PRIMARY KEY (response, document)
     ) WITHOUT ROWID;
     CREATE INDEX holds_by_document ON holds (document)
-    """
+    """,
+    "ALTER TABLE bodies ADD COLUMN checksum INTEGER",  # SQLite notices damage to its own structure, but not to text.
 ]
 _KINDS: dict[str, type[Document]] = {"page": Page, "search": Search}
 _COLUMNS = {column.name for column in fields(Document)}
@@ -96,7 +98,7 @@ class Cache:
     ) -> str:
         """Store a response and return its id. The same items always get the same id, for as long as it lives."""
         encoded = orjson.dumps(items)
-        digest = hashlib.sha256(noun.encode() + encoded).digest()
+        digest = _digest(noun, encoded)
         known = self._live_response("digest", digest, bounds.ttl)
         if known and all(self._db.look_up(_IS_STORED, document.id) for document in documents):
             self.renew(known["id"])
@@ -152,6 +154,7 @@ class Cache:
 
     async def clear(self) -> int:
         def work(db: sqlite3.Connection) -> int:
+            self._db.drop_damaged()
             db.execute("DELETE FROM responses")
             return db.execute("DELETE FROM documents").rowcount
 
@@ -166,11 +169,17 @@ class Cache:
         row = self._db.look_up(f"SELECT * FROM documents JOIN bodies USING (id) WHERE {column} = ?", value)
         if row is None:
             return None
+        if row["checksum"] not in (None, _checksum(row["id"], row["kind"], row["facts"], row["content"])):
+            self._db.report_damage()
+            return None
         self._used[row["id"]] = time.time()
         return _KINDS[row["kind"]](**{name: row[name] for name in _COLUMNS}, **orjson.loads(row["facts"]))
 
     def _live_response(self, column: str, value: str | bytes, ttl: float) -> sqlite3.Row | None:
         row = self._db.look_up(f"SELECT * FROM responses WHERE {column} = ?", value)
+        if row and row["digest"] != _digest(row["noun"], row["items"]):
+            self._db.report_damage()
+            return None
         return row if row and self._renewed.get(row["id"], row["given_at"]) > time.time() - ttl else None
 
     async def _write(self, work: Callable[[sqlite3.Connection], T]) -> T:
@@ -188,6 +197,14 @@ class Cache:
         return result
 
 
+def _digest(noun: str, items: bytes) -> bytes:
+    return hashlib.sha256(noun.encode() + items).digest()
+
+
+def _checksum(document_id: str, kind: str, facts: bytes, content: str) -> int:
+    return zlib.crc32(content.encode(), zlib.crc32(f"{document_id}{kind}".encode() + facts))
+
+
 def _insert(db: sqlite3.Connection, name: str, document: Document, key: str | None) -> None:
     facts = {fact.name: getattr(document, fact.name) for fact in fields(document) if fact.name not in _COLUMNS}
     kind = "page" if isinstance(document, Page) else "search"
@@ -196,7 +213,8 @@ def _insert(db: sqlite3.Connection, name: str, document: Document, key: str | No
         "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (document.id, key, kind, name, document.size, document.stored_at, document.max_age, grace, time.time()),
     )
-    db.execute("INSERT INTO bodies VALUES (?, ?, ?)", (document.id, orjson.dumps(facts), document.content))
+    body = orjson.dumps(facts), document.content
+    db.execute("INSERT INTO bodies VALUES (?, ?, ?, ?)", (document.id, *body, _checksum(document.id, kind, *body)))
 
 
 def _newest_holds(db: sqlite3.Connection) -> set[str]:
@@ -206,6 +224,10 @@ def _newest_holds(db: sqlite3.Connection) -> set[str]:
 
 def _expire(db: sqlite3.Connection, ttl: float) -> None:
     now = time.time()
+    # After the clock is set back, what is stamped in the future would outlast everything else.
+    db.execute("UPDATE responses SET given_at = :now WHERE given_at > :now", {"now": now})
+    db.execute("UPDATE documents SET used_at = :now WHERE used_at > :now", {"now": now})
+    db.execute("UPDATE documents SET key = NULL WHERE stored_at > ? AND key IS NOT NULL", (now,))
     query = "SELECT given_at FROM responses ORDER BY given_at DESC LIMIT 1 OFFSET ?"
     [overflow] = db.execute(query, (MAX_RESPONSES,)).fetchone() or [-math.inf]
     db.execute("DELETE FROM responses WHERE given_at <= ?", (max(now - ttl, overflow),))

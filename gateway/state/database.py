@@ -4,8 +4,10 @@ import asyncio
 import logging
 import os
 import sqlite3
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,84 +17,145 @@ from gateway.wire import Code, GatewayError, SetupError
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
+_FAULTS = (sqlite3.Error, OSError, UnicodeDecodeError)  # The last is SQLite's complaint, quoting a garbled schema.
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_UNDECODABLE = "Could not decode to UTF-8"  # From Python's sqlite3, which gives it no code.
+_PARTS = ("", "-wal", "-shm")
 
 
 class StoreError(GatewayError):
-    def __init__(self, path: Path, cause: sqlite3.Error) -> None:
+    def __init__(self, path: Path, cause: Exception) -> None:
         super().__init__(Code.INTERNAL, _explain(path, cause))
+
+
+class _DamageError(sqlite3.DatabaseError):
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
 
 
 class Database:
     def __init__(self, path: Path, migrations: Sequence[str], *, expendable: bool) -> None:
-        """`migrations[n]` takes the schema from version n to n + 1. An `expendable` file, if damaged, is set aside."""
+        """`migrations[n]` takes the schema from version n to n + 1.
+
+        An `expendable` file is set aside whenever it is found damaged, and an empty one takes its place.
+        """
         self.path = path
+        self._migrations = migrations
+        self._expendable = expendable
+        self._writer: sqlite3.Connection | None = None
+        self._reader: sqlite3.Connection | None = None
+        self._reading = threading.Lock()
         try:
-            try:
-                self._writer = _open(path, migrations)
-            except sqlite3.Error as error:
-                if not (expendable and _is_damage(error)):
-                    raise
-                _set_aside(path)
-                self._writer = _open(path, migrations)
-        except sqlite3.Error as error:
+            self._attempt(lambda db: None)
+        except _FAULTS as error:
             raise SetupError(_explain(path, error)) from error
-        self._reader = sqlite3.connect(path, isolation_level=None, timeout=0)
-        self._reader.row_factory = sqlite3.Row
         self._thread = ThreadPoolExecutor(1, path.stem)
 
     def look_up(self, query: str, *values: object) -> sqlite3.Row | None:
         """One row by an index, at once: in WAL mode a reader does not wait for the writer."""
-        try:
-            rows = self._reader.execute(query, values).fetchall()
-        except sqlite3.Error as error:
-            raise StoreError(self.path, error) from error
+        with self._reading:
+            if self._reader is None:  # The file has been set aside.
+                return None
+            try:
+                rows = self._reader.execute(query, values).fetchall()
+            except _FAULTS as error:
+                if not (self._expendable and _is_damage(error)):
+                    raise StoreError(self.path, error) from error
+                self.report_damage()
+                return None
         return rows[0] if rows else None
 
     async def transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Run `work` in the writer thread. What it did is committed when this returns, and undone if this raises."""
-        return await self._in_thread(lambda: self._transact(work))
+        """Run `work` in the writer thread. What it did is committed when this returns, and undone if this raises.
+
+        If it finds an expendable file damaged, it is run again on the empty one.
+        """
+
+        def job(db: sqlite3.Connection) -> T:
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                return work(db)
+
+        return await self._in_thread(job)
 
     async def compact(self) -> None:
         """Give free pages back to the disk and empty the write-ahead log, so that what was deleted is gone."""
         script = "PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)"
-        await self._in_thread(lambda: self._writer.executescript(script).close())
+        await self._in_thread(lambda db: db.executescript(script).close())
+
+    def report_damage(self) -> None:
+        """Have an expendable file set aside before the next transaction."""
+        assert self._expendable
+        self._thread.submit(self._set_aside, self._writer)
+
+    def drop_damaged(self) -> None:
+        """Delete the file that was set aside, if any."""
+        _remove(Path(f"{self.path}.damaged"))
 
     def close(self) -> None:
         self._thread.shutdown()
-        self._reader.close()
-        self._writer.close()
+        self._disconnect()
 
-    async def _in_thread(self, job: Callable[[], T]) -> T:
+    async def _in_thread(self, job: Callable[[sqlite3.Connection], T]) -> T:
         try:
             # Shielded, since a batch may hold the rows of others besides the caller that gave up.
-            return await asyncio.shield(asyncio.wrap_future(self._thread.submit(job)))
-        except sqlite3.Error as error:
+            return await asyncio.shield(asyncio.wrap_future(self._thread.submit(self._attempt, job)))
+        except _FAULTS as error:
             raise StoreError(self.path, error) from error
 
-    def _transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        with self._writer:
-            self._writer.execute("BEGIN IMMEDIATE")
-            return work(self._writer)
+    def _attempt(self, job: Callable[[sqlite3.Connection], T]) -> T:
+        try:
+            return job(self._connect())
+        except _FAULTS as error:
+            if not (self._expendable and _is_damage(error)):
+                raise
+        self._set_aside(self._writer)
+        return job(self._connect())
+
+    def _connect(self) -> sqlite3.Connection:
+        """Every job comes by here, so a file that could not be made on a full disk is tried again."""
+        if self._writer is None:
+            self._writer = _open(self.path, self._migrations)
+        if self._reader is None:
+            reader = sqlite3.connect(self.path, isolation_level=None, timeout=0, check_same_thread=False)
+            reader.execute("PRAGMA user_version").fetchall()  # Opens the log now, while there are descriptors.
+            reader.row_factory = sqlite3.Row
+            self._reader = reader
+        return self._writer
+
+    def _disconnect(self) -> None:
+        with self._reading:
+            connections, self._reader, self._writer = (self._reader, self._writer), None, None
+        for connection in filter(None, connections):
+            connection.close()
+
+    def _set_aside(self, damaged: sqlite3.Connection | None) -> None:
+        if damaged is not self._writer:  # Several calls met the same damage, and the first has dealt with it.
+            return
+        log.warning("%s is damaged. It is kept as %s.damaged, and an empty one is made.", self.path, self.path.name)
+        self._disconnect()
+        self.drop_damaged()
+        for suffix in _PARTS:
+            if (part := Path(f"{self.path}{suffix}")).exists():
+                part.replace(f"{self.path}.damaged{suffix}")
 
 
 def _open(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
-    os.close(open_private(path))  # SQLite gives its side files the main file's mode.
+    if not path.exists():
+        _create(path)
+    if not path.stat().st_size:  # SQLite would take it for a new one.
+        raise _DamageError
+    if (version := _version(path)) > len(migrations):
+        raise SetupError(
+            f"{path} was written by a newer webward (format {version}; this one reads up to {len(migrations)}). "
+            "It has been left untouched. Upgrade webward, or move the file away."
+        )
     db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
     try:
-        version = db.execute("PRAGMA user_version").fetchone()[0]
-        if version > len(migrations):
-            raise SetupError(
-                f"{path} was written by a newer webward (format {version}; this one reads up to {len(migrations)}). "
-                "It has been left untouched. Upgrade webward, or move the file away."
-            )
-        if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-            fault = sqlite3.DatabaseError(verdict)
-            fault.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
-            raise fault
+        if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise _DamageError
         # With WAL, NORMAL loses no commit when the process is killed, and stays consistent when the power fails.
         db.executescript(
-            "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             "PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8388608;"
             "PRAGMA secure_delete = ON;"  # Only some builds of SQLite overwrite what is deleted unless asked.
         )
@@ -105,21 +168,35 @@ def _open(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
     return db
 
 
-def _is_damage(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
+def _create(path: Path) -> None:
+    """Under another name at first, so that neither a kill nor a full disk leaves a file that looks cut short."""
+    draft = Path(f"{path}.new")
+    os.close(open_private(draft, os.O_RDWR | os.O_TRUNC))  # SQLite gives its side files the main file's mode.
+    with closing(sqlite3.connect(draft)) as db:
+        db.executescript("PRAGMA journal_mode = OFF; PRAGMA auto_vacuum = INCREMENTAL")
+    _remove(path)  # The log of a file that was moved away would be replayed into this one.
+    draft.replace(path)
 
 
-def _explain(path: Path, error: sqlite3.Error) -> str:
-    remedy = (
-        "It is damaged: stop the daemon and move the file away, and an empty one is made"
-        if _is_damage(error)
-        else "Check the disk's free space and the file's permissions"
-    )
-    return f"{path} cannot be used: {error}. {remedy}."
+def _remove(path: Path) -> None:
+    for suffix in _PARTS:
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
-def _set_aside(path: Path) -> None:
-    log.warning("%s is damaged. It is kept as %s.damaged, and an empty one is made.", path, path.name)
-    for suffix in ("", "-wal", "-shm"):
-        if (part := Path(f"{path}{suffix}")).exists():
-            part.replace(f"{path}.damaged{suffix}")
+def _version(path: Path) -> int:
+    # On closing, a writer would fold in a log that a kill left behind, and a reader would leave an empty one.
+    mode = "ro" if Path(f"{path}-wal").exists() else "rw"
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", uri=True)) as db:
+        return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _is_damage(error: Exception) -> bool:
+    is_garbled = isinstance(error, UnicodeDecodeError) or str(error).startswith(_UNDECODABLE)
+    return is_garbled or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
+
+
+def _explain(path: Path, error: Exception) -> str:
+    if _is_damage(error):  # SQLite's own words may quote the file.
+        return f"{path} is damaged. Stop the daemon and move the file away, and the next start makes an empty one."
+    why = error.strerror if isinstance(error, OSError) else error
+    return f"{path} cannot be used: {why}. Check the disk's free space and the file's permissions."

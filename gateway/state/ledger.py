@@ -120,8 +120,11 @@ def _tidy(db: sqlite3.Connection) -> float:
     now = time.time()
     db.execute("DELETE FROM operations WHERE at <= ?", (now - DAY,))
     db.execute("DELETE FROM runs WHERE at <= ?", (now - RUN_IDLE_SECONDS,))
-    # After the clock is set back, what was spent counts for one more window and not until the clock catches up.
-    db.execute("UPDATE operations SET at = :now WHERE at > :now", {"now": now})
+    # After the clock is set back, rows from the future move back together, so that each leaves its window on time.
+    for table in ("operations", "runs"):
+        [newest] = db.execute(f"SELECT max(at) FROM {table}").fetchone()
+        if newest is not None and newest > now:
+            db.execute(f"UPDATE {table} SET at = at - ? WHERE at > ?", (newest - now, now))
     return now
 
 
