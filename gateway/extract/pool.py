@@ -5,11 +5,12 @@ up its core's turn and carries on in an extra process, so that it delays no quic
 """
 
 import asyncio
+import errno
 import os
 import socket
 import subprocess
 import sys
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack, suppress
 from pathlib import Path
 
 import orjson
@@ -21,6 +22,7 @@ from gateway.wire import Code, GatewayError, Json
 
 _SLOW_SECONDS = 0.5
 _EXTRA_WORKERS = 6
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
 _MAX_ANSWER_BYTES = 24 * MAX_TEXT_CHARS
 
 
@@ -29,14 +31,15 @@ class Pool:
         self._size = min(max(os.cpu_count() or 0, 2), 4)
         self._cores = Turns(self._size)
         self._processes = Turns(self._size + _EXTRA_WORKERS, share=self._size + _EXTRA_WORKERS - 2)
-        self._idle = [_Worker()]
+        self._idle: list[_Worker] = []
+        with suppress(OSError):  # The first page tries again, and says why not.
+            self._idle.append(_Worker())
 
     async def extract(self, job: Job, body: bytes, agent: str) -> Reading:
         async with self._processes.take(agent), AsyncExitStack() as core:
             await core.enter_async_context(self._cores.take(agent))
-            worker = self._take()
+            worker = await self._take()
             try:
-                await worker.ready()
                 asking = asyncio.create_task(worker.ask(job, body))
                 try:
                     await asyncio.wait([asking], timeout=_SLOW_SECONDS)
@@ -63,12 +66,24 @@ class Pool:
         while self._idle:
             self._idle.pop().kill()
 
-    def _take(self) -> "_Worker":
-        while self._idle:
-            if (worker := self._idle.pop()).alive:
-                return worker
-            worker.kill()
-        return _Worker()
+    async def _take(self) -> "_Worker":
+        while self._idle and not self._idle[-1].alive:
+            self._idle.pop().kill()
+        try:
+            worker = self._idle.pop() if self._idle else _Worker()
+            await worker.ready()
+        except OSError as error:
+            raise GatewayError(
+                Code.BUSY if error.errno in _SHORTAGES else Code.INTERNAL,
+                f"The process that reads pages could not be started: {error.strerror}. Try again shortly.",
+            ) from error
+        except (EOFError, ValueError) as error:
+            raise GatewayError(
+                Code.INTERNAL,
+                "The process that reads pages ended as it started. Try again. If it goes on, the daemon's log has "
+                "the reason, and the operator may have to reinstall webward.",
+            ) from error
+        return worker
 
     def _put_back(self, worker: "_Worker", *, retiring: bool) -> None:
         if retiring or len(self._idle) >= self._size:
@@ -84,7 +99,8 @@ class _Worker:
         # Only what Python needs to start: the daemon's own environment may hold keys.
         needed = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "PYTHONHOME", "HOME") if name in os.environ}
         search_path = os.pathsep.join(filter(None, [*sys.path, str(Path(gateway.__file__).parents[1])]))
-        with theirs:
+        with theirs, ExitStack() as on_failure:
+            on_failure.enter_context(self._socket)
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "gateway.extract.worker"],
                 stdin=theirs.fileno(),
@@ -92,15 +108,20 @@ class _Worker:
                 env={**needed, "PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"},  # One core each.
                 start_new_session=True,
             )
+            on_failure.pop_all()
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
     async def ready(self) -> None:
-        if self._streams is None:
-            self._streams = await asyncio.open_unix_connection(sock=self._socket)
-            await self._receive()
+        try:
+            if self._streams is None:
+                self._streams = await asyncio.open_unix_connection(sock=self._socket)
+                await self._receive()
+        except BaseException:
+            self.kill()
+            raise
 
     async def ask(self, job: Job, body: bytes) -> Json:
         assert self._streams

@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import orjson
 
@@ -41,12 +42,13 @@ def main() -> None:
             job, body = Job(**orjson.loads(receive())), receive()
             signal.alarm(_ORPHAN_SECONDS)
             answer: Json
+            is_starved = False
             try:
                 answer = {"reading": read(job, body, chooser)}
             except Exception as error:
-                answer = {"error": _explain(error).to_json()}
+                answer, is_starved = {"error": _explain(error).to_json()}, isinstance(error, MemoryError)
             signal.alarm(0)
-            answer["retiring"] = done == RETIRE_AFTER_JOBS or _peak_memory() > too_big
+            answer["retiring"] = is_starved or done == RETIRE_AFTER_JOBS or _peak_memory() > too_big
             daemon.sendall(frame(orjson.dumps(answer)))
             gc.collect(0)
 
@@ -56,6 +58,8 @@ def _confine() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.nice(5)
+    with suppress(OSError):  # When the machine runs out of memory, a worker is to go before the daemon does.
+        Path("/proc/self/oom_score_adj").write_text("1000")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # A lower limit is in force already, or this is macOS.
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
@@ -75,4 +79,7 @@ def _explain(error: Exception) -> GatewayError:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except MemoryError:
+        sys.exit("A worker ran out of memory.")
