@@ -1,5 +1,6 @@
 """The settings file on disk: noticing changes, failing closed, and saving edits."""
 
+import errno
 import json
 import os
 import stat
@@ -34,6 +35,11 @@ class SettingsFile:
         try:
             self._refresh()
         except OSError as error:
+            if error.errno in (errno.EMFILE, errno.ENFILE):  # No fault of the file's.
+                self._stamp = None
+                raise GatewayError(
+                    Code.BUSY, f"The daemon cannot read {self.path}: {error.strerror}. Try again shortly."
+                ) from error
             self._stamp, self._raw, self._state = None, None, f"it cannot be read ({error.strerror})"
         if isinstance(self._state, str):
             raise GatewayError(

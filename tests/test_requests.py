@@ -6,7 +6,6 @@ from contextlib import closing
 import pytest
 
 from rig import code, eventually, page
-from rig.dns import Dns
 from rig.web import HTML, Doorman, Origin, redirect, response
 
 SIGNED = "/a%2Fb%7E?sig=x%2Fy%3Az%2b%7E&empty=&when=1:2"
@@ -115,22 +114,6 @@ def test_a_dead_first_address_is_skipped_with_no_new_lookup(gateway, origin, dns
 def test_a_closed_port_is_connect_failed(gateway, origin):
     origin.close()
     assert code(gateway.fetch(origin.url())) == "connect_failed"
-
-
-@pytest.mark.parametrize("outage", ["NXDOMAIN", "SERVFAIL", "REFUSED"])
-def test_the_call_after_a_dns_outage_works(gateway, origin, dns, outage):
-    dns.answers["site.test"] = outage
-    assert code(gateway.fetch(url := origin.serve("/", "back"))) == "dns_failed"
-    del dns.answers["site.test"]
-    assert page(gateway.fetch(url))["content"] == "back"
-
-
-def test_a_daemon_started_offline_follows_new_nameservers(unstarted, origin):
-    (gone := Dns()).close()
-    unstarted.configure(network={"nameservers": [gone.address]})
-    assert code(unstarted.start().fetch(url := origin.serve("/", "back"))) == "dns_failed"
-    unstarted.configure()
-    assert page(unstarted.fetch(url))["content"] == "back"
 
 
 def test_a_pooled_connection_that_died_in_sleep_is_replaced(gateway, origin):

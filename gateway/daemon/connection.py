@@ -6,6 +6,7 @@ A client that does not read is not read from, so it delays only itself.
 
 import asyncio
 import logging
+import resource
 import select
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ _LINES_A_TURN = 4  # Each may be a findText over a million characters, while eve
 _UNSENT_BYTES = 2**20
 _HANG_UP_POLL_SECONDS = 0.1
 _LINGER_SECONDS = 2
+_SPARE_DESCRIPTORS = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,14 @@ class Seats:
     most: int
     for_others: bool
     taken: set["Connection"] = field(default_factory=set)
+
+    def check_room(self, descriptor: int) -> None:
+        if len(self.taken) >= self.most:
+            raise GatewayError(Code.BUSY, f"This socket has {self.most} connections open. Try again shortly.")
+        # Descriptors are given out lowest first. The last are kept for calls, and for each socket's first client.
+        limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if self.taken and 0 < limit - descriptor <= _SPARE_DESCRIPTORS:
+            raise GatewayError(Code.BUSY, f"The daemon is near its limit of {limit} open files. Try again shortly.")
 
 
 class Connection(asyncio.Protocol):
@@ -54,13 +64,11 @@ class Connection(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
         self._transport.set_write_buffer_limits(_UNSENT_BYTES)
         self._everyone.add(self)
+        sock = transport.get_extra_info("socket")
         try:
             if not self._seats.for_others:
-                check_peer(transport.get_extra_info("socket"))
-            if len(self._seats.taken) >= self._seats.most:
-                raise GatewayError(
-                    Code.BUSY, f"This socket has {self._seats.most} connections open. Try again shortly."
-                )
+                check_peer(sock)
+            self._seats.check_room(sock.fileno())
             self._seats.taken.add(self)
         except GatewayError as error:
             self._turn_away(error)

@@ -1,6 +1,5 @@
 """The Unix sockets that the daemon listens on, kept in line with the set that it should have."""
 
-import asyncio
 import logging
 import os
 import socket
@@ -9,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+from gateway.daemon.acceptor import Acceptor
 from gateway.daemon.connection import Connection, Handler, Seats
 from gateway.daemon.systemd import Manager
 from gateway.paths import check_socket_path, make_private_folder
@@ -22,7 +21,6 @@ MAIN_CONNECTIONS = 2048
 OTHER_CONNECTIONS = 256
 
 _BACKLOG = 1024
-_KEEP_FILE: dict[str, Any] = {"cleanup_socket": False}  # uvloop takes it on every Python version.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +36,7 @@ class Door:
 @dataclass(frozen=True, slots=True)
 class _Listener:
     door: Door
-    descriptor: int
-    server: asyncio.Task[asyncio.Server]
+    acceptor: Acceptor
     inode: int | None
     is_held: bool
     """By systemd too, so that it outlives this process."""
@@ -55,7 +52,7 @@ class Listeners:
 
     def open(self, path: Path, door: Door) -> None:
         """Once this returns, clients can connect."""
-        loop, manager = asyncio.get_running_loop(), self._manager
+        manager = self._manager
         inherited = manager.sockets.pop(path, None)
         sock = inherited if inherited and path.is_socket() else _bind(path, door)
         is_held = sock is inherited and manager.is_in_charge
@@ -64,8 +61,7 @@ class Listeners:
             is_held = True
         seats = self._seats.setdefault(path, Seats(door.room, door.for_others))
         factory = partial(Connection, door.handler, self.connections, seats)
-        server = loop.create_unix_server(factory, sock=sock, backlog=_BACKLOG, **_KEEP_FILE)
-        self._open[path] = _Listener(door, sock.fileno(), loop.create_task(server), _inode(path), is_held)
+        self._open[path] = _Listener(door, Acceptor(sock, factory), _inode(path), is_held)
 
     def match(self, wanted: Mapping[Path, Door]) -> None:
         """Close what is not wanted, and open what is, including a socket whose file was deleted."""
@@ -94,21 +90,24 @@ class Listeners:
 
     def hand_over(self) -> list[int]:
         """Stop accepting, but keep the sockets open, so that callers queue for the next version."""
-        descriptors = [os.dup(listener.descriptor) for listener in self._open.values()]
+        descriptors = [os.dup(listener.acceptor.socket.fileno()) for listener in self._open.values()]
         for path in list(self._open):
             self._close(path, unlink=False)
         return descriptors
 
     def _close(self, path: Path, *, unlink: bool) -> None:
         listener = self._open.pop(path)
-        listener.server.add_done_callback(lambda server: server.result().close())
+        listener.acceptor.close()
         if unlink and _inode(path) == listener.inode:
             path.unlink()  # The folder stays: a sandbox may have it mounted.
 
 
 def _bind(path: Path, door: Door) -> socket.socket:
     check_socket_path(path)
-    sock = socket.socket(socket.AF_UNIX)
+    try:
+        sock = socket.socket(socket.AF_UNIX)
+    except OSError as error:
+        raise SetupError(f"Cannot listen on {path}: {error.strerror}.") from error
     try:
         make_private_folder(path.parent)
         _clear(path)

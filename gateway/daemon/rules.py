@@ -39,6 +39,7 @@ class LiveRules:
         if self.last_valid is None or settings is not self.last_valid.settings:
             if self.last_valid or self.fault:
                 log.info("Loaded %s", self.file.path)
-            self.last_valid, self.fault = Rules.of(settings), None
+            self.last_valid = Rules.of(settings)
             self._on_change(settings)
+        self.fault = None  # A file that could not be opened for a moment is still the same settings.
         return self.last_valid

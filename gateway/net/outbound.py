@@ -1,11 +1,12 @@
 """Sends one guarded request. Every byte that webward sends to the web goes through `Outbound.request`."""
 
 import asyncio
+import errno
 import os
 import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 
 import aiohttp
@@ -29,6 +30,7 @@ _MAX_FIELD_BYTES = 64 * 1024
 _MAX_HEADER_BYTES = 256 * 1024
 _MAX_HEADERS = 256
 _SLEEP_SECONDS = 2
+_DESCRIPTORS_A_REQUEST = 8  # A new DNS channel takes several.
 _UNKNOWN_ISSUER = {2, 18, 19, 20, 21}  # OpenSSL's verify codes.
 _ROUTE_FAULTS = (Code.DNS_FAILED, Code.CONNECT_FAILED, Code.ADDRESS_BLOCKED, Code.TLS_FAILED)
 
@@ -75,12 +77,14 @@ class Outbound:
         except GatewayError as error:
             if error.code in _ROUTE_FAULTS:
                 pools.resolver.forget()  # The answer may be a captive portal's, or the last network's.
+                _check_descriptors()  # Without them, the fault is neither the network's nor the site's.
             raise
         finally:
             await pools.give_back()
 
     async def prepare(self) -> None:
-        """Raise now if the settings would fail any request."""
+        """Raise now if the settings, or a lack of descriptors, would fail any request."""
+        _check_descriptors()
         await (await self._borrow()).give_back()
 
     async def close(self) -> None:
@@ -93,7 +97,11 @@ class Outbound:
             if self._pools is None or not self._pools.suit(self.network):
                 await self.close()
                 network = self.network
-                self._pools = _Pools(network, await asyncio.to_thread(tls_context, network.ca_file))
+                try:
+                    tls = await asyncio.to_thread(tls_context, network.ca_file)
+                finally:
+                    _check_descriptors()  # OpenSSL takes a trust store that it cannot open for an empty one.
+                self._pools = _Pools(network, tls)
             self._pools.users += 1
             return self._pools
 
@@ -118,7 +126,22 @@ class _Pools:
     async def give_back(self) -> None:
         self.users -= 1
         if not self.users:
+            self.resolver.forget()
             await asyncio.gather(self.public.close(abort_ssl=True), self.local.close(abort_ssl=True))
+
+
+def _check_descriptors() -> None:
+    try:
+        with ExitStack() as opened:
+            for _ in range(_DESCRIPTORS_A_REQUEST):
+                opened.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+    except OSError as error:
+        if error.errno in (errno.EMFILE, errno.ENFILE):
+            raise _shortage(error) from error
+
+
+def _shortage(error: OSError) -> GatewayError:
+    return GatewayError(Code.BUSY, f"The daemon cannot open a connection: {error.strerror}. Try again shortly.")
 
 
 def _circumstances(network: Network) -> tuple[object, ...]:
@@ -164,6 +187,8 @@ async def _bound_headers(request: aiohttp.ClientRequest, send: aiohttp.ClientHan
 def _explain(error: Exception, url: Url) -> GatewayError:
     site = url.authority
     match error:
+        case OSError(errno=errno.EMFILE | errno.ENFILE):
+            return _shortage(error)
         case aiohttp.ClientConnectorCertificateError(certificate_error=ssl.SSLCertVerificationError() as fault):
             advice = (
                 "If a private CA signed it, the operator can name that CA in network.caFile"

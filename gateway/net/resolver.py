@@ -31,6 +31,8 @@ class Resolver:
             status, reason = error.args
             advice = "Check the spelling" if status in _NO_SUCH_NAME else "Check the network, then try again"
             raise GatewayError(Code.DNS_FAILED, f"{host} could not be resolved: {reason}. {advice}.") from error
+        finally:
+            del channel  # An error's traceback would keep it, with its thread and descriptors, until a collection.
         return list(dict.fromkeys(ip_address(node.addr[0].decode()) for node in answer.nodes))
 
     def forget(self) -> None:
@@ -42,6 +44,11 @@ class Resolver:
             # No search domains: the name that the rules saw is the name that is resolved. c-ares shortens its
             # timeouts after fast answers, so it gets many tries and the call's deadline decides.
             flags = pycares.ARES_FLAG_NOSEARCH | pycares.ARES_FLAG_EDNS
-            self._channel = aiodns.DNSResolver(self._nameservers, flags=flags, tries=6)
+            try:
+                self._channel = aiodns.DNSResolver(self._nameservers, flags=flags, tries=6)
+            except pycares.AresError as error:
+                raise GatewayError(
+                    Code.DNS_FAILED, f"DNS could not be set up: {error.args[-1]}. Check the network, then try again."
+                ) from error
             self._expires = time.monotonic() + _CHANNEL_SECONDS
         return self._channel
