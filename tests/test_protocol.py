@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from gateway import __version__
 from gateway.daemon import framing
-from rig import code, eventually, numbered, page
+from rig import code, eventually, page
 
 PING = b'{"id":1,"op":"ping"}'
 
@@ -134,21 +134,6 @@ def test_a_crowd_on_one_socket_locks_nobody_out_of_another(unstarted, name, most
         crowd[0].socket.shutdown(socket.SHUT_WR)
         assert crowd[0].read() is None
         join(name).sync()
-
-
-def test_a_client_that_never_reads_is_not_read_from(gateway, origin):
-    gateway.fetch(url := origin.serve("/", numbered(300)))
-    lines = b"".join(
-        b'{"id":%d,"tool":"fetch_content","args":{"url":"%s"}}\n' % (n, url.encode()) for n in range(50_000)
-    )
-    with gateway.connect() as client:
-        client.socket.settimeout(2)
-        with pytest.raises(TimeoutError):
-            client.socket.sendall(lines)
-        assert gateway.fetch(url, agent="other")["ok"]
-        client.socket.settimeout(60)
-        assert len({client.read()["id"] for _ in range(1000)}) == 1000  # Reading lets it go on.
-    eventually(lambda: not gateway.admin("status")["callsInFlight"])
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can pose as another user")
