@@ -36,13 +36,11 @@ async def status(desk: Desk) -> Json:
         settings, roster = desk.rules.current()
     except GatewayError as error:
         return found | {"settingsError": error.message}
-    entries = await desk.services.cache.entries(settings.cache)
-    cache = {"entries": len(entries), "bytes": sum(entry["bytes"] for entry in entries)}
     return found | {
         **connections(settings),
         "budget": await _budget(desk, settings, None),
         "agentBudgets": {name: await _budget(desk, settings, agent) for name, agent in roster.agents.items()},
-        "cache": cache | settings.cache.model_dump(by_alias=True),
+        "cache": await desk.services.cache.totals() | settings.cache.model_dump(by_alias=True),
     }
 
 

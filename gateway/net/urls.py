@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import quote
 
@@ -85,14 +86,16 @@ def parse_url(text: str) -> Url:
 
 def printable(text: str, limit: int = 200) -> str:
     """What a caller gave as a URL, made fit to repeat: one line, and no password."""
-    return one_line(_USERINFO.sub(r"\1***@", _trimmed(text)[:MAX_URL_CHARS]), limit)
+    text = _trimmed(text)[:MAX_URL_CHARS]
+    return one_line(_USERINFO.sub(r"\1***@", text) if "@" in text else text, limit)
 
 
 def _trimmed(text: str) -> str:
     """Without what the parser skips, so that a scheme or a password is seen here wherever it is seen there."""
-    return _SKIPPED.sub("", text).rstrip()
+    return text.strip() if text.isprintable() else _SKIPPED.sub("", text).rstrip()
 
 
+@lru_cache(512)
 def _parse(text: str, base: str | None = None) -> Url:
     if len(text) > MAX_URL_CHARS:
         raise _invalid(text, f"it is longer than {MAX_URL_CHARS} characters")

@@ -4,6 +4,7 @@ import hashlib
 import hmac
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from config_schema import AgentSettings, Settings, WebSearch
 from gateway.net.guard import Guard
@@ -79,10 +80,12 @@ class Roster:
             )
             for name, own in {DEFAULT: AgentSettings(), **settings.agents}.items()
         }
+        default = self.agents[DEFAULT]
+        self._stranger = lru_cache(256)(lambda name: replace(default, name=name))
         self._token_owners = {own.token_sha256: name for name, own in settings.agents.items() if own.token_sha256}
 
     def named(self, name: str) -> Agent:
-        return self.agents.get(name) or replace(self.agents[DEFAULT], name=name)
+        return self.agents.get(name) or self._stranger(name)
 
     def identify(self, name: str, token: str | None) -> Agent:
         """The agent behind a call on the shared socket."""

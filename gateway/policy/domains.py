@@ -34,7 +34,11 @@ class Domains:
 
 def covering(host: str, domains: frozenset[str]) -> str | None:
     """The most specific of `domains` that is `host` or a parent of it. The cost does not grow with the list."""
-    return next((name for name in lineage(host) if name in domains), None)
+    while domains and host:
+        if host in domains:
+            return host
+        host = host.partition(".")[2]
+    return None
 
 
 def lineage(host: str) -> Iterator[str]:

@@ -5,20 +5,20 @@ go, those that no response holds first. What was stored last is spared, so an id
 """
 
 import hashlib
-import math
 import secrets
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable, Collection, Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TypeVar
 
 import orjson
+from cachetools import LRUCache
 
 import config_schema
+from gateway.state import shelves
 from gateway.state.database import Database
 from gateway.state.documents import Document, Item, Page, Response, Search
 from gateway.wire import Json
@@ -26,39 +26,20 @@ from gateway.wire import Json
 T = TypeVar("T")
 
 ID_CHARS = 24
-MAX_RESPONSES = 10_000
 REVALIDATE_SECONDS = 86_400
 """How long an expired page with an ETag or Last-Modified is kept, in the hope of a 304."""
 
-_MIGRATIONS = [
-    """
-    CREATE TABLE documents (
-        id TEXT PRIMARY KEY, key TEXT UNIQUE, kind TEXT NOT NULL, name TEXT NOT NULL, bytes INTEGER NOT NULL,
-        stored_at REAL NOT NULL, max_age REAL NOT NULL, grace REAL NOT NULL, used_at REAL NOT NULL
-    );
-    CREATE INDEX documents_by_use ON documents (used_at);
-    -- Apart from the row above, so that marking a use does not rewrite a megabyte.
-    CREATE TABLE bodies (id TEXT PRIMARY KEY REFERENCES documents ON DELETE CASCADE, facts BLOB, content TEXT);
-    CREATE TABLE responses (
-        id TEXT PRIMARY KEY, digest BLOB UNIQUE, noun TEXT NOT NULL, items BLOB NOT NULL, given_at REAL NOT NULL
-    );
-    CREATE INDEX responses_by_age ON responses (given_at);
-    CREATE TABLE holds (
-        response TEXT REFERENCES responses ON DELETE CASCADE, document TEXT, PRIMARY KEY (response, document)
-    ) WITHOUT ROWID;
-    CREATE INDEX holds_by_document ON holds (document)
-    """,
-    "ALTER TABLE bodies ADD COLUMN checksum INTEGER",  # SQLite notices damage to its own structure, but not to text.
-]
 _KINDS: dict[str, type[Document]] = {"page": Page, "search": Search}
 _COLUMNS = {column.name for column in fields(Document)}
 _IS_STORED = "SELECT 1 FROM documents WHERE id = ?"
-_HELD = "EXISTS (SELECT 1 FROM holds WHERE document = documents.id)"
+_MEMORY_BYTES = 8 * 2**20
 
 
 class Cache:
     def __init__(self, path: Path) -> None:
-        self._db = Database(path, _MIGRATIONS, expendable=True)
+        self._db = Database(path, shelves.MIGRATIONS, expendable=True)
+        # Documents never change, so a copy cannot go stale. Whether one is still stored is always asked of the file.
+        self._in_memory = LRUCache[str, tuple[Document, int]](_MEMORY_BYTES, getsizeof=lambda kept: kept[1])
         self._used: dict[str, float] = {}
         self._renewed: dict[str, float] = {}
 
@@ -89,9 +70,10 @@ class Cache:
             db.execute("UPDATE documents SET key = NULL WHERE key = ?", (key,))
             if document.key is not None and document.size <= bounds.max_bytes:
                 _insert(db, name, document, key)
-            _evict(db, bounds, spared={document.id})
+            shelves.evict(db, bounds, spared={document.id})
 
         await self._write(work)
+        self._keep_in_memory(document, document.size)
 
     async def remember(
         self, noun: str, items: list[Item], documents: Sequence[Document], bounds: config_schema.Cache
@@ -111,14 +93,11 @@ class Cache:
                 "ON CONFLICT (digest) DO UPDATE SET given_at = excluded.given_at RETURNING id",
                 (secrets.token_hex(ID_CHARS // 2), digest, noun, encoded, time.time()),
             )
-            inserted = False
             for document in documents:
-                db.execute("INSERT OR IGNORE INTO holds VALUES (?, ?)", (response_id, document.id))
                 if not db.execute(_IS_STORED, (document.id,)).fetchone():
                     _insert(db, names[document.id], document, key=None)
-                    inserted = True
-            if inserted:
-                _evict(db, bounds, spared={document.id for document in documents})
+                db.execute("INSERT OR IGNORE INTO holds VALUES (?, ?)", (response_id, document.id))
+            shelves.evict(db, bounds, spared={response_id, *(document.id for document in documents)})
             return str(response_id)
 
         return await self._write(work)
@@ -136,18 +115,23 @@ class Cache:
             await self._write(lambda db: None)
 
     async def sweep(self, bounds: config_schema.Cache) -> None:
-        await self._write(lambda db: _evict(db, bounds, spared=_newest_holds(db)))
+        await self._write(lambda db: shelves.expire(db, bounds.ttl))
+        await self._write(lambda db: shelves.evict(db, bounds, spared=shelves.newest_holds(db)))
         await self._db.compact()
 
+    async def totals(self) -> Json:
+        entries, size = await self._db.transact(lambda db: shelves.totals(db, "documents"))
+        return {"entries": entries, "bytes": size}
+
     async def entries(self, bounds: config_schema.Cache) -> list[Json]:
-        query = f"""
-            SELECT kind, name, bytes, stored_at AS storedAt, used_at AS usedAt, {_HELD} AS held,
+        query = """
+            SELECT kind, name, bytes, stored_at AS storedAt, used_at AS usedAt, held,
                    iif(key IS NULL, NULL, stored_at + min(max_age, ?)) AS expiresAt
             FROM documents ORDER BY used_at DESC
         """
 
         def work(db: sqlite3.Connection) -> list[Json]:
-            _expire(db, bounds.ttl)
+            shelves.expire(db, bounds.ttl)
             return [{**row, "held": bool(row["held"])} for row in db.execute(query, (bounds.ttl,))]
 
         return await self._write(work)
@@ -159,6 +143,7 @@ class Cache:
             return db.execute("DELETE FROM documents").rowcount
 
         removed = await self._write(work)
+        self._in_memory.clear()
         await self._db.compact()
         return removed
 
@@ -166,14 +151,25 @@ class Cache:
         self._db.close()
 
     def _load(self, column: str, value: str) -> Document | None:
-        row = self._db.look_up(f"SELECT * FROM documents JOIN bodies USING (id) WHERE {column} = ?", value)
+        if (found := self._db.look_up(f"SELECT id FROM documents WHERE {column} = ?", value)) is None:
+            return None
+        self._used[found["id"]] = time.time()
+        return kept[0] if (kept := self._in_memory.get(found["id"])) else self._read(found["id"])
+
+    def _read(self, document_id: str) -> Document | None:
+        row = self._db.look_up("SELECT * FROM documents JOIN bodies USING (id) WHERE id = ?", document_id)
         if row is None:
             return None
         if row["checksum"] not in (None, _checksum(row["id"], row["kind"], row["facts"], row["content"])):
             self._db.report_damage()
             return None
-        self._used[row["id"]] = time.time()
-        return _KINDS[row["kind"]](**{name: row[name] for name in _COLUMNS}, **orjson.loads(row["facts"]))
+        document = _KINDS[row["kind"]](**{name: row[name] for name in _COLUMNS}, **orjson.loads(row["facts"]))
+        self._keep_in_memory(document, row["bytes"])
+        return document
+
+    def _keep_in_memory(self, document: Document, size: int) -> None:
+        if size < _MEMORY_BYTES // 4:
+            self._in_memory[document.id] = document, max(size, _MEMORY_BYTES // 1024)  # Its URLs take room too.
 
     def _live_response(self, column: str, value: str | bytes, ttl: float) -> sqlite3.Row | None:
         row = self._db.look_up(f"SELECT * FROM responses WHERE {column} = ?", value)
@@ -210,43 +206,19 @@ def _insert(db: sqlite3.Connection, name: str, document: Document, key: str | No
     kind = "page" if isinstance(document, Page) else "search"
     grace = REVALIDATE_SECONDS if facts.get("conditions") else 0
     db.execute(
-        "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (document.id, key, kind, name, document.size, document.stored_at, document.max_age, grace, time.time()),
+        "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ? IN (SELECT document FROM holds))",
+        (
+            document.id,
+            key,
+            kind,
+            name,
+            document.size,
+            document.stored_at,
+            document.max_age,
+            grace,
+            time.time(),
+            document.id,
+        ),
     )
     body = orjson.dumps(facts), document.content
     db.execute("INSERT INTO bodies VALUES (?, ?, ?, ?)", (document.id, *body, _checksum(document.id, kind, *body)))
-
-
-def _newest_holds(db: sqlite3.Connection) -> set[str]:
-    query = "SELECT document FROM holds WHERE response = (SELECT id FROM responses ORDER BY given_at DESC LIMIT 1)"
-    return {document for (document,) in db.execute(query)}
-
-
-def _expire(db: sqlite3.Connection, ttl: float) -> None:
-    now = time.time()
-    # After the clock is set back, what is stamped in the future would outlast everything else.
-    db.execute("UPDATE responses SET given_at = :now WHERE given_at > :now", {"now": now})
-    db.execute("UPDATE documents SET used_at = :now WHERE used_at > :now", {"now": now})
-    db.execute("UPDATE documents SET key = NULL WHERE stored_at > ? AND key IS NOT NULL", (now,))
-    query = "SELECT given_at FROM responses ORDER BY given_at DESC LIMIT 1 OFFSET ?"
-    [overflow] = db.execute(query, (MAX_RESPONSES,)).fetchone() or [-math.inf]
-    db.execute("DELETE FROM responses WHERE given_at <= ?", (max(now - ttl, overflow),))
-    db.execute(
-        f"DELETE FROM documents WHERE (key IS NULL OR stored_at + min(max_age, ?) + grace <= ?) AND NOT {_HELD}",
-        (ttl, now),
-    )
-
-
-def _evict(db: sqlite3.Connection, bounds: config_schema.Cache, spared: Collection[str]) -> None:
-    _expire(db, bounds.ttl)
-    entries, size = db.execute("SELECT count(*), total(bytes) FROM documents").fetchone()
-    victims = []
-    for held in (False, True):
-        with closing(
-            db.execute(f"SELECT id, bytes FROM documents WHERE {_HELD} = ? ORDER BY used_at", (held,))
-        ) as rows:
-            while (entries > bounds.max_entries or size > bounds.max_bytes) and (row := rows.fetchone()):
-                if row["id"] not in spared:
-                    victims.append((row["id"],))
-                    entries, size = entries - 1, size - row["bytes"]
-    db.executemany("DELETE FROM documents WHERE id = ?", victims)

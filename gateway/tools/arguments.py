@@ -64,7 +64,7 @@ class Arguments:
         self._example = example
         self._faults: list[str] = []
         self._strays: list[str] = []  # What was given under unknown names.
-        self._parameters = {_fold(parameter.name): parameter for parameter in parameters}
+        self._parameters = {parameter.name.lower(): parameter for parameter in parameters}
         if isinstance(given, str):
             given = _parsed(given)
         if isinstance(given, dict):
@@ -109,7 +109,7 @@ class Arguments:
         if not items:
             self.fault(f"{one} or {many} is needed")
             items = [stray for stray in self._strays if resembles and resembles.match(stray)] or [self._example[one]]
-        is_one = len(items) == 1 and not _is_strings(_parsed(items[0]))  # Alone, that would be read as a list.
+        is_one = len(items) == 1 and _listed_in(items[0]) is None  # Alone, that would be read as a list.
         self.values = ({one: items[0]} if is_one else {many: items[:most]}) | self.values
         return list(items[:most])
 
@@ -159,7 +159,7 @@ class Arguments:
         return None
 
     def _strings(self, parameter: Parameter, value: object) -> list[str]:
-        if isinstance(value, str) and _is_strings(inside := _parsed(value)):
+        if isinstance(value, str) and (inside := _listed_in(value)) is not None:
             value = inside
         items = value if isinstance(value, list) else [value]
         if not _is_strings(items):
@@ -178,6 +178,11 @@ def _is_absent(value: object) -> bool:
 
 def _is_strings(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _listed_in(text: str) -> object:
+    """The strings of a JSON list that was sent as one string."""
+    return inside if text.lstrip().startswith("[") and _is_strings(inside := _parsed(text)) else None
 
 
 def _parsed(text: str) -> object:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import orjson
 
@@ -70,6 +71,7 @@ class Call:
             await self.services.ledger.reserve(self.settings, self.agent, self.run, search=search)
 
 
+@lru_cache(1)
 def key_prefix(network: Network) -> str:
     """Starts every cache key, so that nothing fetched under one `network` is a hit under another."""
     return hashlib.sha256(network.model_dump_json().encode()).hexdigest()[:16]

@@ -56,7 +56,8 @@ async def _page(call: Call, text: str, entry: Entry) -> Page:
     assert known is None or isinstance(known, Page)
     if known and known.is_fresh(call.settings.cache.ttl):
         entry.cache = "hit"
-        check_chain(call.agent, [url, *map(parse_url, known.chain[1:])])
+        if redirects := known.chain[1:]:
+            check_chain(call.agent, [url, *map(parse_url, redirects)])
         return known
     return await call.services.flights.share(key, call, entry, lambda flight: Trip(flight, url, key, known).make())
 
@@ -68,8 +69,6 @@ def _part(index: int, outcome: batch.Outcome[Page], asked: str) -> Excerpt | Fai
     details = [f"Title: {page.title}"] if page.title else []
     if page.date:
         details.append(f"Date: {page.date}")
-    if outcome.cached:
-        details.append(f"Cached {duration(page.age)} ago.")
     start = None
     if fragment := asked.strip().partition("#")[2] or page.fragment:
         start, shown = locate(page, fragment), one_line(asked.partition("#")[2], 80) or "…"
@@ -78,7 +77,8 @@ def _part(index: int, outcome: batch.Outcome[Page], asked: str) -> Excerpt | Fai
         elif start:
             details.append(f"Starts at #{shown}; offset 0 is the top.")
     has_more = bool(start) or len(page.left_out) >= _WORTH_AN_ID
-    return Excerpt(index, page.chain[-1], page, details, start or 0, headings=page.headings, has_more=has_more)
+    age = duration(page.age) if outcome.cached else ""
+    return Excerpt(index, page.chain[-1], page, details, start or 0, None, page.headings, has_more, age)
 
 
 def _describe(outcome: batch.Outcome[Page], part: Excerpt | Failure, layout: Layout) -> Json:

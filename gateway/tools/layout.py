@@ -1,12 +1,14 @@
-"""Fits pages, and the framing around them, into one reply's allowance of characters. Pure functions.
+"""Fits pages, and the framing around them, into one reply's allowance of characters.
 
 Page text stands between marks made from ids that its author cannot know, so it cannot pose as the framing.
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+
+from cachetools import LRUCache
 
 from gateway.extract.job import Heading
 from gateway.state.cache import ID_CHARS
@@ -17,6 +19,7 @@ from gateway.tools.places import outline
 from gateway.wire import GatewayError, Json
 
 _LONGEST_NAME = 300
+_LONGEST_AGE = "8760 h"
 _OUTLINE_SHARE = 0.18
 _NOT_STORED = "The rest could not be stored (a disk fault). Try again later."  # Shorter than the call it replaces.
 
@@ -41,6 +44,14 @@ class Excerpt:
     """For an outline, if it is cut."""
     has_more: bool = False
     """Whether its reader needs the responseId even if it is not cut."""
+    age: str | None = None
+    """Of a cache hit. If it is only empty, room is kept for it, so that a later hit is cut at the same place."""
+
+    @property
+    def shape(self) -> Hashable:
+        """All that decides where it is cut."""
+        framing = len(self.name), *map(len, self.details), self.has_more, self.age is None, len(self.headings)
+        return self.index, self.document.id, self.start, self.limit, framing
 
     @property
     def total(self) -> int:
@@ -56,6 +67,15 @@ class Failure:
     index: int
     name: str
     error: GatewayError
+
+    @property
+    def shape(self) -> Hashable:
+        return self.index, len(self.name), self.error.code, len(self.error.message)
+
+
+_Fit = tuple[Framing, dict[int, str], dict[int, int]]
+"""With each excerpt's outline, and its end."""
+_FITS = LRUCache[Hashable, _Fit](512)
 
 
 def mark(documents: Sequence[Document]) -> str:
@@ -91,6 +111,12 @@ class Layout:
         self._selector = selector
         self._excerpts = [part for part in parts if isinstance(part, Excerpt)]
         self._mark = mark([excerpt.document for excerpt in self._excerpts])
+        shape = (allowance, tool, selector, *(part.shape for part in parts))
+        if (fit := _FITS.get(shape)) is None:
+            fit = _FITS[shape] = self._fit(allowance)
+        self._framing, self._outlines, self.ends = fit
+
+    def _fit(self, allowance: int) -> _Fit:
         wants = [excerpt.wanted for excerpt in self._excerpts]
         self._outlines = {
             excerpt.index: outline(excerpt.headings, int(share * _OUTLINE_SHARE))
@@ -107,10 +133,14 @@ class Layout:
             room = min(room, allowance - len(self._render("x" * ID_CHARS, longest, with_text=False)))
             if room >= allowance // (2 if self._framing is Framing.OUTLINED else 4):
                 break
-        self.ends = {
-            excerpt.index: slice_end(excerpt.document.content, excerpt.start, share)
-            for excerpt, share in zip(self._excerpts, shares(wants, room), strict=True)
-        }
+        return (
+            self._framing,
+            self._outlines,
+            {
+                excerpt.index: slice_end(excerpt.document.content, excerpt.start, share)
+                for excerpt, share in zip(self._excerpts, shares(wants, room), strict=True)
+            },
+        )
 
     @property
     def is_cut(self) -> bool:
@@ -150,8 +180,7 @@ class Layout:
             if isinstance(part, Failure):
                 blocks.append(self._failure(part))
             else:
-                end = ends[part.index]
-                blocks.append(self._section(part, end, part.document.content[part.start : end] if with_text else ""))
+                blocks.append(self._section(part, ends[part.index], with_text=with_text))
         return ("\n" if self._framing is Framing.BY_INDEX else "\n\n").join(blocks)
 
     def _notice(self, response_id: str | None, excerpt: Excerpt, end: int) -> str:
@@ -174,13 +203,16 @@ class Layout:
         selector = {self._selector: excerpt.index} if self._selector else {}
         return spell(self._tool, {"responseId": response_id, **selector, **arguments})
 
-    def _section(self, excerpt: Excerpt, end: int, text: str) -> str:
+    def _section(self, excerpt: Excerpt, end: int, *, with_text: bool) -> str:
+        text = excerpt.document.content[excerpt.start : end] if with_text else ""
         span = f"{excerpt.start}-{end} of {excerpt.total}"
         if self._framing is Framing.BY_INDEX:
             return f"{self._mark} [{excerpt.index}] {span}\n{text}"
         lines = [self._label(excerpt) + one_line(excerpt.name, _LONGEST_NAME)]
         if self._framing is not Framing.UNTITLED:
             lines += excerpt.details
+            if excerpt.age or (excerpt.age is not None and not with_text):
+                lines.append(f"Cached {excerpt.age if with_text else _LONGEST_AGE} ago.")
         if self._framing is Framing.OUTLINED and end < excerpt.total and (entries := self._outlines.get(excerpt.index)):
             part = " (in part)" * (entries.count("\n") + 1 < len(excerpt.headings))
             lines += [f"Outline{part}, with offsets:", untrusted(entries, self._mark)]
