@@ -3,6 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 DEV := .venv/.dev
 ATHERIS := .venv/.atheris
+PEER := .venv/peer/bin/mcp-server-fetch
 TORCH := .venv/.torch
 WCXB = $(or $(DATA),$(error Name a copy of WCXB: make $@ DATA=FOLDER. See docs/extraction.md))
 FUZZ_SECONDS ?= 600
@@ -21,6 +22,7 @@ lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 check: lint test
 
@@ -39,6 +41,10 @@ model: $(TORCH)
 
 bench-extract: $(TORCH)
 	$(BIN)/python -m bench.extraction "$(WCXB)" $(if $(MODELS),--models "$(MODELS)")
+
+bench: $(DEV) $(PEER)
+	$(BIN)/python -m compileall -q gateway config_schema
+	PYTHONPATH=tests $(BIN)/python -m bench.speed "$(WCXB)" $(PEER) $(if $(ONLY),--only $(ONLY))
 
 bench-links: $(READY)
 	$(BIN)/python -m bench.links "$(WCXB)"
@@ -64,6 +70,11 @@ $(TORCH): $(READY)
 	@: $(if $(WCXB),)
 	$(BIN)/pip install --quiet --editable '.[model]'
 	@touch $@
+
+$(PEER): | $(READY)
+	@: $(if $(WCXB),)
+	$(PYTHON) -m venv .venv/peer
+	.venv/peer/bin/pip install --quiet mcp-server-fetch
 
 clean:
 	rm -rf .venv .fuzz .hypothesis .mypy_cache .pytest_cache .ruff_cache

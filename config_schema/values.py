@@ -58,12 +58,12 @@ def _local_host(text: str) -> str:
 
 def _nameserver(text: str) -> str:
     try:
-        if text.count(":") > 1 and not text.startswith("["):
-            return str(ipaddress.IPv6Address(text))
-        host, port = _split_port(text)
+        host, port = (text, "") if text.count(":") > 1 and not text.startswith("[") else _split_port(text)
         address = ipaddress.ip_address(host.strip("[]"))
     except ValueError:
         raise ValueError(f'{text!r} is not an address like "10.0.0.2" or "127.0.0.1:5353"') from None
+    if address.version == 6 and (address.is_link_local or "%" in host):
+        raise ValueError(f"{text!r} is tied to one interface, which is not supported; give the server's other address")
     return f"[{address}]{port}" if address.version == 6 and port else f"{address}{port}"
 
 

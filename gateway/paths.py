@@ -3,6 +3,7 @@
 import os
 import sys
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from gateway.wire import SetupError
 
 XDG_DEFAULTS = {"CONFIG": ".config", "CACHE": ".cache", "STATE": ".local/state"}
 
+_LOG_BYTES = 2**20
 _LONGEST_SOCKET_PATH = 103 if sys.platform == "darwin" else 107
 
 
@@ -29,6 +31,11 @@ class Paths(NamedTuple):
     def lock(self) -> Path:
         """Held by the profile's daemon for as long as it lives."""
         return self.state / "daemon.lock"
+
+    @property
+    def log(self) -> Path:
+        """The stderr of a daemon that a client started."""
+        return self.state / "daemon.log"
 
     @property
     def signpost(self) -> Path:
@@ -124,6 +131,12 @@ def open_private(path: Path, flags: int = os.O_RDWR) -> int:
     return os.open(path, flags | os.O_CREAT, 0o600)
 
 
+def trim_log(paths: Paths) -> None:
+    with suppress(OSError):
+        if paths.log.stat().st_size > _LOG_BYTES:
+            os.truncate(paths.log, 0)
+
+
 def _runtime() -> Path | None:
     # Agent hosts often drop XDG_RUNTIME_DIR, so its usual value is tried too. /tmp is no fallback:
     # another user could plant a socket there.
@@ -131,4 +144,4 @@ def _runtime() -> Path | None:
     if named.is_absolute():
         return named / "webward"
     usual = Path(f"/run/user/{os.getuid()}")
-    return usual / "webward" if usual.is_dir() else None
+    return usual / "webward" if os.path.isdir(usual) else None  # noqa: PTH112 (a sandbox may forbid the look)

@@ -83,5 +83,12 @@ class GatewayError(Exception):
         return {"ok": False, "error": self.to_json()}
 
 
+def bot_wall() -> GatewayError:
+    return GatewayError(
+        Code.BOT_WALL,
+        "The site answered with a check for human visitors, which webward does not try to pass. Use another source.",
+    )
+
+
 class SetupError(Exception):
     """The daemon cannot be started or reached. The message is for the person at the terminal."""

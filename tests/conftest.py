@@ -10,7 +10,7 @@ import trustme
 from hypothesis import HealthCheck, settings
 
 from gateway.paths import SYSTEM
-from gateway.service.units import installed_unit
+from gateway.units import installed_unit
 
 pytest.register_assert_rewrite("rig")
 
@@ -26,7 +26,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_make_parametrize_id(val):
+def pytest_make_parametrize_id(val, argname):
+    if isinstance(val, bytes) and b"\0" in val:  # An archive holds the time, and every worker must make the same ids.
+        return argname
     return ascii(val).strip("'")[:40] if isinstance(val, str | bytes) else None
 
 

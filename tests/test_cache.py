@@ -1,22 +1,30 @@
 """The cache and stored responses: keys, expiry, revalidation and bounds."""
 
+import asyncio
 import sqlite3
 from contextlib import closing
 
 import pytest
 
+from gateway.state import shelves
+from gateway.state.cache import Cache
 from rig import code, eventually, numbered, page, providers
+from rig.daemon import Gateway
 from rig.web import HTML, redirect, response
 
 LONG = numbered(1000)
 
 
+@pytest.fixture(scope="module")
+def shared_gateway(shared_dns, shared_mocks):
+    """With a clock that these tests can move."""
+    with closing(Gateway(shared_dns, shared_mocks.url("", "provider.test"))) as gateway:
+        gateway.set_clock(0)
+        yield gateway.start()
+
+
 def age(gateway, seconds):
-    """Make everything stored older, as the passing of time would."""
-    gateway.admin("cache_list")  # Writes out the renewals.
-    with closing(sqlite3.connect(gateway.profile / "cache/cache.db")) as db, db:
-        db.execute("UPDATE documents SET stored_at = stored_at - ?", (seconds,))
-        db.execute("UPDATE responses SET given_at = given_at - ?", (seconds,))
+    gateway.set_clock(gateway.clock + seconds)
 
 
 def is_hit(gateway, url):
@@ -100,7 +108,7 @@ def test_an_expired_page_is_revalidated(gateway, origin, header, condition, valu
     age(gateway, 4000)
     gateway.fetch(origin.serve("/other", "a write, which sweeps"))
     assert page(gateway.fetch(url))["content"] == "v1"
-    assert (gateway.audit()[0]["cache"], gateway.spent()) == ("revalidated", 3)
+    assert (gateway.audit()[0]["cache"], gateway.spent()) == ("revalidated", 2)  # The first has left the hour.
     assert is_hit(gateway, url)
     age(gateway, 4000)
     origin.serve("/", "v2")
@@ -179,3 +187,29 @@ def test_a_cache_that_cannot_be_written_fails_no_call(unstarted, origin, mocks, 
     found = gateway.search("cats")
     assert providers.URLS[0] in found["text"]
     assert "responseId" not in str([reply, found])
+
+
+def test_free_calls_cannot_grow_the_file_without_bound(gateway, origin):
+    url = origin.serve("/", LONG)
+    with gateway.connect() as client:
+        asked = ({"urls": [f"{url}#{number}{'x' * 8000}"] * 6} for number in range(400))
+        ids = [client.call(tool="fetch_content", args=args)["data"]["responseId"] for args in asked]
+    assert [code(gateway.get(stored, urlIndex=0)) for stored in (ids[0], ids[-300])] == ["not_found", "ok"]
+
+
+def test_a_cache_of_the_first_format_opens_whole(tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "cache.db")) as db:
+        db.executescript(f"""{shelves.MIGRATIONS[0]}; PRAGMA user_version = 1;
+            INSERT INTO documents VALUES ('d', 'k', 'page', 'n', 4, 1, 9, 0, 1), ('e', NULL, 'page', 'n', 3, 1, 9, 0, 1);
+            INSERT INTO bodies VALUES ('d', CAST('{{"title": "t", "chain": []}}' AS BLOB), 'text');
+            INSERT INTO responses VALUES ('r', 'x', 'url', '[]', 1); INSERT INTO holds VALUES ('r', 'e')""")
+    with closing(Cache(path)) as cache:
+        assert (cache.find("k").content, asyncio.run(cache.totals())) == ("text", {"entries": 2, "bytes": 7})
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("SELECT id, held FROM documents ORDER BY id").fetchall() == [("d", 0), ("e", 1)]
+
+
+def test_a_hit_is_cut_where_the_first_reply_was(gateway, origin):
+    url = origin.serve("/", "x" * 20_000)
+    first, second = (page(gateway.fetch(url)) for _ in range(2))
+    assert (second["cached"], second["nextOffset"]) == (True, first["nextOffset"])

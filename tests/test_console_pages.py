@@ -10,7 +10,7 @@ import pycountry
 import pytest
 from playwright.sync_api import expect
 
-from rig import code, providers
+from rig import code, eventually, providers
 from rig.daemon import Gateway
 from rig.pages import article
 from rig.web import HTML
@@ -171,7 +171,7 @@ def test_an_agent_is_added_edited_and_removed(gateway, origin, tab):
     expect(banner).to_be_visible()
     enter(page, "Domain list", "*.example.com")
     expect(page.get_by_text("is a wildcard")).to_be_visible()
-    enter(page, "Domain list", "Site.TEST., blog.site.test -bücher.example")
+    enter(page, "Domain list", "Site.TEST., blog.site.test - bücher.example")
     press(page, "Include blog.site.test")
     expect(banner).to_be_hidden()
     page.get_by_role("switch", name="Search").uncheck()
@@ -188,7 +188,7 @@ def test_an_agent_is_added_edited_and_removed(gateway, origin, tab):
     expect(page.get_by_role("listbox").get_by_role("option")).to_have_count(languages)
     page.keyboard.type("bulg")
     page.get_by_role("option", name="Bulgarian (bg)").click()
-    page.get_by_role("combobox", name="Region").fill("cote")
+    page.get_by_role("combobox", name="Region").fill("uk")
     page.get_by_role("switch", name="Needs a token").check()
     token = page.locator(".secret").inner_text().partition("=")[2]
     save(page)
@@ -196,14 +196,14 @@ def test_an_agent_is_added_edited_and_removed(gateway, origin, tab):
         "domains": ["+site.test", "-blog.site.test", "-xn--bcher-kva.example"],
         "tools": ["fetch_content", "get_search_content"],
         "budget": {"perRun": None, "perHour": 1000},
-        "webSearch": {"freshness": "month", "language": "bg", "region": "CI"},
+        "webSearch": {"freshness": "month", "language": "bg", "region": "GB"},
         "tokenSha256": hashlib.sha256(token.encode()).hexdigest(),
     }
     assert gateway.fetch(origin.serve("/", "page"), agent="docs", token=token)["ok"]
 
     page.get_by_role("combobox", name="Language").fill("")
     save(page)
-    assert rules(gateway, "docs")["webSearch"] == {"freshness": "month", "region": "CI"}
+    assert rules(gateway, "docs")["webSearch"] == {"freshness": "month", "region": "GB"}
     press(page, "Remove agent")
     press(page.get_by_role("dialog"), "Remove")
     expect(page.locator("h1")).to_have_text("default")
@@ -241,8 +241,8 @@ def test_a_url_is_tried_against_unsaved_rules_for_free(gateway, origin, tab):
     enter(page, "URL to try", url)
     expect(page.locator(".trial")).to_contain_text(re.compile("Refused.*Rule: agents.docs.domains"))
     assert origin.requests == []
-    enter(page, "Domain list", "site.test")
-    expect(page.get_by_role("button", name="Include site.test")).to_be_visible()
+    page.get_by_role("textbox", name="Domain list").fill("site.test")
+    expect(page.locator(".trial")).not_to_contain_text("Refused")
     press(page, "Try")
     expect(page.get_by_label("What the agent would read")).to_contain_text("# The pump")
     assert (gateway.spent(), gateway.audit()[0]["agent"]) == (0, "(operator)")
@@ -262,6 +262,48 @@ def test_two_editors_do_not_overwrite_each_other(gateway, tab):
     expect(second.locator(".chips bdi")).to_have_text(["b.example", "c.example"])
     save(second)
     assert rules(gateway, "docs") == {"domains": ["+b.example", "+c.example"]}
+
+
+def test_keeping_edits_does_not_undo_the_other_editors_ban(gateway, tab):
+    gateway.configure(agents={"docs": {}})
+    page = tab("agents?name=docs")
+    page.get_by_role("switch", name="Search").uncheck()
+    gateway.configure(agents={"docs": {"tools": ["web_search", "get_search_content"]}})
+    press(page, "Save")
+    press(page, "Keep my edits on top")
+    expect(page.get_by_role("switch", name="Fetch")).not_to_be_checked()
+    save(page)
+    assert rules(gateway, "docs") == {"tools": ["get_search_content"]}
+
+
+@pytest.mark.parametrize(("before", "after"), [({}, {"docs": {"socket": False}}), ({"docs": {"socket": False}}, {})])
+def test_an_agent_added_or_removed_meanwhile_is_a_conflict(gateway, tab, before, after):
+    gateway.configure(agents=before)
+    page = tab("agents?name=docs")
+    page.get_by_label("Operations an hour").fill("7")
+    gateway.configure(agents=after)
+    press(page, "Save")
+    press(page, "Keep my edits on top")
+    expect(page.locator(".savebar")).to_contain_text("on top of theirs")
+    save(page)
+    assert rules(gateway, "docs") == {"socket": False, "budget": {"perHour": 7}}
+
+
+def test_an_edit_made_during_a_save_stays_an_edit(gateway, tab):
+    page, held = tab("agents?box=1"), []
+    page.route(
+        "**/api/box?", lambda route: route.continue_() if "dry_run" in route.request.post_data else held.append(route)
+    )
+    page.get_by_label("Operations a run").fill("5")
+    press(page, "Save")
+    page.get_by_label("Operations an hour").fill("7")
+    eventually(lambda: page.wait_for_timeout(10) or held)
+    with page.expect_response("**/api/agents?"):
+        held[0].continue_()
+    page.unroute("**/api/box?")
+    expect(page.locator(".savebar")).to_contain_text("Unsaved changes")
+    save(page)
+    assert json.loads(gateway.settings.read_text())["budget"] == {"perRun": 5, "perHour": 7}
 
 
 def test_a_hand_edit_is_not_overwritten_even_after_a_visit_elsewhere(gateway, tab):
@@ -351,7 +393,7 @@ def test_an_agent_can_be_edited_by_keyboard_alone(gateway, tab):
     page.keyboard.press("Space")
     reach("textbox", "Domain list")
     page.keyboard.type("a.example\n")
-    reach("button", "Include a.example", "Shift+Tab")
+    reach("button", "Include a.example")
     page.keyboard.press("Enter")
     expect(page.get_by_role("button", name="Exclude a.example")).to_be_focused()
     reach("textbox", "Searches a day")

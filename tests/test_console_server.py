@@ -64,6 +64,10 @@ def test_a_second_connection_gets_409_and_no_key_comes_back(console, mocks, gate
     ]
     assert not [reply for reply in replies if key in reply.text]
 
+    gateway.configure(braveApiKey=key + "3")
+    stale = {"revision": replies[0].json["revisions"]["brave"]}
+    assert console.request("DELETE", "/api/connections/brave", stale).status == 409
+
 
 @pytest.mark.parametrize(
     ("path", "mine", "theirs"),

@@ -97,9 +97,23 @@ def test_the_daemon_sends_and_repeats_none(gateway, origin, mocks, dns, encoding
     assert (dns.queries, origin.requests, mocks.requests, gateway.spent()) == ([], [], [], 0)
 
 
-def test_a_domain_filter_is_no_way_out(gateway, mocks):
-    reply = gateway.search("x", domainFilter=[f"{TOKENS['stripe']}.example"])
-    assert (code(reply), mocks.requests) == ("exfiltration_blocked", [])
+def test_filters_padding_and_bad_arguments_are_no_way_out(gateway, origin, mocks):
+    token = TOKENS["stripe"]
+    replies = [
+        gateway.search("x", domainFilter=[f"{token}.example"]),
+        gateway.search("x", domainFilter=["a.example" + " " * 20_000, f"{token}.example"]),
+        gateway.fetch(origin.url("/" + "\t" * 20_000 + token)),
+        gateway.search(token, numResults="many"),
+    ]
+    assert [code(reply) for reply in replies] == ["exfiltration_blocked"] * 4
+    assert (mocks.requests, origin.requests, token in json.dumps(replies)) == ([], [], False)
+
+
+def test_every_field_of_the_audit_is_masked(gateway):
+    token = TOKENS["github"]
+    gateway.call(tool=token, agent=token, run=token)
+    gateway.get("x" * 30 + token)
+    assert token[4:20].lower() not in json.dumps(gateway.audit(2)).lower()
 
 
 def test_an_exempt_agent_may_send_one_and_the_audit_still_masks_it(gateway, origin, mocks):

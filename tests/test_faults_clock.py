@@ -9,14 +9,8 @@ HOUR, YEAR = 3600, 365 * 86_400
 
 @pytest.fixture
 def set_clock(unstarted):
-    """Puts the daemon's clock this many seconds from the true time."""
-
-    def move(seconds):
-        (draft := unstarted.profile / "clock.new").write_text(str(seconds))
-        draft.replace(unstarted.profile / "clock")
-
-    move(0)
-    return move
+    unstarted.set_clock(0)
+    return unstarted.set_clock
 
 
 def test_a_jump_moves_no_deadline_and_hides_no_change_of_settings(unstarted, set_clock, origin):

@@ -108,7 +108,9 @@ def test_damage_that_sqlite_cannot_see_is_never_served(unstarted, origin, old, n
 
     gateway = unstarted.start()
     stored = gateway.fetch(url := origin.serve("/", TEXT))["data"]["responseId"]
-    harm_under_the_daemon(gateway, CACHE, flip)
+    gateway.stop()
+    gateway.kill()
+    harm_under_the_daemon(gateway.start(), CACHE, flip)  # Restarted, so that it has no copy in memory.
     assert code(gateway.get(stored)) == "not_found"
     assert [page(gateway.fetch(url))["cached"] for _ in range(2)] == [False, True]
     assert (gateway.profile / f"{CACHE}.damaged").exists()

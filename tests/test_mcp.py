@@ -7,7 +7,7 @@ import subprocess
 from contextlib import contextmanager
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from rig import eventually, numbered
 from rig.daemon import WEBWARD, clean_environment, run
@@ -61,6 +61,8 @@ def test_both_eras_list_and_call_the_tools_under_a_prefix(gateway, origin, mocks
         assert "line 00499" in (await client.call_tool(name, json.loads(arguments))).content[0].text
         refusal = await client.call_tool("ww_fetch_content", {"url": "ftp://site.test/"})
         assert (refusal.is_error, "invalid_url" in refusal.content[0].text) == (True, True)
+        with pytest.raises(MCPError, match="They are ww_web_search"):
+            await client.call_tool("ww_browse", {})
 
     converse(talk, "--profile", gateway.profile, "--prefix", "ww_", mode=mode)
 

@@ -114,7 +114,7 @@ def test_a_layout_always_fits_and_always_advances(shapes, allowance):
 @given(st.text("aAİß \n", max_size=3000), st.text("aAß", min_size=1, max_size=500), st.integers(512, 2000))
 def test_matches_always_fit_and_are_real(text, needle, allowance):
     text = text + needle + text
-    reply = find(Document(content=text), needle, allowance, LONGEST_NAME, {"responseId": "i" * 24, "queryIndex": 3})
+    reply, _ = find(Document(content=text), needle, allowance, LONGEST_NAME, {"responseId": "i" * 24, "queryIndex": 3})
     assert len(reply["text"]) <= allowance
     found = {text[match["offset"] :][: len(needle)].lower() for match in reply["data"]["matches"]}
     assert found == {needle.lower()}

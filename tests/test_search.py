@@ -110,7 +110,7 @@ def test_brave_is_used_where_only_it_has_a_key(gateway, mocks, key):
     assert (only(reply)["provider"], only(reply)["results"], only(reply)["withheld"]) == ("brave", RESULTS[:1], 1)
     sent = parameters(mocks.requests[0])
     assert sent["q"] == "a&b=c (site:a.example OR site:c.example) NOT site:x.a.example"
-    assert [sent[name] for name in ("country", "search_lang", "freshness", "count")] == ["ALL", "jp", "pd", "5"]
+    assert [sent[name] for name in ("country", "search_lang", "freshness", "count")] == ["ALL", "jp", "pd", "20"]
     assert mocks.requests[0].headers["X-Subscription-Token"] == key
 
 
@@ -300,3 +300,11 @@ def test_a_faster_plan_is_learned(gateway, mocks, key):
         for number in range(30):
             client.send(tool="web_search", args={"query": str(number)})
         assert set(map(code, client.read_many(30))) == {"ok"}
+
+
+def test_brave_gets_as_many_included_domains_as_fit(gateway, mocks, key):
+    gateway.configure(braveApiKey=key)
+    mocks.routes["/brave"] = providers.brave()
+    gateway.search("tides", domainFilter=[f"harbour-{number:02}.example" for number in range(30)])
+    sent = providers.parameters(mocks.requests[0])["q"]
+    assert (sent.count("site:"), sent[-1]) == (14, ")")

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.net.urls import parse_url
-from gateway.policy.links import links
+from gateway.policy.links import as_typed, links, without_echoes
 from gateway.state import seen
 from rig import code, numbered, page, providers
 from rig.pages import article
@@ -111,6 +111,32 @@ def test_a_url_that_its_own_query_held_is_not_opened_by_an_echo(gateway, origin,
     assert "evil.test" not in dns.queries
 
 
+@pytest.mark.parametrize(
+    ("typed", "url", "is_echo"),
+    [
+        ("https://evil.test/my secret", "https://evil.test/my%20secret", True),
+        ("<https://sécret.evil.test/>", "https://sécret.evil.test/", True),
+        ("(https://evil.test/a/../secret)", "https://evil.test/secret", True),
+        ("site:www.evil.test/secret, please", "http://evil.test/secret/", True),
+        ("a.test/?u=https%3A%2F%2Fevil.test%2Fsecret", "https://evil.test/secret", True),
+        ("socket.io rooms", "https://socket.io/docs/rooms", False),
+        ("docs.python.org/3/library microsoft.com", "https://docs.python.org/3/", False),
+        ("docs.python.org/3/library microsoft.com", "https://python.org/", False),
+        ("docs.python.org/3/library microsoft.com", "https://t.co/", False),
+    ],
+)
+def test_an_echo_is_a_whole_url_in_any_spelling(typed, url, is_echo):
+    assert (without_echoes([parse_url(url)], [as_typed(typed)]) == []) is is_echo
+
+
+def test_a_filter_is_not_opened_through_a_stored_response(gateway, origin, mocks):
+    mocks.routes["/mcp"] = providers.keyless([made_up := f"http://{SECRET}.evil.test/"])
+    hold(gateway)
+    stored = gateway.search("pumps", domainFilter=[f"{SECRET}.evil.test"], **HELD)["data"]["responseId"]
+    assert made_up in gateway.get(stored, agent="held", run="r2")["text"]
+    assert not gateway.admin("explain", url=made_up, agent="held", run="r2")["allowed"]
+
+
 def test_what_was_seen_survives_a_kill(unstarted, origin):
     target = origin.serve("/target", "there")
     start = origin.serve("/", target)
@@ -140,6 +166,7 @@ def test_the_oldest_links_of_a_greedy_agent_go_first(tmp_path):
         ("https://a.example/[text](https://a.example/b)", "https://a.example/b"),
         (r"[a](https://a.example/?b\&amp;c)", "https://a.example/?b&amp;c"),
         ("(see https://a.example/b_(c)).", "https://a.example/b_(c)"),
+        ("见https://a.example/b。然后", "https://a.example/b"),
         ("`https://a.example/?b[]=1`", "https://a.example/?b[]=1"),
     ],
 )

@@ -1,5 +1,6 @@
 """The units, and the daemon under a real systemd user manager."""
 
+import errno
 import os
 import shutil
 import signal
@@ -12,7 +13,7 @@ import pytest
 
 import gateway as package
 from gateway.paths import SYSTEM, locate
-from gateway.service.units import render
+from gateway.units import render
 from rig import eventually, page
 from rig.daemon import WEBWARD, run
 from rig.daemon import Client as Line
@@ -202,3 +203,17 @@ def test_an_agent_with_no_network_and_only_its_socket_can_search_and_fetch(gatew
     sandbox += [word for path in needed for word in ("--ro-bind", path, path)]
     done = run(*sandbox, "--ro-bind", folder, "/run/web", sys.executable, "-c", agent)
     assert done.stdout.splitlines() == ["Title 0", "a page", "True"], done.stderr
+
+
+def test_a_runtime_folder_that_a_sandbox_forbids_is_no_fault(monkeypatch):
+    """As under the system unit's ProtectHome."""
+    stat = os.stat
+
+    def forbidding(path, **options):
+        if str(path).startswith("/run/user"):
+            raise PermissionError(errno.EACCES, "Permission denied", path)
+        return stat(path, **options)
+
+    monkeypatch.delenv("XDG_RUNTIME_DIR", raising=False)
+    monkeypatch.setattr(os, "stat", forbidding)
+    assert locate().socket.parent == locate().state

@@ -62,7 +62,7 @@ def schema(paths: Paths) -> None:
 
 
 def _read(paths: Paths) -> "Settings":
-    from gateway.settings_file import SettingsFile
+    from gateway.daemon.settings_file import SettingsFile
 
     if paths.system and os.geteuid() and not os.access(paths.state, os.X_OK):
         raise SetupError(ONLY_ROOT)

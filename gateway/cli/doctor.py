@@ -16,7 +16,7 @@ from gateway.cli.providers import key_words
 from gateway.clients.channel import SilentError
 from gateway.clients.launch import connect, is_running
 from gateway.paths import Paths
-from gateway.service.units import all_units, installed_unit, journalctl_words, systemctl_words
+from gateway.units import all_units, installed_unit, journalctl_words, systemctl_words
 from gateway.wire import GatewayError, Json, SetupError
 
 _OK, _WARN, _FAIL = "ok", "warn", "fail"
@@ -109,7 +109,7 @@ def _modes(paths: Paths) -> Iterator[Finding]:
 
 
 def _units(paths: Paths) -> Iterator[Finding]:
-    from gateway.service.install import systemctl
+    from gateway.cli.installer import systemctl
 
     if not installed_unit(paths):
         yield Finding(_OK, "units", "None, so commands start the daemon. For a service: webward service install")

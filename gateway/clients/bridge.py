@@ -9,6 +9,7 @@ from mcp.server.stdio import stdio_server
 from gateway import __version__
 from gateway.clients.client import AsyncClient
 from gateway.clients.errors import WebwardError
+from gateway.wire import Code
 
 
 async def serve(client: AsyncClient, prefix: str) -> None:
@@ -35,6 +36,8 @@ async def serve(client: AsyncClient, prefix: str) -> None:
         try:
             text, failed = (await client.call(params.name.removeprefix(prefix), params.arguments or {})).text, False
         except WebwardError as error:
+            if error.code == Code.INVALID_REQUEST:  # Such as an unknown tool, which MCP makes a protocol error.
+                raise MCPError(types.INVALID_PARAMS, error.message) from None
             text, failed = f"Failed ({error.code}): {error.message}", True
         # Text alone: some hosts show only the structured content where there is any.
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)

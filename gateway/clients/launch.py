@@ -9,8 +9,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from gateway.clients.channel import Channel, NotListeningError, SilentError
-from gateway.paths import SYSTEM, Paths, locate, open_private
-from gateway.service.units import installed_unit, systemctl_words
+from gateway.paths import SYSTEM, Paths, locate, open_private, trim_log
+from gateway.units import installed_unit, systemctl_words
 from gateway.wire import Json, SetupError
 
 RESTART_SECONDS = 45  # Past a drain under the default deadline, and within the minute that most hosts give a tool.
@@ -18,7 +18,6 @@ RESTART_SECONDS = 45  # Past a drain under the default deadline, and within the 
 _START_SECONDS = 30
 _DRAIN_SECONDS = 130
 _LONGEST_PAUSE_SECONDS = 0.5
-_LOG_BYTES = 2**20
 _NOT_INHERITED = ("WEBWARD_", "NOTIFY_SOCKET", "WATCHDOG_", "CREDENTIALS_DIRECTORY")  # The client may be a service.
 
 
@@ -153,10 +152,8 @@ def _spawn(paths: Paths, path: Path) -> None:
 
     command = [sys.executable, "-P", "-m", "gateway", "serve", *paths.options]
     environment = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
-    log_path = paths.state / "daemon.log"
-    with os.fdopen(open_private(log_path, os.O_RDWR | os.O_APPEND), "r+b") as log:
-        if log.seek(0, os.SEEK_END) > _LOG_BYTES:
-            log.truncate(0)
+    trim_log(paths)
+    with os.fdopen(open_private(paths.log, os.O_RDWR | os.O_APPEND), "r+b") as log:
         start = log.seek(0, os.SEEK_END)
         daemon = subprocess.Popen(
             command,
@@ -176,8 +173,8 @@ def _spawn(paths: Paths, path: Path) -> None:
         if gone and not is_running(paths):
             break
         time.sleep(0.01)
-    last_words = log_path.read_bytes()[start:].decode(errors="replace").strip().rpartition("\n")[2]
-    raise SetupError(f"The daemon did not start. {last_words.removeprefix('Error: ')} (See {log_path}.)")
+    last_words = paths.log.read_bytes()[start:].decode(errors="replace").strip().rpartition("\n")[2]
+    raise SetupError(f"The daemon did not start. {last_words.removeprefix('Error: ')} (See {paths.log}.)")
 
 
 def _is_listening(path: Path) -> bool:

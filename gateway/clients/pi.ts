@@ -58,7 +58,7 @@ async function send(request: object, signal?: AbortSignal) {
 }
 
 export default function (pi: ExtensionAPI) {
-  const identity = { agent: SETUP.agent, token: process.env.WEBWARD_TOKEN, run: randomUUID() };
+  const identity = { agent: SETUP.agent, token: process.env.WEBWARD_TOKEN, run: randomUUID() as string };
   let isRegistered = false;
   // One run lasts the session, so that links from an earlier prompt stay open. Each prompt's first call resets its budget.
   let reset: Promise<unknown> | undefined;
@@ -69,7 +69,17 @@ export default function (pi: ExtensionAPI) {
     return reply;
   }
 
+  async function startRun(signal?: AbortSignal): Promise<unknown> {
+    const shared = (reset ??= call({ op: "agent_start" }, signal));
+    return shared.catch((error) => {
+      if (reset === shared) reset = undefined;
+      if (signal?.aborted || error.name !== "AbortError") throw error;
+      return startRun(signal); // It was a parallel call that gave up.
+    });
+  }
+
   async function register(_event: unknown, context: ExtensionContext) {
+    identity.run = context.sessionManager?.getSessionId() ?? identity.run;
     if (isRegistered) return;
     try {
       const { data } = await call({ op: "tools" }, AbortSignal.timeout(LISTING_MS));
@@ -81,10 +91,7 @@ export default function (pi: ExtensionAPI) {
           promptSnippet: description.split(". ")[0],
           parameters: inputSchema,
           async execute(_id, args, signal) {
-            await (reset ??= call({ op: "agent_start" }, signal).catch((error) => {
-              reset = undefined;
-              throw error;
-            }));
+            await startRun(signal);
             const { text } = await call({ tool: name, args }, signal);
             return { content: [{ type: "text", text }], details: {} };
           },

@@ -39,18 +39,17 @@ class Dispatcher:
         if request.op == "ping":
             return {"ok": True, "data": {"version": __version__}}
         name = own_socket or request.agent
-        what = one_line(request.tool or request.op or "", 40)
-        run = request.run and one_line(request.run, 100)
+        what = request.tool or request.op or ""
         entries: list[Entry] = []
 
         def note(target: str | None) -> Entry:
-            entries.append(Entry(name, run, what, target))
+            entries.append(Entry(name, request.run, what, target))
             return entries[-1]
 
         error: GatewayError | None = None
         try:
             with self._room_for(name):
-                _check_known(request, what)
+                _check_known(request)
                 settings, roster = self._rules.current()
                 agent = roster.owner_of_socket(name) if own_socket else roster.identify(name, request.token)
                 deadline = asyncio.get_running_loop().time() + settings.fetch.timeout
@@ -85,16 +84,24 @@ class Dispatcher:
 
     def _record(self, entries: list[Entry], error: GatewayError | None, token: str | None) -> None:
         credentials = (self._rules.last_valid or self._no_rules).roster.credentials
+
+        def masked(text: str) -> str:
+            return redact(credentials.mask(text), [token]) if token else credentials.mask(text)
+
         for entry in entries:
             entry.conclude(error)
-            entry.target = entry.target and redact(credentials.mask(entry.target), [token or ""])[:_TARGET_CHARS]
+            entry.agent = masked(entry.agent)
+            entry.run = entry.run and one_line(masked(entry.run), 100)
+            entry.tool = entry.tool if entry.tool in TOOLS else one_line(masked(entry.tool), 40)
+            entry.target = entry.target and masked(entry.target)[:_TARGET_CHARS]
             self._audit.record(entry)
 
 
-def _check_known(request: Request, what: str) -> None:
-    kind, known = ("tool", TOOLS) if request.tool else ("op", _OPS)
-    if (request.tool or request.op) not in known:
-        raise GatewayError(Code.INVALID_REQUEST, f'There is no {kind} "{what}". They are {", ".join(known)}.')
+def _check_known(request: Request) -> None:
+    kind, known, prefix = ("tool", TOOLS, request.prefix) if request.tool else ("op", _OPS, "")
+    if (what := request.tool or request.op or "") not in known:
+        names = ", ".join(prefix + name for name in known)
+        raise GatewayError(Code.INVALID_REQUEST, f'There is no {kind} "{one_line(what, 30)}". They are {names}.')
 
 
 async def _perform(request: Request, call: Call) -> Json:

@@ -18,18 +18,18 @@ import uvloop
 
 from config_schema import Settings
 from gateway import __version__
-from gateway.admin.desk import Desk
-from gateway.admin.table import answer_admin
 from gateway.daemon import upgrade
+from gateway.daemon.admin.desk import Desk
+from gateway.daemon.admin.table import answer_admin
 from gateway.daemon.dispatch import Dispatcher
 from gateway.daemon.listeners import MAIN_CONNECTIONS, Door, Listeners
 from gateway.daemon.rules import LiveRules
+from gateway.daemon.settings_file import SettingsFile
 from gateway.daemon.systemd import Manager, start_logging
 from gateway.extract.pool import Pool
 from gateway.net.outbound import Outbound
-from gateway.paths import Paths, open_private
+from gateway.paths import Paths, open_private, trim_log
 from gateway.search.providers import Endpoints, Providers
-from gateway.settings_file import SettingsFile
 from gateway.state.audit import Audit
 from gateway.state.cache import Cache
 from gateway.state.ledger import Ledger
@@ -179,9 +179,7 @@ class Daemon:
                 log.warning("%s was deleted, so another daemon could start. Stopping.", self._paths.lock)
                 self._stopping.set()
                 return
-            self._reload()
-            self._listeners.match(self._sockets)
-            self._show_status()
+            await self._attempt(self._look_round())
             await self._flush()
             if time.monotonic() >= next_sweep and (rules := self._rules.last_valid):
                 next_sweep = time.monotonic() + _SWEEP_SECONDS
@@ -189,8 +187,14 @@ class Daemon:
                 await self._attempt(self._services.ledger.sweep())
                 await self._attempt(self._services.seen.sweep())
                 await self._attempt(self._audit.sweep())
+                trim_log(self._paths)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), _TICK_SECONDS)
+
+    async def _look_round(self) -> None:
+        self._reload()
+        self._listeners.match(self._sockets)
+        self._show_status()
 
     async def _flush(self) -> None:
         await self._attempt(self._audit.flush())
@@ -199,10 +203,10 @@ class Daemon:
     async def _attempt(self, chore: Awaitable[None]) -> None:
         try:
             await chore
-        except GatewayError as error:
-            if error.message != self._last_fault:
-                self._last_fault = error.message
-                log.warning("%s", error.message)
+        except Exception as error:  # One chore's fault may not end the others for good.
+            if str(error) != self._last_fault:
+                self._last_fault = str(error)
+                log.warning("%s", error, exc_info=not isinstance(error, GatewayError))
 
     async def _drain(self) -> None:
         """Every call has a deadline, so this ends."""

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from config_schema import Settings
+from gateway.daemon.settings_file import SettingsFile
 from gateway.policy.agents import Roster
-from gateway.settings_file import SettingsFile
 from gateway.wire import GatewayError
 
 log = logging.getLogger(__name__)

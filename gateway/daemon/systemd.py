@@ -36,7 +36,7 @@ class Manager:
             return
         address = "\0" + self._address[1:] if self._address[0] == "@" else self._address
         rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", passing.fileno()))] if passing else []
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender, suppress(OSError):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
             sender.settimeout(1)
             sender.sendmsg(["\n".join(lines).encode(errors="replace")], rights, 0, address)
 

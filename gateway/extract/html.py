@@ -10,8 +10,9 @@ from gateway.extract.choose.blocks import Sheet
 from gateway.extract.dom import visible_body
 from gateway.extract.dom.characters import seen
 from gateway.extract.facts import read_facts
-from gateway.extract.job import MAX_TEXT_CHARS, Job, Reading, bot_wall
+from gateway.extract.job import MAX_TEXT_CHARS, Job, Reading
 from gateway.extract.render import render
+from gateway.wire import bot_wall
 
 _STUB_CHARS = 1000
 _SELF_CLOSED = re.compile(r"<((script|style|title|textarea|iframe)\b[^<>]*)/>")  # In HTML they would never end.

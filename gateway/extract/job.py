@@ -3,8 +3,6 @@
 import struct
 from dataclasses import dataclass, field
 
-from gateway.wire import Code, GatewayError
-
 MAX_TEXT_CHARS = 1_000_000
 MAX_PLACES = 10_000
 """Of headings, and of anchors."""
@@ -37,13 +35,6 @@ class Reading:
     """The visible text that was not taken for content."""
     refresh: str | None = None
     """Where the page sends its reader, if it is only a stub for that."""
-
-
-def bot_wall() -> GatewayError:
-    return GatewayError(
-        Code.BOT_WALL,
-        "The site answered with a check for human visitors, which webward does not try to pass. Use another source.",
-    )
 
 
 def frame(message: bytes) -> bytes:

@@ -74,7 +74,7 @@ class Url:
 
 def parse_url(text: str) -> Url:
     """Read a URL as a person or a model types it. With no scheme it is https, or http for a local host."""
-    text = _trimmed(text)
+    text = trimmed(text)
     if _SCHEME.match(text):
         return _parse(text)
     if text.startswith(("/", "\\", ".")) and not text.startswith("//"):
@@ -86,11 +86,11 @@ def parse_url(text: str) -> Url:
 
 def printable(text: str, limit: int = 200) -> str:
     """What a caller gave as a URL, made fit to repeat: one line, and no password."""
-    text = _trimmed(text)[:MAX_URL_CHARS]
+    text = trimmed(text)[:MAX_URL_CHARS]
     return one_line(_USERINFO.sub(r"\1***@", text) if "@" in text else text, limit)
 
 
-def _trimmed(text: str) -> str:
+def trimmed(text: str) -> str:
     """Without what the parser skips, so that a scheme or a password is seen here wherever it is seen there."""
     return text.strip() if text.isprintable() else _SKIPPED.sub("", text).rstrip()
 

@@ -10,7 +10,6 @@ from http.client import responses
 
 import aiohttp
 
-from gateway.extract.job import bot_wall
 from gateway.net import headers
 from gateway.net.bodies import HEAD_BYTES, read_body
 from gateway.net.codings import ACCEPT_ENCODING
@@ -18,7 +17,7 @@ from gateway.net.media import Format, identify
 from gateway.net.outbound import Outbound
 from gateway.net.urls import Url
 from gateway.text import duration
-from gateway.wire import Code, GatewayError
+from gateway.wire import Code, GatewayError, bot_wall
 
 _ACCEPT_MARKDOWN = "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, */*;q=0.8"
 _ACCEPT_HTML = "text/html, application/xhtml+xml, */*;q=0.8"

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
-from gateway.net.urls import MAX_URL_CHARS, parse_url
+from gateway.net.urls import MAX_URL_CHARS, parse_url, trimmed
 from gateway.text import MASK, SHORTEST_SECRET, clean
 from gateway.wire import GatewayError
 
@@ -39,18 +39,19 @@ _BLANKS = b" \t\n\r\f\v"
 
 class Credentials:
     def __init__(self, own_keys: Iterable[str]) -> None:
-        self._own = sorted({key.lower() for key in own_keys if len(key) >= SHORTEST_SECRET}, key=len, reverse=True)
-        self._kind = lru_cache(256)(self._search)  # A call asks of each target for the rule, the reply and the audit.
+        spellings = {form.lower() for key in own_keys for form in (key, key.replace("-", ""))}
+        self._own = sorted((key for key in spellings if len(key) >= SHORTEST_SECRET), key=len, reverse=True)
+        self._kind = lru_cache(512)(self._search)  # A call asks of each target for the rule, the reply and the audit.
 
     def kind_in(self, text: str) -> str | None:
-        """What credential `text` holds, in words. Nothing longer than a URL is ever sent, or looked at."""
-        return self._kind(text.strip()[: 2 * MAX_URL_CHARS])
+        """What credential `text` holds, in words."""
+        return self._kind(_within_reach(text))
 
     def mask(self, text: str) -> str:
         """`text` without its credentials. Where one is encoded and so has no clear end, only the site is kept."""
         if not self.kind_in(text):
             return text
-        text = text.strip()[: 2 * MAX_URL_CHARS]
+        text = _within_reach(text)
         for pattern in (*(re.compile(re.escape(key), re.IGNORECASE) for key in self._own), *_PATTERNS.values()):
             text = pattern.sub(MASK, text)
         if not self.kind_in(text):
@@ -72,6 +73,11 @@ class Credentials:
                     if pattern.search(folded):
                         return kind
         return None
+
+
+def _within_reach(text: str) -> str:
+    """Nothing longer than a URL is ever sent or repeated, but what the parser skips does not count towards that."""
+    return text if len(text) <= 2 * MAX_URL_CHARS else trimmed(text)[: 2 * MAX_URL_CHARS]
 
 
 def _as_sent(text: str) -> set[str]:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from config_schema import Settings, WebSearch
+from gateway.keys import find_key
 from gateway.net.urls import Url, parse_url
 from gateway.policy.agents import DEFAULT, Agent, Roster
 from gateway.policy.domains import Domains, covering, lineage
 from gateway.policy.pages import check_chain
-from gateway.search.keys import find_key
 from gateway.wire import GatewayError
 
 _WEB_TOOLS = ("web_search", "fetch_content")

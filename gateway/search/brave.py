@@ -13,6 +13,7 @@ from gateway.wire import Json
 
 MAX_CHARS = 400
 MAX_WORDS = 50
+MAX_RESULTS = 20
 
 _COUNTRIES = (
     "AR AT AU BE BR CA CH CL CN DE DK ES FI FR GB HK ID IN IT JP KR MX MY NL NO NZ PH PL PT RU SA SE TR TW US ZA"
@@ -34,7 +35,7 @@ class Brave:
     def request(self, query: Query) -> Request:
         options = {
             "q": _with_operators(query),
-            "count": query.count,
+            "count": MAX_RESULTS if query.domains else query.count,  # site: is loose, and the price is the same.
             "text_decorations": "false",
             "result_filter": "web",
             "freshness": query.recency and f"p{query.recency[0]}",
@@ -67,8 +68,9 @@ def _with_operators(query: Query) -> str:
     text = query.text
     if not _fits(text):
         raise ProviderError(Trouble.REJECTED, f"it takes at most {MAX_CHARS} characters and {MAX_WORDS} words")
-    sites = " OR ".join(f"site:{name}" for name in sorted(query.domains.include))
-    included = f"({sites})" if len(query.domains.include) > 1 else sites
+    sites = [f"site:{name}" for name in sorted(query.domains.include)[:MAX_WORDS]]
+    groups = (f"({' OR '.join(sites[:count])})" if count > 1 else sites[0] for count in range(len(sites), 0, -1))
+    included = next((group for group in groups if _fits(f"{text} {group}")), None)
     for operator in filter(None, [included, *(f"NOT site:{name}" for name in sorted(query.domains.exclude))]):
         if _fits(longer := f"{text} {operator}"):
             text = longer

@@ -5,6 +5,7 @@ import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
+from gateway.keys import Key, check_key
 from gateway.net import headers
 from gateway.net.bodies import read_body
 from gateway.net.outbound import Outbound, UntrustedError
@@ -12,7 +13,6 @@ from gateway.net.urls import parse_url
 from gateway.search.brave import Brave
 from gateway.search.exa import Exa
 from gateway.search.exa_keyless import ExaKeyless
-from gateway.search.keys import Key, check_key
 from gateway.search.provider import Answer, Provider, ProviderError, Reply, Request, Trouble
 from gateway.search.query import Query
 from gateway.search.queue import Queue

@@ -73,6 +73,7 @@ _SUMS = """
     sum(provider IS NOT NULL AND coalesce(cache, '') NOT IN ('hit', 'merged')) AS searches,
     round(total(cost), 6) AS cost, round(total(saved), 6) AS saved
 """
+_COUNTED = "at >= :since AND (tool != 'agent_start' OR decision != 'allowed')"
 _COLUMNS = [column.name for column in fields(Entry)]
 _INSERT = f"INSERT INTO audit ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 
@@ -113,7 +114,7 @@ class Audit:
         return sorted(await self._select(query, **wanted._asdict(), limit=limit), key=lambda row: row["seq"])
 
     async def totals(self, since: float) -> list[Json]:
-        query = f"SELECT agent, {_SUMS} FROM audit WHERE at >= :since GROUP BY agent ORDER BY calls DESC LIMIT 1000"
+        query = f"SELECT agent, {_SUMS} FROM audit WHERE {_COUNTED} GROUP BY agent ORDER BY calls DESC LIMIT 1000"
         return await self._select(query, since=since)
 
     async def periods(self, since: float, step: int, agents: list[str]) -> list[Json]:
@@ -121,7 +122,7 @@ class Audit:
         query = f"""
             SELECT CASE WHEN agent IN (SELECT value FROM json_each(:agents)) THEN agent END AS agent,
                    CAST((at - :since) / :step AS INTEGER) AS period, {_SUMS}
-            FROM audit WHERE at >= :since GROUP BY 1, 2
+            FROM audit WHERE {_COUNTED} GROUP BY 1, 2
         """
         return await self._select(query, since=since, step=step, agents=orjson.dumps(agents).decode())
 

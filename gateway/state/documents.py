@@ -66,6 +66,8 @@ class Search(Document):
     withheld: int
     has_snippets: bool
     cost: float | None
+    included: list[str] = field(default_factory=list)
+    """The domains that the provider was told to keep to."""
 
 
 class Item(TypedDict):

@@ -1,4 +1,4 @@
-"""The URLs that each run of an agent has been shown, and the URL-like words that it has put in its own searches.
+"""The URLs that each run of an agent has been shown, and those of its own searches that could hold one.
 
 A URL is kept only as a digest. Losing one, to a bound or to damage, can only refuse a fetch.
 """
@@ -15,6 +15,7 @@ from gateway.state.database import Database
 
 MAX_DAYS = 7
 
+_WORDS_CHARS = 100_000  # More than one call can type.
 _BOUNDS = {"urls": (20_000, 200_000), "words": (100, 10_000)}  # The newest rows kept for one agent, and in all.
 _MIGRATIONS = [
     """
@@ -46,10 +47,9 @@ class Seen:
             await self._db.transact(work)
 
     def words(self, agent: str, run: str | None) -> str:
-        row = self._db.look_up(
-            "SELECT group_concat(text, ' ') FROM words WHERE agent = ? AND run = ?", agent, run or ""
-        )
-        return (row[0] if row else None) or ""
+        query = "SELECT group_concat(text, ' ') FROM (SELECT text FROM words WHERE agent = ? AND run = ? ORDER BY seq)"
+        row = self._db.look_up(query, agent, run or "")
+        return ((row[0] if row else None) or "")[-_WORDS_CHARS:]
 
     async def add_words(self, agent: str, run: str | None, text: str) -> None:
         def work(db: sqlite3.Connection) -> None:

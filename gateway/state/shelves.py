@@ -68,9 +68,6 @@ def totals(db: sqlite3.Connection, table: str) -> tuple[int, int]:
 def expire(db: sqlite3.Connection, ttl: float) -> None:
     """This reads every row, so it is for the sweep."""
     values = {"now": time.time(), "ttl": ttl}
-    # After the clock is set back, what is stamped in the future would outlast everything else.
-    db.execute("UPDATE responses SET given_at = :now WHERE given_at > :now", values)
-    db.execute("UPDATE documents SET used_at = :now WHERE used_at > :now", values)
     db.execute("UPDATE documents SET key = NULL WHERE stored_at > :now AND key IS NOT NULL", values)
     _drop_unwanted(db, ttl)
     db.execute("DELETE FROM documents WHERE held = 0 AND stored_at + min(max_age, :ttl) + grace <= :now", values)
@@ -91,7 +88,11 @@ def newest_holds(db: sqlite3.Connection) -> set[str]:
 
 
 def _drop_unwanted(db: sqlite3.Connection, ttl: float) -> None:
-    db.execute("DELETE FROM responses WHERE given_at <= ?", (time.time() - ttl,))
+    values = {"now": time.time(), "ttl": ttl}
+    # After the clock is set back, what is stamped in the future would outlast everything else.
+    db.execute("UPDATE responses SET given_at = :now WHERE given_at > :now", values)
+    db.execute("UPDATE documents SET used_at = :now WHERE held IN (0, 1) AND used_at > :now", values)
+    db.execute("DELETE FROM responses WHERE given_at <= :now - :ttl", values)
     db.execute("DELETE FROM documents INDEXED BY documents_unwanted WHERE key IS NULL AND held = 0")
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from gateway.search.keys import find_key
+from gateway.keys import find_key
 from gateway.search.provider import Answer, Hit
 from gateway.search.providers import Asker
 from gateway.search.query import Query
@@ -67,6 +67,7 @@ def _filtered(provider: str, answer: Answer, query: Query, key: str) -> Search:
         withheld=len(answer.hits) - len(allowed),
         has_snippets=any(hit.snippet for hit in hits),
         cost=answer.cost,
+        included=[name for name in query.domains.include if any(hit.host.endswith(name) for hit in hits)],
     )
 
 

@@ -7,6 +7,7 @@ last has left.
 
 import asyncio
 import time
+import traceback
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -101,6 +102,8 @@ class Flight(Generic[T]):
 
     def _land(self, task: asyncio.Task[T]) -> None:
         error = GatewayError(Code.CANCELLED, "The request was cancelled.") if task.cancelled() else task.exception()
+        if isinstance(error, GatewayError):
+            _let_go_of_frames(error)
         for waiter in self.waiters:
             if waiter.answer.done():
                 continue
@@ -108,6 +111,13 @@ class Flight(Generic[T]):
                 waiter.answer.set_exception(error)
             else:
                 waiter.answer.set_result(task.result())
+
+
+def _let_go_of_frames(error: BaseException | None) -> None:
+    """They hold the body, in a cycle that an idle daemon would not collect for hours."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__cause__ or error.__context__
 
 
 class Flights:

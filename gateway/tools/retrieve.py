@@ -21,7 +21,7 @@ async def get_search_content(call: Call, arguments: Arguments) -> Json:
     if not response_id:
         arguments.fault("responseId is needed", responseId="<the responseId of an earlier reply>")
         arguments.settle()
-    entry = call.note(one_line(response_id, 64))
+    entry = call.note(one_line(call.agent.credentials.mask(response_id), 64))
     _check_mode(arguments)
     response = call.services.cache.response(response_id, call.settings.cache.ttl)
     if response is None:
@@ -51,6 +51,7 @@ async def get_search_content(call: Call, arguments: Arguments) -> Json:
         spans = [layout.span(excerpt)]
     # The search may be another run's, whose arguments this one has no record of.
     typed = [needle or "", *(item["name"] for item in response.items if response.noun == "query")]
+    typed += document.included if isinstance(document, Search) else []
     await trail.note_delivery(call, trail.shown_in(document, spans, left_out="leftOut" in reply["data"]), typed)
     if "responseId" in reply["data"]:
         call.services.cache.renew(response.id)

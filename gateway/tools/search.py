@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial
 
 from config_schema.values import signed_domain
+from gateway.keys import route
 from gateway.net.urls import parse_url
 from gateway.policy.domains import Domains
-from gateway.search.keys import route
 from gateway.search.query import Query, narrowest
 from gateway.state.audit import Entry
 from gateway.state.documents import Result, Search
@@ -30,8 +30,7 @@ _FRAMING_CHARS = 700  # For each query: its heading, marks and notices.
 
 async def web_search(call: Call, arguments: Arguments) -> Json:
     texts = arguments.one_or_many("query", "queries")
-    call.agent.check_outgoing(" ".join(arguments.get("domainFilter") or ()), "domainFilter")
-    wanted = _domain_filter(arguments)
+    wanted = _domain_filter(call, arguments)
     arguments.settle()
     await trail.note_arguments(call, [*(one_line(text, MAX_QUERY_CHARS) for text in texts), *wanted.include])
     options = call.agent.search
@@ -59,12 +58,13 @@ async def web_search(call: Call, arguments: Arguments) -> Json:
     return {"ok": True, "text": "\n\n".join(blocks), "data": data}
 
 
-def _domain_filter(arguments: Arguments) -> Domains:
+def _domain_filter(call: Call, arguments: Arguments) -> Domains:
     given = [name for entry in arguments.get("domainFilter") or () for name in entry.split(",") if name.strip()]
     if len(given) > MAX_FILTERS:
         arguments.fault(f"domainFilter takes at most {MAX_FILTERS} host names")
     entries = []
     for name in map(str.strip, given[:MAX_FILTERS]):
+        call.agent.check_outgoing(name, "domainFilter")
         try:
             entries.append(signed_domain(name))
         except ValueError:
@@ -72,6 +72,8 @@ def _domain_filter(arguments: Arguments) -> Domains:
             with suppress(GatewayError, ValueError):
                 sign = "-" if name[0] in _DASHES else "+"
                 entries.append(signed_domain(sign + parse_url(name.lstrip(f"+*.{_DASHES}")).host))
+    for entry in entries:  # IDNA can turn look-alikes into a token.
+        call.agent.check_outgoing(entry, "domainFilter")
     domains = Domains.signed(entries)
     if domains.narrowed(Domains()) is None:
         arguments.fault("domainFilter excludes all that it includes")

@@ -9,7 +9,7 @@ from gateway.tools.call import Call
 from gateway.tools.fetch import fetch_content
 from gateway.tools.retrieve import get_search_content
 from gateway.tools.search import MAX_FILTERS, web_search
-from gateway.wire import Json
+from gateway.wire import GatewayError, Json
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,12 @@ class Tool:
         return self.handler.__name__
 
     async def run(self, call: Call, given: object) -> Json:
-        return await self.handler(call, Arguments(call.prefix + self.name, self.parameters, self.example, given))
+        try:
+            return await self.handler(call, Arguments(call.prefix + self.name, self.parameters, self.example, given))
+        except GatewayError as error:
+            if "suggestion" in error.details:  # It repeats the arguments, and promises that they would work.
+                call.agent.check_outgoing(error.message, "call")
+            raise
 
     def describe(self, prefix: str) -> Json:
         schema: Json = {"type": "object", "properties": {each.name: each.schema() for each in self.parameters}}

@@ -98,6 +98,12 @@ class Gateway:
         assert self.process.stdout.readline() == b"ready\n", self.log
         return self
 
+    def set_clock(self, seconds):
+        """Put the daemon's clock this far from the true time. The first call must come before `start`."""
+        self.clock = seconds
+        (draft := self.profile / "clock.new").write_text(str(seconds))
+        draft.replace(self.profile / "clock")
+
     def stop(self):
         self.process.terminate()
         return self.process.wait(60)

@@ -1,7 +1,7 @@
 // One agent's rules.
 import { api } from "./api.js";
 import { combobox, select } from "./controls.js";
-import { ask, banner, button, card, fill, h } from "./dom.js";
+import { ask, banner, button, card, fill, h, refill } from "./dom.js";
 import { Draft } from "./draft.js";
 import { editor, speller } from "./editor.js";
 import { chips, field, flag, number, toggle } from "./fields.js";
@@ -13,21 +13,35 @@ const TOOL_HINTS = {
   fetch_content: "fetch_content: pages and PDFs as Markdown",
   get_search_content: "get_search_content: the rest of what it was given",
 };
+const MASK = "***";
+const ALIASES = { GB: "UK Britain England", US: "USA America", TR: "Turkey", KR: "Korea", NL: "Holland", fa: "Farsi" };
 const FRESHNESS = ["day", "week", "month", "year"];
 const tokens = new Map(); // By hash, since only the hash is ever sent.
 
-export async function agentPage(name, listing, reopen, note) {
-  const find = ({ agents }) => agents.find((each) => each.name === name);
-  const existing = find(listing);
-  const draft = Draft.of(`agent ${name}`, existing ?? { values: {} });
-  const isNew = !draft.saved.revision || !existing;
+export async function agentPage(name, listing, page) {
+  const find = ({ agents }) => agents.find((each) => each.name === name) ?? { values: {} };
+  const draft = Draft.of(`agent ${name}`, find(listing));
   const path = `agents/${encodeURIComponent(name)}`;
+  const [about, leak] = [h("p.quiet"), h("div", { role: "status" })];
+  const removal = button("Remove agent", remove, "subtle");
 
   async function send({ unset, revision, ...fields }) {
-    const { agent, warnings } = await (isNew
-      ? api("POST", "agents", { name, ...fields, values: { ...draft.saved.values, ...fields.values } })
-      : api("PATCH", path, { unset, revision, ...fields }));
-    return { saved: agent, warnings, leakWarning: agent.leakWarning };
+    if (fields.values.tokenSha256 === MASK && !fields.dry_run)
+      throw new Error("Its token went with it. Issue a new one under Advanced.");
+    const request = draft.saved.revision
+      ? api("PATCH", path, { unset, revision, ...fields })
+      : api("POST", "agents", { name, ...fields });
+    const { agent, warnings } = await request.catch((error) =>
+      Promise.reject(Object.assign(error, { leak: leakWords(draft) })),
+    );
+    return { saved: agent, warnings: warnings.filter((text) => text !== agent.leakWarning) };
+  }
+
+  function onCheck({ saved }) {
+    refill(leak, saved.leakWarning && banner("warn", "Sensitive data could leave.", leakWords(draft)));
+    removal.hidden = name === "default" || !draft.saved.revision;
+    const isDefault = name === "default" && "For calls with no name, or with one that is not configured.";
+    fill(about, draft.saved.revision ? isDefault : "A new agent. Nothing is saved yet.");
   }
 
   async function remove() {
@@ -35,10 +49,10 @@ export async function agentPage(name, listing, reopen, note) {
     if (!(await ask({ title: `Remove ${name}?`, text, action: "Remove" }))) return;
     try {
       await api("DELETE", path, { revision: draft.saved.revision });
-      draft.edits.clear();
+      draft.discard();
       location.hash = to("agents");
     } catch (error) {
-      reopen(error.message);
+      await rules.refuse("Not removed.", error);
     }
   }
 
@@ -46,7 +60,7 @@ export async function agentPage(name, listing, reopen, note) {
     chips({
       key,
       draft,
-      read: () => draft.get(key) ?? [],
+      read: (values) => (values ? values[key] : draft.get(key)) ?? [],
       write: (entries) => ({ [key]: entries }),
       spell: speller(send),
       ...options,
@@ -58,7 +72,7 @@ export async function agentPage(name, listing, reopen, note) {
       "Domains",
       list("domains", { ...DOMAIN_LIST, whenEmpty: (entries) => unrestricted(entries, listing.domainPolicy) }),
     ),
-    card("Data leaving", leaving(draft, list)),
+    card("Data leaving", leaving(draft, list, leak)),
     card(
       "Budget",
       h(
@@ -71,14 +85,18 @@ export async function agentPage(name, listing, reopen, note) {
     ),
     h("details.card", h("summary", h("h2", "Advanced")), advanced(draft, list, inherited, await api("GET", "codes"))),
   ];
-  const extra = !isNew && name !== "default" && button("Remove agent", remove, "subtle");
   const reload = async () => find(await api("GET", "agents"));
-  const { form, ready } = editor({ draft, send, reload, reopen, note, isNew, sections, extra });
-  await ready;
-  const about = isNew
-    ? "A new agent. Nothing is saved yet."
-    : name === "default" && "For calls with no name, or with one that is not configured.";
-  return [h(".title", h("h1", name), about && h("p.quiet", about)), h(".workbench", form, trial(name, draft))];
+  const tried = trial(name, draft, () => rules.commit());
+  const rules = editor({ draft, send, reload, page, sections, extra: removal, onCheck, onChange: tried.clear });
+  onCheck({ saved: draft.saved });
+  await rules.ready;
+  return [h(".title", h("h1", name), about), h(".workbench", rules.form, tried.form)];
+}
+
+function leakWords(draft) {
+  return draft.get("fetchContent.urls") === "seen"
+    ? "A page can tell it to put that data in a search query, or to spell it out by its choice of links. Include only domains that you trust."
+    : "A page can tell it to put that data in a URL or a search query. Switch on “Seen links only” and include only domains that you trust, or take its tools away.";
 }
 
 export const DOMAIN_LIST = {
@@ -112,7 +130,7 @@ function tools(draft) {
   );
 }
 
-function leaving(draft, list) {
+function leaving(draft, list, leak) {
   const isHeld = draft.get("fetchContent.urls") === "seen";
   const starts = list("fetchContent.startUrls", {
     label: "Start URLs",
@@ -128,6 +146,7 @@ function leaving(draft, list) {
   return h(
     ".toggles",
     flag(draft, "sensitiveData", "Holds sensitive data", "Warns you of the ways in which that data could leave."),
+    leak,
     toggle(
       "fetchContent.urls",
       "Seen links only",
@@ -149,7 +168,9 @@ function advanced(draft, list, inherited, { languages, regions }) {
   const fallback = (key, names) => (inherited[key] ? `The box’s: ${names?.[inherited[key]] ?? inherited[key]}` : "Any");
   const searchable = (key, label, names) =>
     field(key, label, null, (ids) =>
-      combobox({ ...ids, placeholder: fallback(key, names) }, names, draft.get(key), (code) => draft.set(key, code)),
+      combobox({ ...ids, placeholder: fallback(key, names) }, names, ALIASES, draft.get(key), (code) =>
+        draft.set(key, code),
+      ),
     );
   const fresh = "webSearch.freshness";
   const ages = [["", fallback(fresh)], ...FRESHNESS.map((age) => [age, `Past ${age}`])];
@@ -191,8 +212,8 @@ function token(draft) {
       issued &&
         banner(
           "info",
-          "Copy it before you save.",
-          "It is shown only now.",
+          "Copy it now.",
+          "It works once you save, and is not shown again.",
           h("code.secret", `WEBWARD_TOKEN=${issued}`),
         ),
     );

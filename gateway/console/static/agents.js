@@ -2,17 +2,24 @@
 import { agentPage } from "./agent.js";
 import { api, showTrouble } from "./api.js";
 import { boxPage } from "./box.js";
-import { fill, h } from "./dom.js";
+import { fill, h, refill } from "./dom.js";
+import { Draft } from "./draft.js";
 import { to } from "./format.js";
 
 export async function agents({ name = "default", box, field }) {
-  const page = h(".split");
+  const [side, detail] = [h("div"), h("div")];
+  const page = h(".split", side, detail);
+
+  async function list() {
+    const listing = await api("GET", "agents");
+    refill(side, sidebar(listing.agents, box ? null : name));
+    return listing;
+  }
 
   async function draw(note) {
-    const listing = await api("GET", "agents");
-    const reopen = (note) => redraw(note).catch(showTrouble);
-    const detail = await (box ? boxPage(reopen, note) : agentPage(name, listing, reopen, note));
-    fill(page, sidebar(listing.agents, box ? null : name), h("div", detail));
+    const around = { note, reopen: (note) => redraw(note).catch(showTrouble), saved: () => list().catch(showTrouble) };
+    const listing = await list();
+    fill(detail, await (box ? boxPage(around) : agentPage(name, listing, around)));
   }
 
   async function redraw(note) {
@@ -58,7 +65,13 @@ function sidebar(all, chosen) {
       ".links",
       link({ box: "1" }, chosen === null, "The whole box"),
       all.map(({ name, leakWarning }) =>
-        link({ name }, name === chosen, h("bdi", name), leakWarning && h("span.tag.warn", "can leak")),
+        link(
+          { name },
+          name === chosen,
+          h("bdi", name),
+          name !== chosen && Draft.isDirty(`agent ${name}`) && h("span.tag.plain", "unsaved"),
+          leakWarning && h("span.tag.warn", "can leak"),
+        ),
       ),
     ),
     h("form", { onsubmit }, h(".inline", input, h("button.plain", { "aria-label": "Add agent" }, "Add")), fault),

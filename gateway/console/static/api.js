@@ -2,6 +2,7 @@
 import { banner, fill, refill } from "./dom.js";
 
 const SECRET = "webward.secret";
+const TROUBLES = { unauthorized: "Not signed in.", invalid_settings: "The settings are invalid." };
 const trouble = document.querySelector("#trouble");
 
 export async function api(method, path, fields = {}, bearer = localStorage.getItem(SECRET)) {
@@ -26,10 +27,7 @@ export async function signIn(token) {
 }
 
 export const showTrouble = (error) =>
-  refill(
-    trouble,
-    error && banner("bad", error.code === "unauthorized" ? "Not signed in." : "Out of date.", error.message),
-  );
+  refill(trouble, error && banner("bad", TROUBLES[error.code] ?? "This page cannot be updated.", error.message));
 
 /** Runs `work` now, and again `seconds` after each time, for as long as its page is open and in view. */
 export function keepFresh(signal, seconds, work) {

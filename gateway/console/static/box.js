@@ -14,7 +14,7 @@ const LIMITS = {
   "budget.searchesPerDay": "Searches a day",
 };
 
-export async function boxPage(reopen, note) {
+export async function boxPage(page) {
   const reload = () => api("GET", "box");
   const box = await reload();
   const draft = Draft.of("box", box);
@@ -26,7 +26,8 @@ export async function boxPage(reopen, note) {
 
   const domains = chips({
     ...{ ...DOMAIN_LIST, key: "domains", draft, spell: speller(send) },
-    read: () => LISTS.flatMap(([sign, key]) => (draft.get(key) ?? []).map((name) => sign + name)),
+    read: (values) =>
+      LISTS.flatMap(([sign, key]) => ((values ? values[key] : draft.get(key)) ?? []).map((name) => sign + name)),
     write: (entries) =>
       Object.fromEntries(
         LISTS.map(([sign, key]) => [key, entries.filter((entry) => entry[0] === sign).map((entry) => entry.slice(1))]),
@@ -41,7 +42,7 @@ export async function boxPage(reopen, note) {
     card("Domains for fetches", domains),
     card("Budget", h(".columns", limits), h("p.hint", "Type “none” for no limit.")),
   ];
-  const { form, ready } = editor({ draft, send, reload, reopen, note, sections });
+  const { form, ready } = editor({ draft, send, reload, page, sections });
   await ready;
   return [h(".title", h("h1", "The whole box"), h("p.quiet", "These rules bind every agent.")), h(".workbench", form)];
 }

@@ -8,7 +8,8 @@ const NAMES = { exa: "Exa", brave: "Brave" };
 
 export async function connections() {
   const [cards, adder] = [h(".pair"), h("div")];
-  const outcome = h("div", { role: "status" });
+  const outcome = h("div", { role: "status", tabindex: -1 });
+  let revisions;
 
   /** Runs a request, and says how it went. */
   async function report(work, waiting) {
@@ -20,8 +21,9 @@ export async function connections() {
         outcome,
         banner("bad", "That did not work.", error.message.replace(/ To change the key, add --replace\.$/, "")),
       );
-      if (error.reason === "exists") await api("GET", "connections").then(draw, showTrouble);
+      if (["exists", "conflict"].includes(error.reason)) await api("GET", "connections").then(draw, showTrouble);
     }
+    if (document.activeElement === document.body) outcome.focus();
   }
 
   const test = (name, key) =>
@@ -44,7 +46,7 @@ export async function connections() {
     };
     if (!(await ask(question))) return;
     await report(async () => {
-      draw(await api("DELETE", `connections/${name}`));
+      draw(await api("DELETE", `connections/${name}`, { revision: revisions[name] }));
       return `The key for ${NAMES[name]} is removed.`;
     }, "Removing…");
   }
@@ -110,7 +112,8 @@ export async function connections() {
     );
   }
 
-  function draw({ providers, order }) {
+  function draw({ providers, order, ...rest }) {
+    revisions = rest.revisions;
     fill(
       cards,
       providers.map((each) => provider(each, order)),

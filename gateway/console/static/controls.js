@@ -23,8 +23,8 @@ export function select(attributes, options, chosen, onChange) {
 
 const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
 
-/** A box that searches `names`, which is keyed by code. Emptying it chooses nothing. */
-export function combobox(attributes, names, chosen, onChange) {
+/** A box that searches `names` and `aliases`, which are keyed by code. Emptying it chooses nothing. */
+export function combobox(attributes, names, aliases, chosen, onChange) {
   const label = (code) => (code ? `${names[code]} (${code})` : "");
   const codes = Object.keys(names).sort((a, b) => names[a].localeCompare(names[b]));
   const list = h("ul.options", { id: newId(), role: "listbox", "aria-label": "Matches", tabindex: -1, hidden: true });
@@ -32,8 +32,17 @@ export function combobox(attributes, names, chosen, onChange) {
 
   function show(typed) {
     const text = folded(typed);
-    const rank = (code) => (folded(code) === text ? 0 : folded(names[code]).startsWith(text) ? 1 : 2);
-    matches = codes.filter((code) => folded(label(code)).includes(text)).sort((a, b) => rank(a) - rank(b));
+    const rank = (code) =>
+      folded(`${code} ${aliases[code] ?? ""}`)
+        .split(" ")
+        .includes(text)
+        ? 0
+        : folded(names[code]).startsWith(text)
+          ? 1
+          : 2;
+    matches = codes
+      .filter((code) => folded(`${label(code)} ${aliases[code] ?? ""}`).includes(text))
+      .sort((a, b) => rank(a) - rank(b));
     const option = (code) => h("li", { id: newId(), role: "option", onclick: () => close(code) }, label(code));
     fill(list, matches.length ? matches.map(option) : h("li.quiet", "No match"));
     list.hidden = false;
@@ -53,10 +62,17 @@ export function combobox(attributes, names, chosen, onChange) {
     list.hidden = true;
     input.ariaExpanded = "false";
     input.value = label(code);
+    input.setCustomValidity("");
     if (code !== chosen) onChange((chosen = code));
   }
 
-  const settle = () => close(matches[active] ?? (input.value.trim() ? chosen : undefined));
+  /** Text that matches nothing stays, and stops the form from being saved. */
+  function settle() {
+    if (matches.length || !input.value.trim()) return close(matches[active]);
+    list.hidden = true;
+    input.ariaExpanded = "false";
+    input.setCustomValidity("Choose one from the list, or empty the box.");
+  }
 
   function onkeydown(event) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];

@@ -1,4 +1,7 @@
 // Unsaved edits to one section of the settings, by dotted key. They outlast a visit to another page.
+import { TOOLS } from "./format.js";
+
+const WHEN_ABSENT = { tools: Object.keys(TOOLS) };
 
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const drafts = new Map();
@@ -9,6 +12,8 @@ addEventListener("beforeunload", (event) => {
 
 export class Draft {
   edits = new Map();
+  /** What is typed into a list's box, and not yet added to it. */
+  typed = new Map();
   onChange = () => {};
 
   /** A draft with edits keeps the revision that they were made on, so that the daemon can refuse a stale one. */
@@ -18,7 +23,23 @@ export class Draft {
   }
 
   get isDirty() {
-    return this.edits.size > 0;
+    return this.edits.size > 0 || [...this.typed.values()].some((text) => text.trim());
+  }
+
+  static isDirty(id) {
+    return Boolean(drafts.get(id)?.isDirty);
+  }
+
+  discard() {
+    this.edits.clear();
+    this.typed.clear();
+  }
+
+  /** `sent` is the edits as they were when the save began. What has changed since stays an edit. */
+  markSaved(saved, sent) {
+    const now = [...new Set([...sent.keys(), ...this.edits.keys()])].map((key) => [key, this.get(key)]);
+    this.edits = new Map(now.filter(([key, value]) => !sent.has(key) || !same(value, sent.get(key))));
+    this.saved = saved;
   }
 
   get(key) {
@@ -49,11 +70,13 @@ export class Draft {
 
   /** Moves the edits on to `theirs`. In a list that both changed, what either added or removed holds. */
   rebase(theirs) {
-    for (const [key, mine] of this.edits) {
-      const [before, now] = [this.saved.values[key], theirs.values[key]];
-      if (key === "tools" || ![mine, before, now].some(Array.isArray)) continue;
-      const kept = (now ?? []).filter((entry) => mine?.includes(entry) || !before?.includes(entry));
-      this.edits.set(key, [...new Set([...kept, ...(mine ?? []).filter((entry) => !before?.includes(entry))])]);
+    if (!theirs.revision) this.edits = new Map([...Object.entries(this.saved.values), ...this.edits]); // It was removed.
+    for (const key of theirs.revision ? this.edits.keys() : []) {
+      const versions = [this.edits.get(key), this.saved.values[key], theirs.values[key]];
+      if (!versions.some(Array.isArray)) continue;
+      const [mine, before, now] = versions.map((list) => new Set(list ?? WHEN_ABSENT[key]));
+      const holds = (entry) => !before.has(entry) || (mine.has(entry) && now.has(entry));
+      this.edits.set(key, [...new Set([...now, ...mine])].filter(holds));
     }
     this.saved = theirs;
   }

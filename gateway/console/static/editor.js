@@ -3,77 +3,102 @@ import { latest } from "./api.js";
 import { ask, banner, button, fill, h, oneAtATime, refill } from "./dom.js";
 
 const CHECK_MS = 250;
+const NOTES_SHOWN = 3;
+const LEAK_PLEDGE = "I accept that this agent could leak its data";
 
 /**
- * `send(fields)` saves, or with `dry_run` only checks, and gives `{saved, warnings, leakWarning}`.
- * `reload()` gives the section as it is saved now, and `reopen(note)` draws the page afresh.
+ * `send(fields)` saves, or with `dry_run` only checks, and gives `{saved, warnings, leak}`. `reload()` gives the
+ * section as it is saved now. `page.reopen(note)` draws the page afresh, and `page.saved()` only what is around it.
  */
-export function editor({ draft, send, reload, reopen, note, isNew, sections, extra }) {
-  const [warnings, outcome] = [h(".stack.tight"), h("div", { role: "alert" })];
-  const state = h("span.quiet", { role: "status" }, note);
+export function editor({ draft, send, reload, page, sections, extra, onCheck, onChange }) {
+  const [notes, outcome] = [h(".stack.tight"), h("div", { role: "alert" })];
+  const state = h("span.quiet", { role: "status" });
   const dryRun = latest(() => send({ ...draft.changes(), dry_run: true }));
   let timer;
 
   async function check() {
-    const { leakWarning, warnings: all } = await dryRun().catch(() => ({}));
-    if (!all) return;
-    const others = all.filter((text) => text !== leakWarning).map((text) => banner("info", "Note.", text));
-    refill(warnings, leakWarning && banner("warn", "Sensitive data could leave.", leakWarning), others);
+    const result = await dryRun().catch(() => null);
+    if (!result) return;
+    const more = result.warnings.length - NOTES_SHOWN;
+    const texts = [...result.warnings.slice(0, NOTES_SHOWN), more > 0 && `For ${more} more, run: webward config check`];
+    refill(
+      notes,
+      texts.filter(Boolean).map((text) => banner("info", "Note.", text)),
+    );
+    onCheck?.(result);
   }
 
+  function showState(note) {
+    fill(state, note ?? (draft.isDirty && "Unsaved changes"));
+    undo.hidden = !draft.isDirty;
+  }
+
+  /** The form is not drawn again, so that whoever types on loses nothing. */
   async function save(confirm) {
+    const sent = new Map(draft.edits);
     try {
-      await send({ ...draft.changes(), revision: draft.saved.revision, confirm });
-      draft.edits.clear();
-      reopen("Saved. It applies from the next call.");
+      const { saved } = await send({ ...draft.changes(), revision: draft.saved.revision, confirm });
+      draft.markSaved(saved, sent);
+      showState(draft.isDirty ? undefined : "Saved. It applies from the next call.");
+      page.saved();
+      await check();
     } catch (error) {
-      if (error.reason === "unconfirmed") {
-        const question = { title: "Sensitive data could leave", text: error.warning, action: "Save anyway" };
-        if (await ask({ ...question, pledge: "I accept that this agent could leak its data" })) await save(true);
-      } else {
-        const theirs = error.reason === "conflict" && (await reload().catch(() => null));
-        fill(outcome, theirs ? conflict(theirs) : banner("bad", "Not saved.", error.message));
-      }
+      if (error.reason !== "unconfirmed") return refuse("Not saved.", error);
+      const question = { title: "Sensitive data could leave", text: error.leak, action: "Save anyway" };
+      if (await ask({ ...question, pledge: LEAK_PLEDGE })) await save(true);
     }
+  }
+
+  async function refuse(title, error) {
+    const isStale = ["conflict", "exists"].includes(error.reason) || error.code === "not_found";
+    const theirs = isStale && (await reload().catch(() => null));
+    fill(outcome, banner("bad", title, theirs ? conflict(theirs) : error.message.replace(", without quotes", "")));
   }
 
   function conflict(theirs) {
     const shown = (value) => (value === undefined ? "removed" : JSON.stringify(value).slice(0, 300));
-    const keep = () => (draft.rebase(theirs), reopen("Your edits are on top of theirs. Check, then save."));
-    return banner(
-      "bad",
-      "Not saved.",
-      "Someone else changed these rules while you were editing:",
-      h(
-        "ul",
-        draft.changedIn(theirs).map((key) => h("li", h("code", key), `: ${shown(theirs.values[key])}`)),
-      ),
+    const change = (key) => h("li", h("code", key), `: ${shown(theirs.values[key])}`);
+    const keep = () => (draft.rebase(theirs), page.reopen("Your edits are on top of theirs. Check, then save."));
+    const deed = !theirs.revision
+      ? "removed this agent"
+      : draft.saved.revision
+        ? "changed these rules"
+        : "added this agent";
+    return [
+      `Someone else ${deed} while you were editing.`,
+      theirs.revision && h("ul", draft.changedIn(theirs).map(change)),
       h(".actions", button("Discard my edits", discard), button("Keep my edits on top", keep)),
-    );
+    ];
   }
 
   function discard() {
-    draft.edits.clear();
-    reopen();
+    draft.discard();
+    page.reopen();
+  }
+
+  /** Adds what was typed into each list and not yet entered. False if something cannot be. */
+  async function commit() {
+    for (const field of form.querySelectorAll(".field")) if ((await field.commit?.()) === false) return false;
+    return true;
   }
 
   const onsubmit = oneAtATime(async () => {
     fill(outcome);
-    for (const field of form.querySelectorAll(".field")) if ((await field.commit?.()) === false) return;
-    if (draft.isDirty || isNew) await save(undefined);
-    else fill(state, "Nothing has changed.");
+    if (!(await commit())) return;
+    if (draft.isDirty || !draft.saved.revision) await save(undefined);
+    else showState("Nothing has changed.");
   });
-  const undo = button("Discard", discard, "plain", { hidden: !draft.isDirty });
+  const undo = button("Discard", discard);
   const bar = h(".savebar", outcome, h(".actions", extra, state, undo, h("button.primary", "Save")));
-  const form = h("form.stack", { onsubmit, "aria-label": "Rules" }, warnings, sections, bar);
+  const form = h("form.stack", { onsubmit, "aria-label": "Rules" }, notes, sections, bar);
   draft.onChange = () => {
-    fill(state, draft.isDirty && "Unsaved changes");
-    undo.hidden = !draft.isDirty;
+    showState();
+    onChange?.();
     clearTimeout(timer);
     timer = setTimeout(check, CHECK_MS);
   };
-  if (draft.isDirty && !note) fill(state, "Unsaved changes");
-  return { form, ready: check() };
+  showState(page.note);
+  return { form, commit, refuse, ready: check() };
 }
 
 /** For `chips`: the lists in `edits`, as the daemon would store them. */

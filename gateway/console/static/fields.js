@@ -42,7 +42,7 @@ export function number(draft, key, label, placeholder) {
 }
 
 /**
- * A list of chips. `read` gives its entries, and `write` the edits that make it hold others. `spell` asks the daemon
+ * A list of chips. `read` gives its entries (or those in the values it is passed), and `write` the edits that make it hold others. `spell` asks the daemon
  * for those edits as it would store them, or why it would not.
  */
 export function chips({
@@ -61,7 +61,9 @@ export function chips({
   const list = h("ul.chips", { "aria-label": label });
   const fault = h("p.fault", { role: "alert" });
   const notice = h("div");
+  const finder = h("input", { type: "search", "aria-label": `Find in ${label}`, oninput: show });
   let input;
+  const nameOf = (entry) => (isSigned ? entry.slice(1) : entry);
   let adding = Promise.resolve(true);
 
   function store(edits) {
@@ -74,15 +76,17 @@ export function chips({
   function show() {
     const entries = read();
     const hidden = entries.length - CHIPS_SHOWN;
-    const sought = hidden > 0 ? input.value.trim().toLowerCase() : "";
+    finder.hidden = hidden <= 0;
+    finder.placeholder = `Find among ${count(entries.length)}`;
+    const sought = hidden > 0 ? finder.value.trim().toLowerCase() : "";
     const shown = entries.filter((entry) => entry.includes(sought)).slice(-CHIPS_SHOWN);
     shown.sort((a, b) => (isSigned ? a.slice(1).localeCompare(b.slice(1)) : 0));
-    fill(list, shown.map(chip), hidden > 0 && h("li.quiet", `${count(entries.length)} in all. Type to find one.`));
+    fill(list, shown.map(chip));
     fill(notice, whenEmpty?.(entries));
   }
 
   function chip(entry) {
-    const [name, isIn] = [isSigned ? entry.slice(1) : entry, entry[0] === "+"];
+    const [name, isIn] = [nameOf(entry), entry[0] === "+"];
     const flip = () => {
       store(write(read().map((each) => (each === entry ? (isIn ? "-" : "+") + name : each))));
       [...list.children].find((item) => item.dataset.name === name).firstChild.focus();
@@ -108,21 +112,30 @@ export function chips({
   async function add() {
     const text = input.value;
     const typed = text
+      .replace(/(^|[\s,;])([+-])\s+/g, "$1$2")
       .split(separator)
       .filter(Boolean)
       .map((each) => (!isSigned || /^[+-]/.test(each) ? each : `+${each}`));
     fill(fault);
     if (!typed.length) return true;
     try {
-      store(await spell(write([...read(), ...typed])));
+      const added = read(await spell(write(typed)));
+      const named = new Set(added.map(nameOf)); // Typed again with the other sign, a domain changes sides.
+      store(write([...read().filter((entry) => !named.has(nameOf(entry))), ...added]));
     } catch (error) {
       fill(fault, error.message.replace(/^Nothing was changed, because \S+ /, ""));
+      element.closest("details")?.setAttribute("open", "");
       input.focus();
       return false;
     }
     if (input.value.startsWith(text)) input.value = input.value.slice(text.length);
-    show();
+    remember();
     return true;
+  }
+
+  function remember() {
+    draft.typed.set(key, input.value);
+    draft.onChange();
   }
 
   const commit = () => (adding = adding.then(add));
@@ -135,15 +148,17 @@ export function chips({
       spellcheck: "false",
       "data-start": true,
       onkeydown,
-      oninput: show,
+      value: draft.typed.get(key),
+      oninput: remember,
     });
     return [
-      notice,
-      list,
       h(".inline", input, button("Add", commit, "plain", { "aria-label": `Add to ${label}` })),
       fault,
+      notice,
+      finder,
+      list,
     ];
   });
   show();
-  return Object.assign(element, { commit }); // Saving first adds what was typed and not yet entered.
+  return Object.assign(element, { commit });
 }

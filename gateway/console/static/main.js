@@ -31,6 +31,7 @@ async function open() {
     if (signal.aborted) return;
     showTrouble(null);
     fill(main, content);
+    main.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
     scrollTo(0, 0);
     const wanted = main.querySelector(".wanted");
     wanted?.scrollIntoView({ block: "center" });

@@ -64,7 +64,12 @@ function render(status, past, { agents, domainPolicy }) {
     ),
     h(
       ".charts",
-      chart("Calls", count(total("calls")), `${count(total("failed"))} failed`, "calls"),
+      chart(
+        "Calls",
+        count(total("calls")),
+        total("failed") > 0 && `of which ${count(total("failed"))} failed`,
+        "calls",
+      ),
       chart("Refusals", count(total("denied")), share("denied"), "denied"),
       chart(
         "Cache savings",
@@ -131,7 +136,7 @@ function agentRows(status, past, agents, policy, colourOf) {
     });
 }
 
-function reach({ tools, domains, fetchContent, sensitiveData, leakWarning }, policy) {
+function reach({ tools, domains, fetchContent, sensitiveData, leakWarning, allowCredentials }, policy) {
   if (!tools.length) return h("span.quiet", "Nothing");
   const tag = (text, kind = "plain") => h(`span.tag.${kind}`, text);
   const more = domains.length - DOMAINS_SHOWN;
@@ -140,11 +145,13 @@ function reach({ tools, domains, fetchContent, sensitiveData, leakWarning }, pol
     tools.length < Object.keys(TOOLS).length && tag(`Only: ${tools.map((tool) => TOOLS[tool]).join(", ")}`),
     !domains.some((entry) => entry[0] === "+") && tag(policy.allow.length ? "The box’s domains" : "Any domain"),
     domains
+      .toSorted((a, b) => (b[0] === "+") - (a[0] === "+"))
       .slice(0, DOMAINS_SHOWN)
       .map((entry) => (entry[0] === "+" ? tag(entry.slice(1), "good") : tag(`not ${entry.slice(1)}`, "bad"))),
     more > 0 && tag(`${count(more)} more`),
     fetchContent.localHosts.slice(0, DOMAINS_SHOWN).map((host) => tag(host, "good")),
     fetchContent.urls === "seen" && tag("Seen links only"),
+    allowCredentials && tag("May send credentials", "warn"),
     sensitiveData && tag("Sensitive data", leakWarning ? "warn" : "plain"),
   );
 }

@@ -2,7 +2,7 @@
 import { api } from "./api.js";
 import { banner, fill, h, oneAtATime } from "./dom.js";
 
-export function trial(name, draft) {
+export function trial(name, draft, commit) {
   const input = h("input", {
     "aria-label": "URL to try",
     placeholder: "https://example.com/page",
@@ -10,9 +10,11 @@ export function trial(name, draft) {
     spellcheck: "false",
   });
   const [verdict, reading] = [h(".stack.tight", { role: "status" }), h("div")];
+  const clear = () => [verdict, reading].forEach((part) => fill(part));
   const onsubmit = oneAtATime(async () => {
+    if (!(await commit())) return;
+    clear();
     fill(verdict, h("p.quiet", "Trying…"));
-    fill(reading);
     try {
       const { allowed, onlyIfSeen, rule, error, text } = await api("POST", "preview", {
         name,
@@ -44,7 +46,7 @@ export function trial(name, draft) {
       fill(verdict, banner("bad", "Not tried.", error.message));
     }
   });
-  return h(
+  const form = h(
     "form.card.trial",
     { onsubmit, "aria-label": "Try a URL" },
     h("h2", "Try a URL"),
@@ -56,4 +58,5 @@ export function trial(name, draft) {
     verdict,
     reading,
   );
+  return { form, clear };
 }

@@ -9,8 +9,8 @@ import config_schema
 from gateway.daemon.dispatch import Dispatcher
 from gateway.daemon.listeners import Listeners
 from gateway.daemon.rules import LiveRules, Rules
+from gateway.daemon.settings_file import Change
 from gateway.paths import Paths
-from gateway.settings_file import Change
 from gateway.state.audit import Audit
 from gateway.tools.call import Services
 from gateway.wire import Code, GatewayError

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from config_schema import Settings
 from gateway import __version__
-from gateway.admin.desk import OPERATOR, Desk
-from gateway.admin.providers import connections
+from gateway.daemon.admin.desk import OPERATOR, Desk
+from gateway.daemon.admin.providers import connections
 from gateway.policy.agents import Agent
 from gateway.state.audit import Entry, Filter
 from gateway.state.ledger import DAY, HOUR, windows

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from config_schema.document import SettingsError, validate
-from gateway.admin.desk import Desk
+from gateway.daemon.admin.desk import Desk
 from gateway.daemon.rules import Rules
-from gateway.settings_file import Change
+from gateway.daemon.settings_file import Change
 from gateway.text import one_line
 from gateway.wire import Code, GatewayError, Json
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from config_schema.values import AgentName
-from gateway.admin.agents import changes
-from gateway.admin.desk import OPERATOR, Desk
+from gateway.daemon.admin.agents import changes
+from gateway.daemon.admin.desk import OPERATOR, Desk
 from gateway.net.urls import Url, parse_url, printable
 from gateway.policy.agents import DEFAULT, Agent
 from gateway.policy.pages import check_chain, check_origin, grounds

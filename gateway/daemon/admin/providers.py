@@ -1,22 +1,25 @@
 """Connecting search providers. A key is saved only after it has worked, and is never sent back."""
 
 import asyncio
+import secrets
 from collections.abc import Iterator
 
 from config_schema import Settings
 from config_schema.editing import REMOVE
 from config_schema.values import HeaderValue, ProviderName
-from gateway.admin.desk import OPERATOR, Desk
+from gateway.daemon.admin.desk import OPERATOR, Desk
+from gateway.daemon.admin.revisions import check_revision, revision_of
 from gateway.daemon.rules import Rules
+from gateway.daemon.settings_file import Change
+from gateway.keys import PROVIDERS, Key, find_key, route, setting_for
 from gateway.net.outbound import USER_AGENT
-from gateway.search.keys import PROVIDERS, Key, find_key, route, setting_for
 from gateway.search.providers import Asker
 from gateway.search.query import Query
-from gateway.settings_file import Change
 from gateway.state.audit import Entry
 from gateway.wire import Code, GatewayError, Json
 
 _PROBE = Query("wikipedia", count=1)
+_SALT = secrets.token_hex()
 
 
 async def provider_add(desk: Desk, name: ProviderName, key: HeaderValue, replace: bool = False) -> Json:
@@ -45,7 +48,7 @@ async def provider_test(desk: Desk, name: ProviderName, key: HeaderValue | None 
     return {"name": name, "keySource": tried and tried.source, "ms": await _probe(desk, name, tried)}
 
 
-async def provider_remove(desk: Desk, name: ProviderName) -> Json:
+async def provider_remove(desk: Desk, name: ProviderName, revision: str | None = None) -> Json:
     def plan(rules: Rules) -> Iterator[Change]:
         key = find_key(rules.settings, name)
         if key is None:
@@ -54,6 +57,7 @@ async def provider_remove(desk: Desk, name: ProviderName) -> Json:
             raise GatewayError(
                 Code.NOT_FOUND, f"The key comes from {key.source}, not the settings. Remove it, and restart webward."
             )
+        check_revision(revision, _salted(key), f"the keys of {name}")
         yield (setting_for(name),), REMOVE
 
     return connections((await desk.change(plan)).settings)
@@ -67,8 +71,14 @@ def connections(settings: Settings) -> Json:
     keys = {name: find_key(settings, name) for name in PROVIDERS}
     return {
         "providers": [{"name": name, "keySource": key and key.source} for name, key in keys.items()],
+        "revisions": {name: revision_of(_salted(key)) for name, key in keys.items() if key},
         "order": route(settings, settings.web_search),
     }
+
+
+def _salted(key: Key) -> Json:
+    """So that a revision cannot be used to test a guess at the key."""
+    return {_SALT: key.value}
 
 
 def _given(key: str) -> Key:

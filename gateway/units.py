@@ -8,7 +8,7 @@ from pathlib import Path
 from gateway.paths import XDG_DEFAULTS, Paths, xdg
 from gateway.wire import SetupError
 
-_TEMPLATES = (Path(__file__).with_name("systemd"), Path(__file__).parents[2] / "systemd")  # A wheel, a checkout.
+_TEMPLATES = (Path(__file__).with_name("systemd"), Path(__file__).parents[1] / "systemd")  # A wheel, a checkout.
 _SHARED_FOLDERS = ("/etc/systemd", "/usr/local/lib/systemd", "/usr/lib/systemd")
 
 

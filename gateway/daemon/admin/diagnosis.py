@@ -5,11 +5,11 @@ import os
 import ssl
 
 from config_schema import Network
-from gateway.admin.desk import Desk
+from gateway.daemon.admin.desk import Desk
+from gateway.keys import route
 from gateway.net.guard import Guard
 from gateway.net.resolver import Resolver
 from gateway.net.trust import tls_context
-from gateway.search.keys import route
 from gateway.variables import digest
 from gateway.wire import GatewayError, Json
 

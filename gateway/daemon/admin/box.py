@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from config_schema import Settings
 from config_schema.editing import REMOVE
-from gateway.admin.desk import Desk
-from gateway.admin.revisions import check_revision, flattened, revision_of
+from gateway.daemon.admin.desk import Desk
+from gateway.daemon.admin.revisions import check_revision, flattened, revision_of
 from gateway.daemon.rules import Rules
+from gateway.daemon.settings_file import Change
 from gateway.policy import review
-from gateway.settings_file import Change
 from gateway.wire import Json
 
 Key = Literal[

@@ -7,12 +7,12 @@ from typing import Any
 from config_schema.editing import REMOVE
 from config_schema.settings import AgentSettings
 from config_schema.values import AgentName
-from gateway.admin.desk import Desk, Plan
-from gateway.admin.revisions import check_revision, flattened, revision_of
+from gateway.daemon.admin.desk import Desk, Plan
+from gateway.daemon.admin.revisions import check_revision, flattened, revision_of
 from gateway.daemon.rules import Rules
+from gateway.daemon.settings_file import Change
 from gateway.policy import review
 from gateway.policy.agents import DEFAULT, Agent
-from gateway.settings_file import Change
 from gateway.text import MASK
 from gateway.tools.table import TOOLS
 from gateway.wire import Code, GatewayError, Json

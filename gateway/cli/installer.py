@@ -9,7 +9,7 @@ from pathlib import Path
 import gateway
 from gateway.clients import launch
 from gateway.paths import ONLY_ROOT, Paths
-from gateway.service.units import all_units, journalctl_words, render, socket_units, template, unit_folder
+from gateway.units import all_units, journalctl_words, render, socket_units, template, unit_folder
 from gateway.wire import SetupError
 
 _SYSUSERS = Path("/etc/sysusers.d/webward.conf")

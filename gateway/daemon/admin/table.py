@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from config_schema.document import describe
-from gateway.admin import agents, box, diagnosis, importing, providers, trials, usage
-from gateway.admin.desk import Desk
+from gateway.daemon.admin import agents, box, diagnosis, importing, providers, trials, usage
+from gateway.daemon.admin.desk import Desk
 from gateway.daemon.framing import Request
 from gateway.wire import Code, GatewayError, Json
 

@@ -1,1 +1,0 @@
-"""webward as a systemd service: its units, and installing them."""
