@@ -106,7 +106,8 @@ def test_an_expired_page_is_revalidated(gateway, origin, header, condition, valu
 
     gateway.fetch(url := origin.route("/", conditional))
     age(gateway, 4000)
-    gateway.fetch(origin.serve("/other", "a write, which sweeps"))
+    gateway.fetch(origin.serve("/other", "another page"))
+    gateway.admin("cache_list")  # It drops what has expired.
     assert page(gateway.fetch(url))["content"] == "v1"
     assert (gateway.audit()[0]["cache"], gateway.spent()) == ("revalidated", 2)  # The first has left the hour.
     assert is_hit(gateway, url)
@@ -123,7 +124,8 @@ def test_an_id_lives_from_when_it_was_last_given_out(gateway, origin):
     stored = gateway.fetch(origin.serve("/", LONG))["data"]["responseId"]
     for _ in range(3):
         age(gateway, 3000)
-        gateway.fetch(origin.serve("/other", "a write, which sweeps"))
+        gateway.fetch(origin.serve("/other", "another page"))
+        gateway.admin("cache_list")  # It drops what has expired.
         assert gateway.get(stored)["data"]["responseId"] == stored
     age(gateway, 3600)
     for unknown in (stored, "0" * 24, "' OR 1=1 --"):
@@ -200,7 +202,8 @@ def test_free_calls_cannot_grow_the_file_without_bound(gateway, origin):
 def test_a_cache_of_the_first_format_opens_whole(tmp_path):
     with closing(sqlite3.connect(path := tmp_path / "cache.db")) as db:
         db.executescript(f"""{shelves.MIGRATIONS[0]}; PRAGMA user_version = 1;
-            INSERT INTO documents VALUES ('d', 'k', 'page', 'n', 4, 1, 9, 0, 1), ('e', NULL, 'page', 'n', 3, 1, 9, 0, 1);
+            INSERT INTO documents VALUES ('d', 'k', 'page', 'n', 4, 1, 9, 0, 1);
+            INSERT INTO documents VALUES ('e', NULL, 'page', 'n', 3, 1, 9, 0, 1);
             INSERT INTO bodies VALUES ('d', CAST('{{"title": "t", "chain": []}}' AS BLOB), 'text');
             INSERT INTO responses VALUES ('r', 'x', 'url', '[]', 1); INSERT INTO holds VALUES ('r', 'e')""")
     with closing(Cache(path)) as cache:

@@ -51,6 +51,7 @@ def test_a_jump_back_frees_no_budget_and_makes_nothing_last(unstarted, set_clock
     assert (error["code"], HOUR // 4 < error["retryAfter"] <= HOUR // 2) == ("budget_exhausted", True)
     assert gateway.spent() == 2
     assert gateway.get(stored, offset=30_000)["ok"]
+    gateway.admin("cache_list")  # As the next write or sweep would, this brings future stamps back to the present.
     set_clock(-YEAR + HOUR)
     assert (code(gateway.get(stored)), gateway.spent()) == ("not_found", 0)
     set_clock(0)
