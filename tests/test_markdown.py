@@ -201,3 +201,34 @@ def test_sphinx_source_pages_give_the_source_alone(gap):
     source = "import os\n\n\n{0}class A:\n{0}    def f(self): ...{1}\n\n{0}    def g(self): ...{1}{1}\nx = 1"
     markup = f"<pre>{source.format(start, f'</div>{gap}')}</pre>"
     assert whole_page(markup).content == f"```\n{source.format('', '')}\n```"
+
+
+@pytest.mark.parametrize("tag", ["template", "script", "style"])
+def test_a_formulas_class_reveals_nothing(tag):
+    assert whole_page(f'<p>Text.</p><{tag} class="katex">$<math><mi>x</mi></math>$</{tag}>').content == "Text."
+
+
+GRID = "<tr><th>a<th>b<tr><td>1<td>2"
+GRID_WRITTEN = "| a | b |\n| --- | --- |\n| 1 | 2 |"
+
+
+@pytest.mark.parametrize(
+    ("markup", "markdown"),
+    [
+        ("<ol reversed><li>a</li><p>b</p><li>c</li></ol>", "2. a\n\n   b\n\n1) c"),
+        ("<ol><li value=4>a</li><ul><li>b</ul><li>c</li></ol>", "4. a\n   - b\n5. c"),
+        ("<ol><li>a</li><ul><li value=3>b</ul></ol>", "1. a\n   - b"),
+        ("<ol start=12345678901><li>a<!-- unseen --></ol>", "1. a"),
+        (f"<table>{GRID.replace('<td>', '<td role=heading>')}</table>", GRID_WRITTEN),
+        (f"<table><caption><table>{GRID}</table></caption>{GRID}</table>", f"a b 1 2\n\n{GRID_WRITTEN}"),
+    ],
+)
+def test_odd_lists_and_tables_are_not_left_as_html(markup, markdown):
+    """As HTML they would show their comments and attributes, which no reader sees."""
+    assert whole_page(markup).content == markdown
+
+
+@pytest.mark.parametrize(("base", "target"), [("mailto:", "/next"), ("/", "http://["), ("http://[", "//[")])
+def test_a_refresh_that_leads_nowhere_is_ignored(base, target):
+    markup = f'<base href="{base}"><meta http-equiv="refresh" content="0; url={target}"><p>Text.</p>'
+    assert whole_page(markup).content == "Text."

@@ -1,6 +1,7 @@
 """An HTML page as Markdown: parse it once, reduce it to what is visible, choose the content, and write that."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 import turbohtml
@@ -25,7 +26,9 @@ def parse(html: str) -> turbohtml.Document:
 def read_html(html: str, job: Job, chooser: Chooser, page_bytes: int) -> Reading:
     page = parse(_SELF_CLOSED.sub(r"<\1></\2>", html) if "xhtml" in job.content_type.lower() else html)
     base = page.base_url(job.url)
-    refresh, facts = page.meta_refresh(base), read_facts(page)
+    refresh, facts = None, read_facts(page)
+    with suppress(ValueError):  # A browser too stays on the page if the target is no URL.
+        refresh = page.meta_refresh(base)
     sheet = Sheet(visible_body(page))
     visible = " ".join(block.text for block in sheet.blocks)
     if facts.is_wall(visible):

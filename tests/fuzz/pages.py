@@ -50,6 +50,7 @@ TEXT += [*"`*_[]()|\\$#->~!:", "```", "&lt;", "&amp;", "&#xe0041;", "&#xd83d;", 
 WHOLE = [
     *("<!-- UNSEEN -->", "<script>UNSEEN</script>", "<style>.line{display:none}/*UNSEEN*/</style>", "<!--$-->"),
     *("<!--/$-->", "<table><tr><th>a<th>b<tr><td>1<td>", "<table><tr><td class=gutter>1<td class=code>", "<pre><code>"),
+    *("<ol reversed><li>", "<ol><li value=3>", "<ol start=-1>", "</li>", "<ul><li>", "<caption>", "</table>"),
     *("<ol><li>", "<meta http-equiv=refresh content='0;url=/next'>", "<script type=math/tex>x_1</script>"),
     "<p>" + "The pump moves water from the lower tank to the upper one. " * 5,
 ]
@@ -84,10 +85,14 @@ def check(data):
     if form == "html" and draw.rarely(4):
         saved = text if "\r" in text else text.replace("\n", "\r\n")
         assert _read(form, extractor, saved.encode(draw.pick(["utf-8-sig", "utf-16"]))) == reading
-    if form != "html" or isinstance(reading, str) or reading.refresh:
-        return
+    if form == "html" and not isinstance(reading, str) and not reading.refresh:
+        _check_text(text, extractor, reading)
+
+
+def _check_text(text, extractor, reading):
     if not re.search("<(?:xmp|title)", text):  # Inside these, a script's tags are only text.
         assert "UNSEEN" not in reading.content + reading.left_out
+        assert not re.search("</(?:table|[oud]l|div|span|p|pre|blockquote|h[1-6]|a)>", reading.content)
     # Controls are dropped on purpose, and a terminal escape takes the next letter with it.
     if extractor == "full" and not re.search("<button|viewcode-link|&#27;|[\x1b\x9b]", text):
         assert reading.content.count("word") >= visible_body(parse(text)).text.count("word")
@@ -102,6 +107,8 @@ def _markup(draw):
             return _text(draw)
         case 3:
             return f"</{draw.pick(TAGS)}>"
+        case 4 if draw.rarely(16):
+            return draw.pick(['<base href="%s">', '<meta http-equiv=refresh content="0;url=%s">']) % _text(draw)
         case 4:
             return draw.pick(WHOLE)
     return f"<{draw.pick(TAGS)}{''.join(draw.several(attribute, 2))}>"

@@ -9,8 +9,8 @@ from gateway.extract.dom.elements import children, holding, names, outermost
 TEX = "data-webward-tex"
 
 _FORMULAS = (
-    "math, .katex-display, .katex, .mwe-math-element, mjx-container, script[type^='math/tex'], span.math, div.math, "
-    ".arithmatex, img.math, img.latex"
+    "math, mjx-container, script[type^='math/tex'], span.math, div.math, img.math, img.latex, "
+    ":is(.katex-display, .katex, .mwe-math-element, .arithmatex):not(template, script, style)"
 )
 _RENDERED_COPIES = ".MathJax_Preview, .MathJax_Display, span.MathJax, .MathJax_SVG, .MathJax_CHTML"
 _DELIMITERS = (("\\(", "\\)", False), ("\\[", "\\]", True), ("$$", "$$", True), ("$", "$", False))

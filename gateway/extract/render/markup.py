@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from turbohtml import Element, Node, Text
 
@@ -44,14 +45,16 @@ def plain_blocks(body: Element) -> None:
         signature = holding("code", line(term))
         term.clear()
         term.extend([*anchors, signature])
-    for element in body.select("[role=heading]"):
+    for element in body.select("[role=heading]:not(table *)"):
         if element.tag not in HEADINGS and (level := element.attr("aria-level") or "2") in tuple("123456"):
             element.tag = f"h{level}"
     for listing in body.select("ol"):
-        items = children(listing)
+        items = [child for child in children(listing) if child.tag == "li"]
         is_odd = any(item.attr("value") is not None or not item.text.strip() for item in items)
-        if (is_odd or listing.attr("reversed") is not None) and all(item.tag == "li" for item in items):
+        if is_odd or listing.attr("reversed") is not None or _whole_number(listing.attr("start") or "1", -1) < 0:
             _number_items(listing, items)
+    for item in body.select("li[value]"):
+        del item.attrs["value"]
     for element in body.select("h1, h2, h3, h4, h5, h6, li, blockquote"):
         is_misused = element.tag in HEADINGS and next(element.iter_elements(HEADINGS | {"pre", "table"}), None)
         if is_misused or not is_filled(element):
@@ -125,7 +128,8 @@ def _number_items(listing: Element, items: list[Element]) -> None:
     expected = None
     for item in items:
         number = _whole_number(item.attr("value"), number)
-        item.attrs.pop("value", None)
+        strays = takewhile(lambda node: not isinstance(node, Element) or node.tag != "li", item.next_siblings)
+        item.extend(list(strays))  # A browser shows them under it.
         if is_filled(item):
             if number != expected:
                 runs.append(Element("ol", {"start": str(max(number, 0))}))
@@ -137,7 +141,8 @@ def _number_items(listing: Element, items: list[Element]) -> None:
 
 
 def _whole_number(text: str | None, default: int) -> int:
-    return int(text) if text and text.isdecimal() and len(text) < 9 else default
+    digits = (text or "").strip()
+    return int(digits) if digits.isdecimal() and len(digits) < 9 else default
 
 
 def _set_apart(element: Element) -> None:

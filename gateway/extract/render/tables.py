@@ -29,6 +29,9 @@ def plain_tables(body: Element) -> None:
             lines = [Element("p", None, [_cell("span", cell) for cell in row.values()]) for row in grid]
             written = Element("div", None, lines)
         captions = [_cell("p", child) for child in children(table) if child.tag in ("caption", "div")]
+        for caption in captions:
+            if caption.select_one("table"):
+                _flatten(caption)
         table.clear()
         table.tag = "div"
         table.extend([*captions, written] if columns else captions)
