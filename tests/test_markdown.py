@@ -232,3 +232,9 @@ def test_odd_lists_and_tables_are_not_left_as_html(markup, markdown):
 def test_a_refresh_that_leads_nowhere_is_ignored(base, target):
     markup = f'<base href="{base}"><meta http-equiv="refresh" content="0; url={target}"><p>Text.</p>'
     assert whole_page(markup).content == "Text."
+
+
+@pytest.mark.parametrize("stray", ["<button><li>", "<dl><dd><li>", "<ol><div><li>", "<ol><li>"])
+def test_items_past_the_deepest_list_are_plain_text(stray):
+    content = whole_page("<ol><li>a" * 8 + stray + "b").content
+    assert content.split() == ["1.", "a"] * 8 + ["b"]

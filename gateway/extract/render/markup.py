@@ -9,7 +9,7 @@ from turbohtml import Element, Node, Text
 from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, holding, is_filled, line, outermost, parent
 
 _DEEPEST = 8  # Lists and quotations. Each level indents every line inside it.
-_NESTING = frozenset({"ul", "ol", "blockquote"})
+_NESTING = frozenset({"ul", "ol", "li", "blockquote"})
 _AS_DIV = "center, legend, fieldset, hgroup, search, address, dialog, form, caption, summary"
 _STYLES = {"b": "strong", "strong": "strong", "i": "em", "em": "em", "code": "code", "tt": "code", "samp": "code"}
 _STYLES |= {"kbd": "code", "s": "del", "strike": "del", "del": "del"}
@@ -65,11 +65,12 @@ def plain_blocks(body: Element) -> None:
         _drop_if_idle(element)
     depths: dict[Element, int] = {}
     for element in list(body.iter_elements(_NESTING)):
+        if element.tag == "li" and (above := parent(element)) and above.tag in ("ul", "ol"):
+            continue  # Only a stray item is a level of its own.
         outer = next((each for each in element.ancestors if each in depths), None)
         depths[element] = depths[outer] + 1 if isinstance(outer, Element) else 1
         if depths[element] > _DEEPEST:
-            for each in (element, *(child for child in children(element) if child.tag == "li")):
-                each.tag = "div"
+            element.tag = "div"
 
 
 def plain_inlines(body: Element) -> None:
