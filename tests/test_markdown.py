@@ -238,3 +238,8 @@ def test_a_refresh_that_leads_nowhere_is_ignored(base, target):
 def test_items_past_the_deepest_list_are_plain_text(stray):
     content = whole_page("<ol><li>a" * 8 + stray + "b").content
     assert content.split() == ["1.", "a"] * 8 + ["b"]
+
+
+def test_the_head_is_no_row_of_tabs():
+    markup = '<title>T</title><script>run()</script><div class="tab-pane">a</div><div class="tab-pane">b</div>'
+    assert whole_page(markup).content == "a\n\nb"

@@ -56,7 +56,7 @@ def _tabs_in_order(panels: list[Element]) -> list[Element]:
     """The tabs of a row that comes just before the panels, if there are as many of the one as of the other."""
     for start in (panels[0], parent(panels[0])):
         row = next((each for each in start.previous_siblings if isinstance(each, Element)), None) if start else None
-        if row and len(panels) > 1:
+        if row and row.tag != "head" and len(panels) > 1:
             for tabs in (row.select(_TABS), row.select("button, a, label"), children(row)):
                 if len(tabs) == len(panels):
                     return tabs
