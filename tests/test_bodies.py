@@ -162,7 +162,9 @@ def test_character_references_cannot_bring_them_back(gateway, origin):
 
 
 @pytest.mark.parametrize("label", [None, "text/html", "text/plain", "application/octet-stream"])
-@pytest.mark.parametrize(("body", "name"), [(PNG, "image/png"), (zipped(), "zip"), (MP4, "video/mp4")])
+@pytest.mark.parametrize(
+    ("body", "name"), [(PNG, "image/png"), (zipped(), "zip"), (MP4, "video/mp4")], ids=["png", "zip", "mp4"]
+)
 def test_binaries_are_named_whatever_their_label(gateway, origin, body, name, label):
     error = gateway.fetch(origin.serve("/", body, type=label))["error"]
     assert error["code"] == "unsupported_type"
