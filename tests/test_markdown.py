@@ -243,3 +243,7 @@ def test_items_past_the_deepest_list_are_plain_text(stray):
 def test_the_head_is_no_row_of_tabs():
     markup = '<title>T</title><script>run()</script><div class="tab-pane">a</div><div class="tab-pane">b</div>'
     assert whole_page(markup).content == "a\n\nb"
+
+
+def test_linked_code_shows_no_tooltip():
+    assert whole_page('<p><code title="unseen"><a href="/f">f</a></code></p>').content == "[`f`](https://a.example/f)"

@@ -26,7 +26,17 @@ CLASSES = re.findall(
 )
 ATTRIBUTES = [f'class="{name}"' for name in CLASSES] + [
     *("hidden", "reversed", "role=tab", "role=tabpanel", "role=heading", "type=checkbox", "display=block", "id=x"),
-    *("id=S:1 hidden", "id=B:1", "href=#x", "href=../y", "aria-controls=x", "colspan=3", "rowspan=2", "value=7"),
+    *(
+        "title=UNSEEN",
+        "id=S:1 hidden",
+        "id=B:1",
+        "href=#x",
+        "href=../y",
+        "aria-controls=x",
+        "colspan=3",
+        "rowspan=2",
+        "value=7",
+    ),
     *('style="display:none"', 'style="white-space:pre"', 'style="font-size:0"', 'src=i.png alt="A red pump"'),
 ]
 NAMES = ["id", "href", "src", "alt", "alttext", "start", "value", "colspan", "width", "data-lang", "style", "datetime"]

@@ -66,6 +66,7 @@ def plain_links(body: Element, url: str, base: str) -> None:
         if isinstance(outer := code.parent, Element) and outer.text == code.text:
             outer.tag, code.tag = "a", "code"
             outer.attrs["href"] = code.attrs.pop("href")
+            outer.attrs.pop("title", None)
 
 
 def _absolute(href: str, base: str) -> str | None:
