@@ -29,7 +29,8 @@ def clean(text: str) -> str:
 
 def one_line(text: str, limit: int) -> str:
     """`text` cleaned, on one line, and at most `limit` characters long."""
-    line = " ".join(clean(text[: limit * 8]).split())
+    start = text[: limit * 8]
+    line = " ".join((start if start.isprintable() else clean(start)).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 

@@ -58,7 +58,7 @@ async def swarm(
     return tally
 
 
-def round_trips(path: Path | str, lines: Iterable[bytes], pause: float = 0) -> list[float]:
+def round_trips(path: Path | str, lines: Iterable[bytes], pause: float = 0, *, parse: bool = False) -> list[float]:
     """The seconds from sending each line to the last byte of its reply, which must be a cache hit's."""
     seconds = []
     with socket.socket(socket.AF_UNIX) as connection:
@@ -69,6 +69,8 @@ def round_trips(path: Path | str, lines: Iterable[bytes], pause: float = 0) -> l
             reply = connection.recv(2**18)
             while not reply.endswith(b"\n"):
                 reply += connection.recv(2**18) or b"\n"
+            if parse:
+                orjson.loads(reply)
             seconds.append(time.perf_counter() - sent)
             if b'"cached":true' not in reply[-200:]:
                 raise RuntimeError(f"Not a cache hit: {reply[:300]!r}")

@@ -71,14 +71,15 @@ def hits(bench: Bench) -> Iterator[Row]:
         replies = [gateway.fetch(url) for url in urls]
         lines = [line(url, AGENTS[number % len(AGENTS)], number) for number, url in enumerate(urls)]
         with servers.echo(path := str(gateway.profile / "echo.sock"), replies):
-            ours, bare = _by_turns((gateway.socket, lines), (path, lines))
+            medians = [_by_turns((gateway.socket, lines), (path, lines), parse=parse) for parse in (False, True)]
     size = median(len(orjson.dumps(reply)) for reply in replies)
-    figure = f"{ours * 1e6:.0f} µs, {ours / bare:.1f}x an echo's {bare * 1e6:.0f} µs, for {size / 1000:.0f} kB"
-    yield "Cache hit, median", figure, "5x", ours <= 5 * bare
+    for until, (ours, bare) in zip(("to the last byte", "until the reply is parsed"), medians, strict=True):
+        figure = f"{ours * 1e6:.0f} µs, {ours / bare:.1f}x an echo's {bare * 1e6:.0f} µs, for {size / 1000:.0f} kB"
+        yield f"Cache hit, median, {until}", figure, "5x", ours <= 5 * bare
 
 
 def hits_under_load(bench: Bench) -> Iterator[Row]:
-    with bench.daemon() as gateway, multiprocessing.get_context("spawn").Pool(1) as prober:
+    with bench.daemon(cache={"maxEntries": 10_000}) as gateway, multiprocessing.get_context("spawn").Pool(1) as prober:
         lines = [line(url, "reader") for url in bench.fill(gateway, 20)] * 100
         prober.apply(round_trips, (gateway.socket, lines[:20]))
         probing = prober.apply_async(round_trips, (gateway.socket, lines, 0.01))
@@ -158,12 +159,12 @@ def _sized(bench: Bench, scale: int) -> Iterator[tuple[Gateway, list[str], list[
         yield gateway, names, bench.fill(gateway, _USUAL_ENTRIES * scale, names[:8])
 
 
-def _by_turns(*contenders: tuple[Path | str, list[bytes]]) -> list[float]:
+def _by_turns(*contenders: tuple[Path | str, list[bytes]], parse: bool = False) -> list[float]:
     """Each one's median for lines drawn at random. They take turns, so that a slow spell of the machine hits all."""
     pick, seconds = random.Random(0), [[] for _ in contenders]
     for _ in range(_ROUNDS):
         for kept, (path, lines) in zip(seconds, contenders, strict=True):
-            kept += round_trips(path, pick.choices(lines, k=_HITS_A_ROUND))
+            kept += round_trips(path, pick.choices(lines, k=_HITS_A_ROUND), parse=parse)
     return list(map(median, seconds))
 
 

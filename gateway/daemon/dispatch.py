@@ -2,8 +2,6 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from config_schema import Settings
 from gateway import __version__
@@ -48,13 +46,16 @@ class Dispatcher:
 
         error: GatewayError | None = None
         try:
-            with self._room_for(name):
+            self._make_room(name)
+            try:
                 _check_known(request)
                 settings, roster = self._rules.current()
                 agent = roster.owner_of_socket(name) if own_socket else roster.identify(name, request.token)
                 deadline = asyncio.get_running_loop().time() + settings.fetch.timeout
                 call = Call(self._services, settings, agent, request.run, request.fresh, request.prefix, deadline, note)
                 return await _perform(request, call)
+            finally:
+                self._leave_room(name)
         except BaseException as fault:
             error = as_gateway_error(fault)
             raise
@@ -62,8 +63,7 @@ class Dispatcher:
             if error or request.op != "tools":
                 self._record(entries or [note(_first_target(request.args))], error, request.token)
 
-    @contextmanager
-    def _room_for(self, agent: str) -> Iterator[None]:
+    def _make_room(self, agent: str) -> None:
         if self.draining:
             advice = "Connect again and repeat the call."
             raise GatewayError(Code.BUSY, f"The daemon is shutting down. {advice}", reason=STOPPING)
@@ -74,13 +74,11 @@ class Dispatcher:
                 "Wait for some to finish, then repeat this one.",
             )
         self.in_flight[agent] += 1
-        try:
-            yield
-        finally:
-            self.answered += 1
-            self.in_flight[agent] -= 1
-            if not self.in_flight[agent]:
-                del self.in_flight[agent]
+
+    def _leave_room(self, agent: str) -> None:
+        self.answered += 1
+        if others := self.in_flight.pop(agent) - 1:
+            self.in_flight[agent] = others
 
     def _record(self, entries: list[Entry], error: GatewayError | None, token: str | None) -> None:
         credentials = (self._rules.last_valid or self._no_rules).roster.credentials

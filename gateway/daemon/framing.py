@@ -78,9 +78,11 @@ def parse(line: bytes) -> Request:
 
     def text(name: str) -> str | None:
         value = message.get(name)
-        if value is not None and not (_is_id(value) if name == "run" else isinstance(value, str) and _is_id(value)):
+        if value is None:
+            return None
+        if not (_is_id(value) if name == "run" else isinstance(value, str) and _is_id(value)):
             raise BadRequestError(f"{name} must be a string of at most {MAX_NAME_CHARS} characters", call_id)
-        return None if value is None else str(value).strip() or None
+        return str(value).strip() or None
 
     # A misspelt "agent" must not quietly become "default".
     if (unknown := next((name for name in message if name not in _FIELDS), None)) is not None:

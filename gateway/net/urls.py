@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from ipaddress import ip_address
 from urllib.parse import quote
 
@@ -34,7 +34,7 @@ _SKIPPED = re.compile(r"\A[\s\x00-\x1f]+|[\t\n\r]+")
 _UNDECODED_BYTES = re.compile(r"[\udc80-\udcff]+")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Url:
     """An http or https URL with no credentials and no fragment."""
 
@@ -51,17 +51,17 @@ class Url:
     def authority(self) -> str:
         return self.host if self.port == DEFAULT_PORTS[self.scheme] else f"{self.host}:{self.port}"
 
-    @property
+    @cached_property
     def origin(self) -> str:
         return f"{self.scheme}://{self.authority}"
 
-    @property
+    @cached_property
     def address(self) -> Address | None:
         """The host, if it is an IP address. No name ends in a numeric label: the parser reads that as IPv4."""
         literal = self.host.startswith("[") or self.host.rpartition(".")[2].isdigit()
         return ip_address(self.host.strip("[]")) if literal else None
 
-    @property
+    @cached_property
     def has_local_name(self) -> bool:
         rest, _, suffix = self.host.rpartition(".")
         return self.address is None and (not rest or suffix in _LOCAL_SUFFIXES)

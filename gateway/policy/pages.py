@@ -18,6 +18,8 @@ _STARTS_NAMED = 3
 
 def is_local_host(agent: Agent, url: Url) -> bool:
     listed = agent.own.fetch_content.local_hosts
+    if not listed:
+        return False
     return f"{url.host}:{url.port}" in listed or (url.host in listed and url.port in DEFAULT_PORTS.values())
 
 
@@ -74,6 +76,8 @@ def _check_hop(agent: Agent, url: Url, previous: Url | None) -> None:
 
 
 def _check_domain(agent: Agent, host: str) -> None:
+    if agent.box_domains.allows(host) and agent.domains.allows(host):
+        return
     own = f"agents.{agent.account}.domains"
     if entry := covering(host, agent.box_domains.exclude):
         rule, why = f"{_BOX}.deny: {entry}", "is denied to every agent"
@@ -81,10 +85,8 @@ def _check_domain(agent: Agent, host: str) -> None:
         rule, why = f"{own}: -{entry}", f"is excluded for the agent {agent.name}"
     elif not agent.box_domains.allows(host):
         rule, why = f"{_BOX}.allow", "is not among the allowed domains"
-    elif not agent.domains.allows(host):
-        rule, why = own, f"is not among the domains of the agent {agent.name}"
     else:
-        return
+        rule, why = own, f"is not among the domains of the agent {agent.name}"
     raise GatewayError(
         Code.DOMAIN_DENIED, f"{host} {why} ({rule}). Use another source, or ask the operator.", rule=rule
     )

@@ -75,7 +75,9 @@ _SUMS = """
 """
 _COUNTED = "at >= :since AND (tool != 'agent_start' OR decision != 'allowed')"
 _COLUMNS = [column.name for column in fields(Entry)]
-_INSERT = f"INSERT INTO audit ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+# One statement for a whole batch: row by row, the writer would take the GIL from the event loop for each.
+_VALUES = [f"json_extract(value, '$.{name}')" for name in _COLUMNS]
+_INSERT = f"INSERT INTO audit ({', '.join(_COLUMNS)}) SELECT {', '.join(_VALUES)} FROM json_each(?)"
 
 
 class Audit:
@@ -93,7 +95,7 @@ class Audit:
         self._pending.clear()
 
         def work(db: sqlite3.Connection) -> None:
-            db.executemany(_INSERT, ([getattr(entry, name) for name in _COLUMNS] for entry in batch))
+            db.execute(_INSERT, (orjson.dumps(batch).decode(),))
             _trim(db)
 
         try:

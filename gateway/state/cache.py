@@ -32,6 +32,7 @@ REVALIDATE_SECONDS = 86_400
 _KINDS: dict[str, type[Document]] = {"page": Page, "search": Search}
 _COLUMNS = {column.name for column in fields(Document)}
 _IS_STORED = "SELECT 1 FROM documents WHERE id = ?"
+_LOST = "EXISTS (SELECT 1 FROM holds WHERE response = responses.id AND document NOT IN (SELECT id FROM documents))"
 _MEMORY_BYTES = 8 * 2**20
 
 
@@ -82,7 +83,7 @@ class Cache:
         encoded = orjson.dumps(items)
         digest = _digest(noun, encoded)
         known = self._live_response("digest", digest, bounds.ttl)
-        if known and all(self._db.look_up(_IS_STORED, document.id) for document in documents):
+        if known and not known["lost"]:
             self.renew(known["id"])
             return str(known["id"])
         names = {item["document"]: item["name"] for item in items}
@@ -172,7 +173,7 @@ class Cache:
             self._in_memory[document.id] = document, max(size, _MEMORY_BYTES // 1024)  # Its URLs take room too.
 
     def _live_response(self, column: str, value: str | bytes, ttl: float) -> sqlite3.Row | None:
-        row = self._db.look_up(f"SELECT * FROM responses WHERE {column} = ?", value)
+        row = self._db.look_up(f"SELECT *, {_LOST} AS lost FROM responses WHERE {column} = ?", value)
         if row and row["digest"] != _digest(row["noun"], row["items"]):
             self._db.report_damage()
             return None

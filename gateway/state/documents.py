@@ -4,12 +4,13 @@ import math
 import secrets
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypedDict
 
 from gateway.extract.job import Heading
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Document:
     content: str
     id: str = field(default_factory=lambda: secrets.token_hex(16))
@@ -22,16 +23,20 @@ class Document:
     def age(self) -> float:
         return time.time() - self.stored_at
 
+    @cached_property
+    def content_bytes(self) -> int:
+        return len(self.content.encode())
+
     @property
     def size(self) -> int:
         """The bytes that count against the cache's bound."""
-        return len(self.content.encode())
+        return self.content_bytes
 
     def is_fresh(self, ttl: float) -> bool:
         return 0 <= self.age < min(ttl, self.max_age)  # A negative age means that the clock was set back.
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Page(Document):
     title: str
     chain: list[str]
@@ -50,7 +55,8 @@ class Page(Document):
 
     @property
     def size(self) -> int:
-        return len("".join([self.content, self.left_out, *self.anchors, *(each[2] for each in self.headings)]).encode())
+        beside = "".join([self.left_out, *self.anchors, *(each[2] for each in self.headings)])
+        return self.content_bytes + len(beside.encode())
 
 
 class Result(TypedDict):
@@ -59,7 +65,7 @@ class Result(TypedDict):
     published: str | None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Search(Document):
     provider: str
     results: list[Result]

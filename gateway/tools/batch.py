@@ -39,7 +39,7 @@ async def each(
         except GatewayError as error:
             entry.conclude(error)
             return Outcome(shown, error)
-        entry.bytes = len(document.content.encode())
+        entry.bytes = document.content_bytes
         entry.conclude()
         return Outcome(shown, document, cached=entry.cache == "hit")
 

@@ -1,6 +1,7 @@
 """fetch_content: read up to six pages."""
 
 import re
+from itertools import chain
 
 from gateway.net.urls import MAX_URL_CHARS, Url, parse_url, printable
 from gateway.policy.pages import check_chain, is_local_host
@@ -32,9 +33,9 @@ async def fetch_content(call: Call, arguments: Arguments) -> Json:
     data: Json = {"pages": [_describe(outcome, part, layout) for outcome, part in zip(outcomes, parts, strict=True)]}
     if layout.gives_id and (response_id := await batch.remember(call, "url", outcomes)):
         data["responseId"] = response_id
-    excerpts = (part for part in parts if isinstance(part, Excerpt))
-    shown = (url for part in excerpts for url in trail.shown_in(part.document, [layout.span(part)]))
-    await trail.note_delivery(call, shown)
+    if call.agent.only_urls is not None:
+        shown = [trail.shown_in(part.document, [layout.span(part)]) for part in parts if isinstance(part, Excerpt)]
+        await trail.note_delivery(call, chain.from_iterable(shown))
     return {"ok": True, "text": layout.text(data.get("responseId")), "data": data}
 
 
