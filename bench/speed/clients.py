@@ -23,6 +23,9 @@ class Tally:
     outcomes: Counter[str] = field(default_factory=Counter)
     elapsed: float = 0
 
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.seconds + other.seconds, self.outcomes + other.outcomes, self.elapsed + other.elapsed)
+
     @property
     def rate(self) -> float:
         """Only pages that were read count."""

@@ -17,7 +17,7 @@ import uvloop
 
 from bench.corpus import Sample
 from bench.speed import peers, servers
-from bench.speed.clients import AGENTS, descriptors, line, pss_mib, round_trips, swarm
+from bench.speed.clients import AGENTS, Tally, descriptors, line, pss_mib, round_trips, swarm
 from rig.daemon import WEBWARD, Gateway
 from rig.dns import Dns
 
@@ -26,6 +26,7 @@ Row = tuple[str, str, str, bool | None]
 _USUAL_ENTRIES = 1000
 _ROUNDS = 20
 _HITS_A_ROUND = 1000
+_REST_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,20 @@ class Bench:
 
 
 def throughput(bench: Bench) -> Iterator[Row]:
-    count = len(bench.samples)
-    with bench.daemon() as gateway:
-        tally = uvloop.run(swarm(gateway.socket, AGENTS, bench.urls(0, count)))
-    yield "Uncached pages a second, 8 agents", f"{tally.rate:.1f}, with {dict(tally.outcomes)}", "", None
-    rate = uvloop.run(peers.mcp_server_fetch(bench.peer, bench.urls(0, count, "127.0.0.1")))
-    yield "  against mcp-server-fetch", f"{tally.rate / rate:.1f}x its {rate:.1f}", "10x", tally.rate >= 10 * rate
-    rate = peers.bare_trafilatura(bench.samples)
-    yield "  against bare trafilatura", f"{tally.rate / rate:.2f}x its {rate:.1f}", "2x", tally.rate >= 2 * rate
+    """Webward and trafilatura take turns at a quarter of the pages. The slower peer reads only the first quarter."""
+    marks = [len(bench.samples) * quarter // 4 for quarter in range(5)]
+    ours, theirs = [], []
+    with bench.daemon() as gateway, peers.bare_trafilatura(bench.samples) as extract:
+        for start, stop in itertools.pairwise(marks):
+            ours.append(uvloop.run(swarm(gateway.socket, AGENTS, bench.urls(start, stop))))
+            theirs.append(extract(start, stop))
+    whole = sum(ours, Tally())
+    yield "Uncached pages a second, 8 agents", f"{whole.rate:.1f}, with {dict(whole.outcomes)}", "", None
+    rate = sum(theirs, Tally()).rate
+    yield "  against bare trafilatura", f"{whole.rate / rate:.2f}x its {rate:.1f}", "2x", whole.rate >= 2 * rate
+    rate = uvloop.run(peers.mcp_server_fetch(bench.peer, bench.urls(0, marks[1], "127.0.0.1")))
+    figure = f"{ours[0].rate / rate:.1f}x: {ours[0].rate:.1f} to its {rate:.1f}, on {marks[1]} pages"
+    yield "  against mcp-server-fetch", figure, "10x", ours[0].rate >= 10 * rate
 
 
 def hits(bench: Bench) -> Iterator[Row]:
@@ -91,7 +98,7 @@ def hits_under_load(bench: Bench) -> Iterator[Row]:
 
 
 def memory(bench: Bench) -> Iterator[Row]:
-    """A worker's memory rises until it is replaced, so a figure is the mean over the 1,000 pages before its mark."""
+    """Under load, memory swings with the pages in hand, so growth compares means over 1,000 pages."""
     sizes: dict[int, float] = {}
     done, open_files = itertools.count(1), []
     with bench.daemon() as gateway:
@@ -102,7 +109,7 @@ def memory(bench: Bench) -> Iterator[Row]:
 
         for start, stop in ((0, 2000), (2000, 20_000)):
             uvloop.run(swarm(gateway.socket, AGENTS, bench.urls(start, stop), sample))
-            time.sleep(1)
+            time.sleep(_REST_SECONDS)
             open_files.append(descriptors(gateway.process.pid))
         after = pss_mib([gateway.process.pid, *gateway.workers()])
     early, late = (mean(sizes[page] for page in range(mark - 950, mark + 1, 50)) for mark in (2000, 20_000))

@@ -1,36 +1,50 @@
 """The baselines for reading uncached pages. Each has one process for every core, as webward has workers."""
 
 import asyncio
+import importlib
 import multiprocessing
 import os
 import time
-from collections.abc import Sequence
-from contextlib import AsyncExitStack
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from bench.corpus import Sample
-from bench.speed.clients import AGENTS
+from bench.speed.clients import AGENTS, Tally
 
 CORES = len(os.sched_getaffinity(0))
 
 
-def bare_trafilatura(samples: Sequence[Sample]) -> float:
-    """Pages a second, from memory to Markdown, with no network."""
+@contextmanager
+def bare_trafilatura(samples: Sequence[Sample]) -> Iterator[Callable[[int, int], Tally]]:
+    """Yields what takes a range of the samples from memory to Markdown, with no network."""
     bodies = [sample.body().decode(errors="replace") for sample in samples]
-    with multiprocessing.get_context("spawn").Pool(CORES) as pool:
-        pool.map(_extract, bodies[: 4 * CORES], chunksize=1)
+
+    def extract(start: int, stop: int) -> Tally:
         began = time.perf_counter()
-        read = sum(pool.map(_extract, bodies, chunksize=4))
-        return read / (time.perf_counter() - began)
+        outcomes = Counter(pool.map(_extract, bodies[start:stop], chunksize=1))
+        return Tally([], outcomes, time.perf_counter() - began)
+
+    with multiprocessing.get_context("spawn").Pool(CORES, _load) as pool:
+        extract(0, 4 * CORES)
+        yield extract
 
 
-def _extract(html: str) -> bool:
+def _load() -> None:
+    with warnings.catch_warnings(action="ignore"):  # Of SOCKS support.
+        importlib.import_module("trafilatura")
+
+
+def _extract(html: str) -> str:
     import trafilatura
 
-    return bool(trafilatura.extract(html, output_format="markdown", include_links=True, include_tables=True))
+    text = trafilatura.extract(html, output_format="markdown", include_links=True, include_tables=True)
+    return "miss" if text else "no_content"
 
 
 async def mcp_server_fetch(program: Path, urls: Sequence[str]) -> float:

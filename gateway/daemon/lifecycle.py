@@ -17,7 +17,7 @@ from pathlib import Path
 import uvloop
 
 from config_schema import Settings
-from gateway import __version__
+from gateway import __version__, heap
 from gateway.daemon import upgrade
 from gateway.daemon.admin.desk import Desk
 from gateway.daemon.admin.table import answer_admin
@@ -59,6 +59,7 @@ class Daemon:
         self._key_prefix = self._last_fault = ""
         self._is_upgrading = False
         self._handed_over: list[int] = []
+        self._was_busy, self._answered = False, 0
 
     def serve(self, on_ready: Callable[[], None] = lambda: None) -> None:
         """Take over this process until the daemon is told to stop."""
@@ -195,6 +196,10 @@ class Daemon:
         self._reload()
         self._listeners.match(self._sockets)
         self._show_status()
+        answered = self._dispatcher.answered
+        if self._was_busy and answered == self._answered:
+            heap.trim()
+        self._was_busy, self._answered = answered != self._answered, answered
 
     async def _flush(self) -> None:
         await self._attempt(self._audit.flush())

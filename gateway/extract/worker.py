@@ -3,6 +3,7 @@
 import gc
 import os
 import resource
+import select
 import signal
 import socket
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import orjson
 
+from gateway import heap
 from gateway.extract.choose import Chooser
 from gateway.extract.job import LENGTH, Job, frame
 from gateway.extract.reading import read
@@ -18,8 +20,9 @@ from gateway.wire import Code, GatewayError, Json
 
 MAX_MEMORY_BYTES = 2**30
 RETIRE_AT_BYTES = 256 * 2**20
-RETIRE_AFTER_JOBS = 500
+RETIRE_AFTER_JOBS = 5000  # A new worker spends as long on its imports as on 60 pages.
 
+_REST_SECONDS = 0.5
 _ORPHAN_SECONDS = 245  # Past any deadline. It ends a busy worker whose daemon was killed.
 
 
@@ -50,7 +53,10 @@ def main() -> None:
             signal.alarm(0)
             answer["retiring"] = is_starved or done == RETIRE_AFTER_JOBS or _peak_memory() > too_big
             daemon.sendall(frame(orjson.dumps(answer)))
+            del body, answer
             gc.collect(0)
+            if not select.select([daemon], [], [], _REST_SECONDS)[0]:
+                heap.trim()
 
 
 def _confine() -> None:
