@@ -105,6 +105,8 @@ def test_every_iso_language_and_region_is_accepted():
         ('{"fetchContent": {"domainPolicy": {"deny": ["https://a.example/"]}}}', "deny[0]"),
         ('{"fetchContent": {"domainPolicy": {"deny": "a.example"}}}', "should be a list"),
         ('{"network": {"allowRanges": ["10.1.2.3/8"]}}', "could mean"),
+        ('{"network": {"nameservers": ["fe80::1"]}}', "one interface"),
+        ('{"network": {"nameservers": ["[fe80::1%eth0]:53"]}}', "one interface"),
         ('{"webSearch": {"language": "xx"}}', "ISO 639-1"),
         ('{"webSearch": {"region": "UK"}}', "ISO 3166-1"),
         ('{"webSearch": {"providers": ["searxng"]}}', "providers[0]"),

@@ -126,6 +126,19 @@ def test_a_host_gets_ten_connections_and_a_flood_leaves_room_for_a_quiet_agent(g
     assert origin.connections == 10
 
 
+@pytest.mark.parametrize(("hosts", "ending"), [(8, "busy"), (7, "timeout")])
+def test_a_page_that_overload_keeps_waiting_is_refused_before_it_is_paid_for(gateway, origin, client, hosts, ending):
+    origin.hold("*")
+    for number in range(hosts * 8):
+        client.start_fetch(origin.url(f"/{number}", f"host{number % hosts}.test"), agent=f"agent{number % hosts}")
+    eventually(lambda: len(origin.requests) == hosts * 8)
+    gateway.configure(fetch={"timeout": 1})
+    assert code(gateway.fetch(origin.url("/late", "host0.test"), agent="agent0")) == ending
+    assert (origin.hits("/late"), gateway.spent()) == (0, hosts * 8)
+    origin.gate.set()
+    assert set(map(code, client.read_many(hosts * 8))) == {"ok"}
+
+
 def test_a_quiet_agent_that_joins_a_floods_queued_call_does_not_wait_behind_the_flood(gateway, origin, client):
     origin.hold("*")
     for number in range(20):

@@ -78,6 +78,10 @@ class Flight(Generic[T]):
                 payer.entry.cache = "bypass" if payer.call.fresh else "miss"
                 return
 
+    def turn_away(self, error: GatewayError) -> None:
+        for waiter in list(self.waiters):
+            self._dismiss(waiter, error)
+
     def join(self, waiter: Waiter[T]) -> None:
         self._check(waiter.call.agent)
         waiter.entry.cache = "merged"
