@@ -1,11 +1,15 @@
 """Clients that never read, flood or drip, while another is served."""
 
+import asyncio
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
+from gateway.daemon.intake import CONNECTIONS_A_TURN, Intake
 from rig import code, numbered, page
 
 
@@ -58,3 +62,36 @@ def test_half_lines_hold_up_nobody_and_are_answered_only_when_whole(gateway, ori
         assert [(reply["id"], code(reply)) for reply in finisher.read_rest()] == [(0, "ok")]
         assert [(reply["id"], code(reply)) for reply in quitter.read_rest()] == [(None, "invalid_request")]
     assert gateway.admin("status")["callsInFlight"] == 0
+
+
+def test_a_crowd_is_let_in_by_order_of_arrival_and_other_work_goes_on_between():
+    async def scenario():
+        intake, served, counts = Intake(), [], []
+        pumps = [partial(served.append, number) for number in range(10 * CONNECTIONS_A_TURN)]
+        for pump in [*pumps, pumps[-1]]:
+            intake.now(pump)
+        for _ in range(12):
+            counts.append(len(served))
+            await asyncio.sleep(0)
+        return served, counts
+
+    served, counts = asyncio.run(scenario())
+    assert served == list(range(10 * CONNECTIONS_A_TURN))
+    assert counts == [min(turn, 10) * CONNECTIONS_A_TURN for turn in range(1, 13)]
+
+
+def test_clients_that_all_speak_and_half_close_at_one_instant_are_each_answered_once(unstarted):
+    gateway = unstarted.start()
+    with ExitStack() as stack:
+        clients = [stack.enter_context(gateway.connect()) for _ in range(60)]
+        for client in clients:
+            client.sync()
+        gateway.process.send_signal(signal.SIGSTOP)
+        try:
+            for number, client in enumerate(clients):
+                client.socket.sendall(b"\n".join(b'{"id":%d,"op":"ping"}' % n for n in range(number % 7 + 1)))
+                client.socket.shutdown(socket.SHUT_WR)
+        finally:
+            gateway.process.send_signal(signal.SIGCONT)
+        for number, client in enumerate(clients):
+            assert [reply["id"] for reply in client.read_rest()] == list(range(number % 7 + 1))

@@ -15,6 +15,7 @@ from typing import Any, cast
 
 from gateway.daemon import framing
 from gateway.daemon.framing import BadRequestError, LineTooLongError, Request
+from gateway.daemon.intake import Intake
 from gateway.daemon.peers import check_peer
 from gateway.wire import CallId, Code, GatewayError, Json
 
@@ -36,6 +37,7 @@ class Seats:
     most: int
     for_others: bool
     taken: set["Connection"] = field(default_factory=set)
+    intake: Intake = field(default_factory=Intake)
 
     def check_room(self, descriptor: int) -> None:
         if len(self.taken) >= self.most:
@@ -74,9 +76,13 @@ class Connection(asyncio.Protocol):
             self._turn_away(error)
 
     def data_received(self, data: bytes) -> None:
-        if not self._discarding:
-            self._lines.feed(data)
-            self._pump()
+        if self._discarding:
+            return
+        self._lines.feed(data)
+        if self._ended or self._pump in self._seats.intake:
+            self._backlog = True  # So that it is neither closed nor read from while it waits.
+            self._settle()
+        self._seats.intake.now(self._pump)
 
     def eof_received(self) -> bool:
         self._ended = True
@@ -89,7 +95,7 @@ class Connection(asyncio.Protocol):
 
     def resume_writing(self) -> None:
         self._congested = False
-        self._loop.call_soon(self._pump)
+        self._seats.intake.later(self._pump)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._everyone.discard(self)
@@ -125,7 +131,7 @@ class Connection(asyncio.Protocol):
             if line.strip():
                 self._start(line)
         else:
-            self._loop.call_soon(self._pump)  # After the other connections have had their turn.
+            self._seats.intake.later(self._pump)
         self._settle()
 
     def _start(self, line: bytes) -> None:
