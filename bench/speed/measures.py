@@ -27,6 +27,7 @@ _USUAL_ENTRIES = 1000
 _ROUNDS = 20
 _HITS_A_ROUND = 1000
 _REST_SECONDS = 2
+_PAGES_OWN = ("no_content", "too_large")  # Six of the pages give these at any load.
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,7 @@ def crowd(bench: Bench) -> Iterator[Row]:
         mixed = [*pick.choices(urls, k=19_000), *bench.urls(10**5, 10**5 + 1000)]
         pick.shuffle(mixed)
         outcomes = uvloop.run(swarm(gateway.socket, names * 10, mixed)).outcomes
-    faults = outcomes.keys() - {"hit", "miss", "busy", "no_content", "bot_wall"}  # The last two are the pages' own.
+    faults = outcomes.keys() - {"hit", "miss", "busy", *_PAGES_OWN}
     yield "1,000 clients, 10,000 entries, 100 agents, 10,000 rules", str(dict(outcomes)), "only busy", not faults
     figure = f"{after * 1e6:.0f} µs, {after / before:.2f}x the {before * 1e6:.0f} µs at a tenth of the size"
     yield "  a hit, median", figure, "2x", after <= 2 * before
