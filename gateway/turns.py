@@ -46,10 +46,6 @@ class Turns:
     def idle(self) -> bool:
         return not self._held and not self._waiting
 
-    @property
-    def full(self) -> bool:
-        return not self._free
-
     @asynccontextmanager
     async def take(self, who: str | Party) -> AsyncIterator[str]:
         """Hold a place. Gives the name of the agent that it counts against."""

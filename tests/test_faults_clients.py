@@ -95,3 +95,20 @@ def test_clients_that_all_speak_and_half_close_at_one_instant_are_each_answered_
             gateway.process.send_signal(signal.SIGCONT)
         for number, client in enumerate(clients):
             assert [reply["id"] for reply in client.read_rest()] == list(range(number % 7 + 1))
+
+
+def test_a_stop_answers_the_requests_that_are_waiting_to_be_let_in(unstarted, origin):
+    gateway = unstarted.start()
+    gateway.fetch(url := origin.serve("/", "text"))
+    with ExitStack() as stack:
+        clients = [stack.enter_context(gateway.connect()) for _ in range(200)]
+        for client in clients:
+            client.sync()
+        gateway.process.send_signal(signal.SIGSTOP)
+        try:
+            for client in clients:
+                client.socket.sendall(fetches(url, 1))
+            gateway.process.terminate()
+        finally:
+            gateway.process.send_signal(signal.SIGCONT)
+        assert {code(client.read()) for client in clients} <= {"ok", "busy"}

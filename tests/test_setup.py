@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from config_schema import Settings
+from gateway.keys import find_key
+from gateway.search.providers import Endpoints, Providers
 from rig.daemon import WEBWARD, clean_environment, run
 from rig.providers import exa_error, keyless
 
@@ -85,6 +88,12 @@ def test_doctor_finds_nothing_wrong_with_a_healthy_daemon(healthy, mocks, dns):
     assert (mocks.requests, dns.queries) == ([], [])
     assert findings(healthy) == {}
     assert len(mocks.requests) == 1
+
+
+def test_doctor_looks_up_the_host_that_searches_would_go_to(key):
+    providers = Providers(None, Endpoints())
+    assert providers.host_of("exa", None) == "mcp.exa.ai"
+    assert providers.host_of("exa", find_key(Settings.model_validate({"exaApiKey": key}), "exa")) == "api.exa.ai"
 
 
 def test_doctor_names_each_fault_with_its_remedy(healthy, mocks, dns, key):

@@ -126,17 +126,22 @@ def test_a_host_gets_ten_connections_and_a_flood_leaves_room_for_a_quiet_agent(g
     assert origin.connections == 10
 
 
-@pytest.mark.parametrize(("hosts", "ending"), [(8, "busy"), (7, "timeout")])
-def test_a_page_that_overload_keeps_waiting_is_refused_before_it_is_paid_for(gateway, origin, client, hosts, ending):
+@pytest.mark.parametrize(("hosts", "agents", "late_host"), [(1, 1, "host0"), (6, 1, "other"), (8, 8, "other")])
+def test_a_page_that_a_crowd_keeps_waiting_is_refused_unpaid_but_kept_for_a_caller_with_time(
+    gateway, origin, client, hosts, agents, late_host
+):
     origin.hold("*")
     for number in range(hosts * 8):
-        client.start_fetch(origin.url(f"/{number}", f"host{number % hosts}.test"), agent=f"agent{number % hosts}")
+        client.start_fetch(origin.url(f"/{number}", f"host{number % hosts}.test"), agent=f"agent{number % agents}")
     eventually(lambda: len(origin.requests) == hosts * 8)
-    gateway.configure(fetch={"timeout": 1})
-    assert code(gateway.fetch(origin.url("/late", "host0.test"), agent="agent0")) == ending
+    for timeout in (2, 30):
+        gateway.configure(fetch={"timeout": timeout})
+        client.start_fetch(origin.url("/late", f"{late_host}.test"), agent="agent0", id=1000 + timeout)
+        client.sync()
+    assert [(reply["id"], code(reply)) for reply in client.read_many(1)] == [(1002, "busy")]
     assert (origin.hits("/late"), gateway.spent()) == (0, hosts * 8)
     origin.gate.set()
-    assert set(map(code, client.read_many(hosts * 8))) == {"ok"}
+    assert set(map(code, client.read_many(hosts * 8 + 1))) == {"ok"}
 
 
 def test_a_quiet_agent_that_joins_a_floods_queued_call_does_not_wait_behind_the_flood(gateway, origin, client):

@@ -62,6 +62,11 @@ class Connection(asyncio.Protocol):
         self._discarding = False
         self._watch: asyncio.TimerHandle | None = None
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it has input that has yet to be let in."""
+        return self._pump in self._seats.intake
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._transport.set_write_buffer_limits(_UNSENT_BYTES)
@@ -79,7 +84,7 @@ class Connection(asyncio.Protocol):
         if self._discarding:
             return
         self._lines.feed(data)
-        if self._ended or self._pump in self._seats.intake:
+        if self._ended or self.is_waiting:
             self._backlog = True  # So that it is neither closed nor read from while it waits.
             self._settle()
         self._seats.intake.now(self._pump)

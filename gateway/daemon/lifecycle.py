@@ -223,17 +223,22 @@ class Daemon:
         self._manager.show(status)
         if not self._is_upgrading:
             self._manager.tell("STOPPING=1")
+        await _wait_until(lambda: not any(connection.is_waiting for connection in self._connections))
         if calls := [task for connection in self._connections for task in connection.calls.values()]:
             await asyncio.wait(calls)
         await asyncio.sleep(0)  # Their replies are written by callbacks.
         for connection in list(self._connections):
             connection.close()
-        for _ in range(_FAREWELL_SECONDS * 100):
-            if not self._connections:
-                break
-            await asyncio.sleep(0.01)
+        await _wait_until(lambda: not self._connections)
         for connection in list(self._connections):
             connection.abort()
+
+
+async def _wait_until(is_done: Callable[[], bool]) -> None:
+    """But not for long: a client may flood, or never read."""
+    give_up = time.monotonic() + _FAREWELL_SECONDS
+    while not is_done() and time.monotonic() < give_up:  # noqa: ASYNC110
+        await asyncio.sleep(0.01)
 
 
 def _take_lock(path: Path) -> io.FileIO:

@@ -37,6 +37,9 @@ class Courtesy:
             if turns.idle and self._turns.get(host) is turns:
                 del self._turns[host]
 
+    def is_paused(self, host: str) -> bool:
+        return self._paused_until.get(host, 0) > asyncio.get_running_loop().time()
+
     async def _sit_out_pause(self, host: str, deadline: Callable[[], float]) -> None:
         clock = asyncio.get_running_loop().time
         while (until := self._paused_until.get(host, 0)) > clock():

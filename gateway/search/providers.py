@@ -76,8 +76,9 @@ class Providers:
         ]
         return replace(answer, hits=hits)
 
-    def host_of(self, name: str) -> str:
-        return parse_url(self._endpoints.exa if name == "exa" else self._endpoints.brave).host
+    def host_of(self, name: str, key: Key | None) -> str:
+        exa = self._endpoints.exa if key else self._endpoints.exa_keyless
+        return parse_url(exa if name == "exa" else self._endpoints.brave).host
 
     def _provider(self, name: str, key: Key | None) -> Provider:
         if key is None:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_LAST_CHANCE = 1 / 3  # Of the time allowed. Under overload, a trip that sets out later is paid for and then times out.
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Waiter(Generic[T]):
@@ -33,6 +35,8 @@ class Waiter(Generic[T]):
 class Flight(Generic[T]):
     def __init__(self, first: Waiter[T], work: Callable[["Flight[T]"], Coroutine[Any, Any, T]]) -> None:
         self.stage = "waiting for its turn"
+        self.is_crowded_out: Callable[[], bool] = lambda: False
+        """Whether it has yet to set out, only because others are ahead of it."""
         self.waiters = [first]
         self.party = Party(first.call.agent.name)
         self.asked_at = time.time()
@@ -78,9 +82,10 @@ class Flight(Generic[T]):
                 payer.entry.cache = "bypass" if payer.call.fresh else "miss"
                 return
 
-    def turn_away(self, error: GatewayError) -> None:
-        for waiter in list(self.waiters):
-            self._dismiss(waiter, error)
+    def shed(self, waiter: Waiter[T]) -> None:
+        if self.is_crowded_out():
+            why = "More pages are being asked for than can be read in time, so this one was not requested."
+            self._dismiss(waiter, GatewayError(Code.BUSY, f"{why} It cost nothing. Repeat the call shortly."))
 
     def join(self, waiter: Waiter[T]) -> None:
         self._check(waiter.call.agent)
@@ -140,6 +145,8 @@ class Flights:
         else:
             flight = self._by_key[slot] = Flight(waiter, work)
             flight.task.add_done_callback(lambda task: self._forget(slot, task))
+        last_chance = call.deadline - call.settings.fetch.timeout * _LAST_CHANCE
+        shedding = asyncio.get_running_loop().call_at(last_chance, flight.shed, waiter)
         try:
             async with asyncio.timeout_at(call.deadline):
                 return await waiter.answer
@@ -150,6 +157,7 @@ class Flights:
                 "Try again later, or use another source.",
             ) from None
         finally:
+            shedding.cancel()
             flight.leave(waiter)
 
     def _forget(self, slot: tuple[str, bool], task: asyncio.Task[Any]) -> None:

@@ -1,6 +1,5 @@
 """One page's trip to the network: each hop checked, then queued, then made; then extraction."""
 
-import asyncio
 import math
 import secrets
 import time
@@ -18,8 +17,6 @@ from gateway.tools.flights import Flight
 from gateway.wire import Code, GatewayError
 
 MAX_REDIRECTS = 5
-
-_LAST_CHANCE = 1 / 3  # Of the time allowed. Under overload, a page that sets out later is paid for and then times out.
 
 
 class Trip:
@@ -59,13 +56,11 @@ class Trip:
         flight, services, url = self._flight, self._call.services, self._chain[-1]
         stale = self._stale if self._stale and self._stale.chain[-1] == str(url) else None
         flight.stage = f"waiting for a turn at {url.authority}"
-        last_chance = self._call.deadline - self._call.settings.fetch.timeout * _LAST_CHANCE
-        shedding = asyncio.get_running_loop().call_at(last_chance, self._shed)
+        flight.is_crowded_out = lambda: len(self._chain) == 1 and not services.courtesy.is_paused(url.authority)
         async with AsyncExitStack() as until_extracted:
-            until_extracted.callback(shedding.cancel)
             async with services.courtesy.turn(url.authority, flight.party, lambda: flight.deadline):
                 agent = await until_extracted.enter_async_context(services.downloads.take(flight.party))
-                shedding.cancel()
+                flight.is_crowded_out = lambda: False
                 if len(self._chain) == 1:
                     await flight.pay(search=False)
                 flight.stage = f"waiting for {url.authority}"
@@ -78,11 +73,6 @@ class Trip:
             assert stale
             return self._revalidated(stale, reply)
         return reply
-
-    def _shed(self) -> None:
-        if len(self._chain) == 1 and self._call.services.downloads.full:
-            why = "More pages are being asked for than can be read in time, so this one was not requested."
-            self._flight.turn_away(GatewayError(Code.BUSY, f"{why} It cost nothing. Repeat the call shortly."))
 
     async def _extract(self, download: Download, agent: str) -> Redirect | Page:
         self._flight.stage = "extracting the page's text"

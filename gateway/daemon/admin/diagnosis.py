@@ -6,7 +6,7 @@ import ssl
 
 from config_schema import Network
 from gateway.daemon.admin.desk import Desk
-from gateway.keys import route
+from gateway.keys import find_key, route
 from gateway.net.guard import Guard
 from gateway.net.resolver import Resolver
 from gateway.net.trust import tls_context
@@ -19,7 +19,8 @@ _DNS_SECONDS = 5
 async def diagnose(desk: Desk, environment: dict[str, str], offline: bool = False) -> Json:
     """`environment` has the SHA-256 of each of the caller's variables, so that no key travels either way."""
     settings = desk.rules.current().settings
-    host = desk.services.providers.host_of(route(settings, settings.web_search)[0])
+    provider = route(settings, settings.web_search)[0]
+    host = desk.services.providers.host_of(provider, find_key(settings, provider))
     return {
         "differing": [name for name, theirs in environment.items() if theirs != digest(name)],
         "trustFault": await asyncio.to_thread(_trust_fault, settings.network),
