@@ -50,7 +50,7 @@ def test_the_line_that_serve_prints_works(unstarted, slow_url, socat):
 def test_the_readmes_agent_commands_work(gateway):
     section = (ROOT / "README.md").read_text().partition("## Giving agents rules")[2].partition("## ")[0]
     lines = re.findall(r"^webward ([^#\n]+)", section, re.MULTILINE)
-    assert [gateway.cli(*line.split()).returncode for line in lines] == [0, 0, 3, 0, 0]
+    assert [gateway.cli(*line.split()).returncode for line in lines] == [0, 0, 0, 3, 0, 0]
 
 
 def test_every_setting_and_error_code_is_documented():

@@ -1,10 +1,15 @@
 """Workers that freeze, die, run out of memory or cannot start."""
 
+import asyncio
 import os
 import resource
 import signal
+from contextlib import closing
 from pathlib import Path
 
+from gateway.extract.job import Job
+from gateway.extract.pool import Pool
+from gateway.extract.worker import RETIRE_AFTER_JOBS
 from rig import code, eventually, numbered, page
 from rig.web import HTML
 
@@ -100,9 +105,19 @@ def test_a_worker_that_died_is_replaced_and_is_capped_and_sees_no_key(unstarted,
         assert str(2**30) in next(line for line in limits if "address space" in line)
 
 
-def test_workers_are_recycled(unstarted, origin):
-    gateway = unstarted.start()
-    [first] = gateway.workers()
-    url = origin.serve("/", "fine")
-    assert {code(gateway.fetch(url, fresh=True)) for _ in range(501)} == {"ok"}
-    eventually(lambda: first not in gateway.workers())
+def test_workers_are_recycled():
+    def children():
+        return set(Path("/proc/thread-self/children").read_text().split())
+
+    async def scenario():
+        others, job = children(), Job("https://a.example/", "text/plain", "text", "auto")
+        with closing(Pool()) as pool:
+            [first] = children() - others
+            for _ in range(RETIRE_AFTER_JOBS - 1):
+                await pool.extract(job, b"fine", "agent")
+            assert children() - others == {first}
+            for _ in range(2):
+                assert (await pool.extract(job, b"fine", "agent")).content == "fine"
+            eventually(lambda: first not in children())
+
+    asyncio.run(scenario())
