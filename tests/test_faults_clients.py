@@ -4,7 +4,7 @@ import asyncio
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import pytest
@@ -80,19 +80,32 @@ def test_a_crowd_is_let_in_by_order_of_arrival_and_other_work_goes_on_between():
     assert counts == [min(turn, 10) * CONNECTIONS_A_TURN for turn in range(1, 13)]
 
 
-def test_clients_that_all_speak_and_half_close_at_one_instant_are_each_answered_once(unstarted):
-    gateway = unstarted.start()
+@contextmanager
+def frozen(gateway):
+    """All that is sent meanwhile reaches the daemon at one instant."""
+    gateway.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        gateway.process.send_signal(signal.SIGCONT)
+
+
+@contextmanager
+def crowd(gateway, count):
     with ExitStack() as stack:
-        clients = [stack.enter_context(gateway.connect()) for _ in range(60)]
+        clients = [stack.enter_context(gateway.connect()) for _ in range(count)]
         for client in clients:
             client.sync()
-        gateway.process.send_signal(signal.SIGSTOP)
-        try:
+        yield clients
+
+
+def test_clients_that_all_speak_and_half_close_at_one_instant_are_each_answered_once(unstarted):
+    gateway = unstarted.start()
+    with crowd(gateway, 60) as clients:
+        with frozen(gateway):
             for number, client in enumerate(clients):
                 client.socket.sendall(b"\n".join(b'{"id":%d,"op":"ping"}' % n for n in range(number % 7 + 1)))
                 client.socket.shutdown(socket.SHUT_WR)
-        finally:
-            gateway.process.send_signal(signal.SIGCONT)
         for number, client in enumerate(clients):
             assert [reply["id"] for reply in client.read_rest()] == list(range(number % 7 + 1))
 
@@ -100,15 +113,9 @@ def test_clients_that_all_speak_and_half_close_at_one_instant_are_each_answered_
 def test_a_stop_answers_the_requests_that_are_waiting_to_be_let_in(unstarted, origin):
     gateway = unstarted.start()
     gateway.fetch(url := origin.serve("/", "text"))
-    with ExitStack() as stack:
-        clients = [stack.enter_context(gateway.connect()) for _ in range(200)]
-        for client in clients:
-            client.sync()
-        gateway.process.send_signal(signal.SIGSTOP)
-        try:
+    with crowd(gateway, 200) as clients:
+        with frozen(gateway):
             for client in clients:
                 client.socket.sendall(fetches(url, 1))
             gateway.process.terminate()
-        finally:
-            gateway.process.send_signal(signal.SIGCONT)
         assert {code(client.read()) for client in clients} <= {"ok", "busy"}

@@ -31,7 +31,6 @@ REVALIDATE_SECONDS = 86_400
 
 _KINDS: dict[str, type[Document]] = {"page": Page, "search": Search}
 _COLUMNS = {column.name for column in fields(Document)}
-_IS_STORED = "SELECT 1 FROM documents WHERE id = ?"
 _LOST = "EXISTS (SELECT 1 FROM holds WHERE response = responses.id AND document NOT IN (SELECT id FROM documents))"
 _MEMORY_BYTES = 8 * 2**20
 
@@ -95,7 +94,7 @@ class Cache:
                 (secrets.token_hex(ID_CHARS // 2), digest, noun, encoded, time.time()),
             )
             for document in documents:
-                if not db.execute(_IS_STORED, (document.id,)).fetchone():
+                if not db.execute("SELECT 1 FROM documents WHERE id = ?", (document.id,)).fetchone():
                     _insert(db, names[document.id], document, key=None)
                 db.execute("INSERT OR IGNORE INTO holds VALUES (?, ?)", (response_id, document.id))
             shelves.evict(db, bounds, spared={response_id, *(document.id for document in documents)})
