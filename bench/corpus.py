@@ -14,7 +14,7 @@ FOLDS = 5
 
 
 def html_job(url: str) -> Job:
-    return Job(url, "text/html; charset=utf-8", "html")
+    return Job(url, "text/html; charset=utf-8")
 
 
 @dataclass(frozen=True)

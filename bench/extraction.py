@@ -5,7 +5,7 @@ import gc
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from multiprocessing import Pool
 from pathlib import Path
 from statistics import fmean
@@ -16,9 +16,10 @@ import trafilatura
 from bench.corpus import FOLDS, Sample, load
 from bench.lessons import prepare_all
 from bench.scoring import score
+from gateway.common.wire import GatewayError
 from gateway.extract.choose import Chooser
-from gateway.extract.reading import decode, read
-from gateway.wire import GatewayError
+from gateway.extract.readers.html import decode, read_html
+from gateway.extract.reading import read
 
 MEASURES = ("F1", "code", "rows", "headings")
 
@@ -48,7 +49,7 @@ def ours(sample: Sample, body: bytes, chooser: Chooser) -> str:
     """As a worker does it."""
     gc.disable()
     try:
-        return read(sample.job, body, chooser).content
+        return read(sample.job, body, partial(read_html, chooser=chooser)).content
     except GatewayError:
         return ""
     finally:

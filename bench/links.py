@@ -8,17 +8,16 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from bench import corpus
-from gateway.extract.choose import Chooser
-from gateway.extract.html import parse
-from gateway.extract.reading import decode, read
+from gateway.common.wire import GatewayError
+from gateway.extract.readers.html import decode, parse
+from gateway.extract.reading import read
 from gateway.net.urls import Url, parse_url
 from gateway.policy.credentials import Credentials
 from gateway.policy.links import links
-from gateway.wire import GatewayError
 
 
 def main(root: Path) -> None:
-    chooser, markdown = Chooser(), MarkdownIt("commonmark").enable("table")
+    markdown = MarkdownIt("commonmark").enable("table")
     markdown.normalizeLink = str  # As a model would copy it.
     written: set[str] = set()
     offered, closed = 0, []
@@ -29,7 +28,7 @@ def main(root: Path) -> None:
         targets = {element.attr(name) or "" for name in ("href", "src") for element in page.select(f"[{name}]")}
         written |= set(map(str, _fetchable(base, targets)))
         with suppress(GatewayError):
-            text = read(sample.job, body, chooser).content
+            text = read(sample.job, body).content
             inline = [token for block in markdown.parse(text) for token in block.children or ()]
             shown = set(_fetchable(base, (token.attrs.get("href") or token.attrs.get("src") for token in inline)))
             offered += len(shown)

@@ -5,6 +5,7 @@ import gzip
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing import Pool
 from pathlib import Path
 
@@ -12,10 +13,11 @@ import turbohtml
 
 from bench.corpus import html_job
 from bench.scoring import letters, lines, parse
+from gateway.common.wire import GatewayError
 from gateway.extract.choose import Chooser
 from gateway.extract.choose.scorer import MODEL
+from gateway.extract.readers.html import read_html
 from gateway.extract.reading import read
-from gateway.wire import GatewayError
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,9 @@ def check(manual: Manual, path: Path, model: Path) -> tuple[Counter[str], list[s
     """The page's counts, and what it got wrong."""
     body = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     try:
-        output = parse(read(html_job(f"https://example.com/{path.name}"), body, Chooser(model)).content)
+        output = parse(
+            read(html_job(f"https://example.com/{path.name}"), body, partial(read_html, chooser=Chooser(model))).content
+        )
     except GatewayError as error:
         return Counter(refused=1), [f"{path}: {error.code}"]
     page, text = turbohtml.parse(body).remove("script, style, .headerlink, a.mark"), letters(" ".join(output.text))

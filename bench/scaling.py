@@ -11,7 +11,6 @@ from statistics import median
 import trafilatura
 
 from bench.corpus import html_job
-from gateway.extract.choose import Chooser
 from gateway.extract.reading import read
 
 SMALL, LARGE = 500_000, 5 * 2**20
@@ -59,10 +58,10 @@ def seconds(work: Callable[[], object]) -> float:
 
 def row(shape: str) -> str:
     gc.disable()  # As in a worker.
-    chooser, job = Chooser(), html_job("https://example.com/")
+    job = html_job("https://example.com/")
     pages = [build(shape, size) for size in (SMALL, LARGE)]
     # In turns, so that a slow spell of the machine falls on both sizes.
-    rounds = [[seconds(lambda page=page: read(job, page, chooser)) for page in pages] for _ in range(REPEATS)]
+    rounds = [[seconds(lambda page=page: read(job, page)) for page in pages] for _ in range(REPEATS)]
     small, large = map(median, zip(*rounds, strict=True))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     options = {"output_format": "markdown", "include_links": True}

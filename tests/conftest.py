@@ -9,8 +9,8 @@ import pytest
 import trustme
 from hypothesis import HealthCheck, settings
 
-from gateway.paths import SYSTEM
-from gateway.units import installed_unit
+from gateway.system.paths import SYSTEM
+from gateway.system.units import installed_unit
 
 pytest.register_assert_rewrite("rig")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import config_schema
-from gateway.wire import Code
+from gateway.common.wire import Code
 from rig import page
 from rig.daemon import WEBWARD, clean_environment
 from rig.web import response

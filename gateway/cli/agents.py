@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from gateway.cli.common import Exit, ask_admin, exit_for, fail, json_option, located, note, show, show_json
-from gateway.paths import Paths
-from gateway.wire import Code, GatewayError, Json
+from gateway.common.wire import Code, GatewayError, Json
+from gateway.system.paths import Paths
 
 
 def _names(given: tuple[str, ...]) -> list[str]:

@@ -17,9 +17,9 @@ from gateway.clients import errors
 from gateway.clients.channel import data_of, given
 from gateway.clients.launch import find
 from gateway.clients.link import Link
-from gateway.paths import Paths, typed_path
-from gateway.text import clean
-from gateway.wire import Code, GatewayError, Json, SetupError
+from gateway.common.text import clean
+from gateway.common.wire import Code, GatewayError, Json, SetupError
+from gateway.system.paths import Paths, typed_path
 
 
 class Exit(IntEnum):

@@ -7,8 +7,8 @@ import click
 
 from gateway.cli.common import located, note, show, show_json
 from gateway.clients.launch import ask_if_running, other_settings
-from gateway.paths import ONLY_ROOT, Paths
-from gateway.wire import Code, GatewayError, SetupError
+from gateway.common.wire import Code, GatewayError, SetupError
+from gateway.system.paths import ONLY_ROOT, Paths
 
 if TYPE_CHECKING:
     from config_schema import Settings

@@ -6,7 +6,7 @@ import socket
 import click
 
 from gateway.cli.common import Exit, fail, located, note, reach, show
-from gateway.paths import Paths
+from gateway.system.paths import Paths
 
 
 @click.command()

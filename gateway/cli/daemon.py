@@ -7,9 +7,9 @@ import click
 
 from gateway.cli.common import located, reach, show, spinner
 from gateway.clients import launch
-from gateway.paths import SYSTEM, Paths, locate
-from gateway.units import all_units, installed_unit, systemctl_words
-from gateway.wire import SetupError
+from gateway.common.wire import SetupError
+from gateway.system.paths import SYSTEM, Paths, locate
+from gateway.system.units import all_units, installed_unit, systemctl_words
 
 _FIRST_CALL = '{"id":1,"tool":"fetch_content","args":{"url":"https://example.com"}}'
 NO_SOCKET = "Leave out --socket and WEBWARD_SOCKET."

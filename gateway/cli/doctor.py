@@ -15,9 +15,9 @@ from gateway.cli.config import review
 from gateway.cli.providers import key_words
 from gateway.clients.channel import SilentError
 from gateway.clients.launch import connect, is_running
-from gateway.paths import Paths
-from gateway.units import all_units, installed_unit, journalctl_words, systemctl_words
-from gateway.wire import GatewayError, Json, SetupError
+from gateway.common.wire import GatewayError, Json, SetupError
+from gateway.system.paths import Paths
+from gateway.system.units import all_units, installed_unit, journalctl_words, systemctl_words
 
 _OK, _WARN, _FAIL = "ok", "warn", "fail"
 _PING_SECONDS = 10
@@ -137,7 +137,7 @@ def _units(paths: Paths) -> Iterator[Finding]:
 
 
 def _surroundings(paths: Paths, offline: bool) -> Iterator[Finding]:
-    from gateway.variables import digest  # Loading hashlib would slow the start of every command.
+    from gateway.system.environment import digest  # Loading hashlib would slow the start of every command.
 
     digests = {name: digest(name) for name in _VARIABLES}
     found = ask_admin(paths, "diagnose", environment=digests, offline=offline)

@@ -8,8 +8,8 @@ import click
 
 from gateway.cli.common import ask_admin, located, note, show, write
 from gateway.clients import hosts
-from gateway.paths import Paths
-from gateway.wire import PREFIX, Code, GatewayError
+from gateway.common.wire import PREFIX, Code, GatewayError
+from gateway.system.paths import Paths
 
 
 def _prefix(_context: click.Context, _option: click.Parameter, text: str) -> str:

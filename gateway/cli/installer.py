@@ -8,9 +8,9 @@ from pathlib import Path
 
 import gateway
 from gateway.clients import launch
-from gateway.paths import ONLY_ROOT, Paths
-from gateway.units import all_units, journalctl_words, render, socket_units, template, unit_folder
-from gateway.wire import SetupError
+from gateway.common.wire import SetupError
+from gateway.system.paths import ONLY_ROOT, Paths
+from gateway.system.units import all_units, journalctl_words, render, socket_units, template, unit_folder
 
 _SYSUSERS = Path("/etc/sysusers.d/webward.conf")
 _HIDDEN_FROM_THE_SERVICE = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")

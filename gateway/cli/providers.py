@@ -5,8 +5,8 @@ import sys
 import click
 
 from gateway.cli.common import ask_admin, json_option, located, note, show, show_json, show_table, spinner
-from gateway.paths import Paths
-from gateway.wire import GatewayError, Json
+from gateway.common.wire import GatewayError, Json
+from gateway.system.paths import Paths
 
 _NAMES = click.Choice(["exa", "brave"], case_sensitive=False)
 _LONGEST_KEY = 4096

@@ -11,8 +11,8 @@ import click
 
 from gateway.cli.common import counted, exit_for, json_option, located, note, reach, show, show_json, spinner, write
 from gateway.clients.channel import data_of
-from gateway.paths import Paths
-from gateway.wire import Code, GatewayError, Json
+from gateway.common.wire import Code, GatewayError, Json
+from gateway.system.paths import Paths
 
 _MOST_URLS = 6
 _SEARCH_FLAGS = {"domainFilter": "--domain"}

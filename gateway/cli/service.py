@@ -9,7 +9,7 @@ import click
 from gateway.cli.common import located, note, show, spinner
 from gateway.cli.daemon import NO_SOCKET, chosen
 from gateway.clients import launch
-from gateway.paths import SYSTEM_GROUP, Paths, locate
+from gateway.system.paths import SYSTEM_GROUP, Paths, locate
 
 _system_option = click.option("--system", is_flag=True, help="The service for the whole machine, not your own.")
 
@@ -30,7 +30,7 @@ def install(paths: Paths, system: bool) -> None:
       sudo /opt/webward/bin/webward service install --system
     """
     from gateway.cli import installer
-    from gateway.keys import PROVIDERS, variable_for
+    from gateway.policy.keys import PROVIDERS, variable_for
 
     if paths.socket_named:
         raise click.UsageError(f"The service listens where every client looks for it. {NO_SOCKET}")

@@ -9,9 +9,9 @@ import click
 from gateway.cli.common import Exit, ask_admin, counted, fail, json_option, located, show, show_json, show_table
 from gateway.cli.providers import show_providers
 from gateway.clients.launch import attach
-from gateway.paths import Paths
-from gateway.text import duration
-from gateway.wire import Json, SetupError
+from gateway.common.text import duration
+from gateway.common.wire import Json, SetupError
+from gateway.system.paths import Paths
 
 _MOST_ROWS = 1000
 _FOLLOW_SECONDS = 0.3

@@ -9,7 +9,7 @@ from mcp.server.stdio import stdio_server
 from gateway import __version__
 from gateway.clients.client import AsyncClient
 from gateway.clients.errors import WebwardError
-from gateway.wire import Code
+from gateway.common.wire import Code
 
 
 async def serve(client: AsyncClient, prefix: str) -> None:

@@ -4,8 +4,8 @@ import json
 import socket
 from pathlib import Path
 
-from gateway.paths import ONLY_ROOT, SYSTEM, SYSTEM_GROUP, check_socket_path
-from gateway.wire import MAX_LINE_BYTES, Code, GatewayError, Json, SetupError
+from gateway.common.wire import MAX_LINE_BYTES, Code, GatewayError, Json, SetupError
+from gateway.system.paths import ONLY_ROOT, SYSTEM, SYSTEM_GROUP, check_socket_path
 
 PATIENCE_SECONDS = 260  # Past the longest drain of one daemon, and then the longest deadline of the next.
 

@@ -12,8 +12,8 @@ from gateway.clients.errors import InvalidError, UnreachableError, kind_of
 from gateway.clients.launch import connect, find
 from gateway.clients.link import Link, Retry
 from gateway.clients.replies import Matches, Pages, Reply, Searches, Slice, Tool
-from gateway.paths import typed_path
-from gateway.wire import Code, GatewayError, Json, SetupError
+from gateway.common.wire import Code, GatewayError, Json, SetupError
+from gateway.system.paths import typed_path
 
 _LONGEST_REPLY_BYTES = 2**24
 

@@ -1,6 +1,6 @@
 """What the Python client raises. The class says what to do about it, and `code` says exactly what happened."""
 
-from gateway.wire import REFUSALS, Code, Json
+from gateway.common.wire import REFUSALS, Code, Json
 
 
 class WebwardError(Exception):

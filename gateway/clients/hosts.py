@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gateway.clients.launch import own_command
-from gateway.paths import XDG_DEFAULTS, Paths, typed_path, xdg
+from gateway.system.paths import XDG_DEFAULTS, Paths, typed_path, xdg
 
 Step = tuple[str, str]
 """What to do, and the text to do it with."""

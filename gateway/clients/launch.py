@@ -9,9 +9,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from gateway.clients.channel import Channel, NotListeningError, SilentError
-from gateway.paths import SYSTEM, Paths, locate, open_private, trim_log
-from gateway.units import installed_unit, systemctl_words
-from gateway.wire import Json, SetupError
+from gateway.common.wire import Json, SetupError
+from gateway.system.paths import SYSTEM, Paths, locate, open_private, trim_log
+from gateway.system.units import installed_unit, systemctl_words
 
 RESTART_SECONDS = 45  # Past a drain under the default deadline, and within the minute that most hosts give a tool.
 

@@ -10,8 +10,8 @@ from contextlib import closing
 
 from gateway.clients.channel import DroppedError, NotListeningError
 from gateway.clients.launch import RESTART_SECONDS, connect, follow
-from gateway.paths import Paths
-from gateway.wire import STOPPING, Json, SetupError
+from gateway.common.wire import STOPPING, Json, SetupError
+from gateway.system.paths import Paths
 
 _MOST_DROPS = 3  # The call itself may be what brings the daemon down.
 _PAUSE_SECONDS = 0.05

@@ -9,9 +9,9 @@ from aiohttp import web
 
 from gateway.clients.channel import data_of
 from gateway.clients.launch import attach, follow
+from gateway.common.wire import Code, GatewayError, Json, SetupError
 from gateway.console.access import Passes
-from gateway.paths import Paths
-from gateway.wire import Code, GatewayError, Json, SetupError
+from gateway.system.paths import Paths
 
 _ROUTES = {
     ("GET", "/status"): "status",

@@ -12,7 +12,7 @@ from aiohttp import web
 
 from gateway.console.access import HEADERS, Passes, same_origin_only
 from gateway.console.api import Api
-from gateway.paths import Paths
+from gateway.system.paths import Paths
 
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 

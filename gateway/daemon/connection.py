@@ -13,11 +13,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, cast
 
+from gateway.common.wire import CallId, Code, GatewayError, Json
 from gateway.daemon import framing
 from gateway.daemon.framing import BadRequestError, LineTooLongError, Request
 from gateway.daemon.intake import Intake
 from gateway.daemon.peers import check_peer
-from gateway.wire import CallId, Code, GatewayError, Json
 
 log = logging.getLogger(__name__)
 

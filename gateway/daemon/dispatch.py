@@ -5,15 +5,15 @@ from collections import Counter
 
 from config_schema import Settings
 from gateway import __version__
+from gateway.common.text import one_line, redact
+from gateway.common.wire import STOPPING, Code, GatewayError, Json
 from gateway.daemon.connection import as_gateway_error
 from gateway.daemon.framing import Request
 from gateway.daemon.rules import LiveRules, Rules
 from gateway.net.urls import MAX_URL_CHARS, printable
 from gateway.state.audit import Audit, Entry
-from gateway.text import one_line, redact
 from gateway.tools.call import Call, Services
 from gateway.tools.table import TOOLS
-from gateway.wire import STOPPING, Code, GatewayError, Json
 
 MAX_CALLS = 512
 AGENT_CALLS = 256

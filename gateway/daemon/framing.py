@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import orjson
 
+from gateway.common.text import one_line
+from gateway.common.wire import MAX_LINE_BYTES, PREFIX, CallId, Code, GatewayError, Json
 from gateway.policy.agents import DEFAULT
-from gateway.text import one_line
-from gateway.wire import MAX_LINE_BYTES, PREFIX, CallId, Code, GatewayError, Json
 
 MAX_NAME_CHARS = 256
 

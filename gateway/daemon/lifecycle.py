@@ -17,9 +17,10 @@ from pathlib import Path
 import uvloop
 
 from config_schema import Settings
-from gateway import __version__, heap
+from gateway import __version__
+from gateway.common.wire import GatewayError, SetupError
 from gateway.daemon import upgrade
-from gateway.daemon.admin.desk import Desk
+from gateway.daemon.admin.context import AdminContext
 from gateway.daemon.admin.table import answer_admin
 from gateway.daemon.dispatch import Dispatcher
 from gateway.daemon.listeners import MAIN_CONNECTIONS, Door, Listeners
@@ -28,14 +29,14 @@ from gateway.daemon.settings_file import SettingsFile
 from gateway.daemon.systemd import Manager, start_logging
 from gateway.extract.pool import Pool
 from gateway.net.outbound import Outbound
-from gateway.paths import Paths, open_private, trim_log
 from gateway.search.providers import Endpoints, Providers
 from gateway.state.audit import Audit
 from gateway.state.cache import Cache
 from gateway.state.ledger import Ledger
 from gateway.state.seen import Seen
+from gateway.system import heap
+from gateway.system.paths import Paths, open_private, trim_log
 from gateway.tools.call import Services, key_prefix
-from gateway.wire import GatewayError, SetupError
 
 log = logging.getLogger(__name__)
 
@@ -123,12 +124,12 @@ class Daemon:
             workers=stack.enter_context(closing(Pool())),
         )
         self._dispatcher = Dispatcher(self._rules, self._services, self._audit)
-        desk = Desk(
+        context = AdminContext(
             *(paths, self._rules, self._services, self._audit, self._dispatcher, self._listeners, self._wind_down),
             is_service=self._manager.is_in_charge,
         )
         self._own_sockets = {
-            paths.admin_socket: Door(partial(answer_admin, desk)),
+            paths.admin_socket: Door(partial(answer_admin, context)),
             paths.socket: Door(self._dispatcher.answer, MAIN_CONNECTIONS, for_others=paths.system),
         }
         self._sockets = self._own_sockets

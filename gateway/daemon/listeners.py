@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from gateway.common.wire import SetupError
 from gateway.daemon.acceptor import Acceptor
 from gateway.daemon.connection import Connection, Handler, Seats
 from gateway.daemon.systemd import Manager
-from gateway.paths import check_socket_path, make_private_folder
-from gateway.wire import SetupError
+from gateway.system.paths import check_socket_path, make_private_folder
 
 log = logging.getLogger(__name__)
 

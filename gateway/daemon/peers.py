@@ -4,7 +4,7 @@ import os
 import socket
 import struct
 
-from gateway.wire import Code, GatewayError
+from gateway.common.wire import Code, GatewayError
 
 _CREDENTIALS = struct.Struct("iII")
 

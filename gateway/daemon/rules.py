@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from config_schema import Settings
+from gateway.common.wire import GatewayError
 from gateway.daemon.settings_file import SettingsFile
 from gateway.policy.agents import Roster
-from gateway.wire import GatewayError
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import config_schema
 from config_schema import Settings, SettingsError
 from config_schema.editing import edit
-from gateway.paths import make_private_folder
-from gateway.wire import Code, GatewayError
+from gateway.common.wire import Code, GatewayError
+from gateway.system.paths import make_private_folder
 
 MAX_BYTES = 4 * 2**20
 

@@ -1,26 +1,31 @@
-"""What passes between the daemon and a worker. It is JSON, not pickle: a worker parses hostile input all day."""
+"""What passes between the daemon and an extraction worker: a job and its body go in, and a reading comes back."""
 
-import struct
 from dataclasses import dataclass, field
+from typing import Literal
+
+from gateway.common.wire import Json
 
 MAX_TEXT_CHARS = 1_000_000
-MAX_PLACES = 10_000
-"""Of headings, and of anchors."""
+MAX_ANCHORS = 10_000
+"""The most headings, and the most anchors, that are kept of one page."""
 MAX_HEADING_CHARS = 100
 MAX_ANCHOR_CHARS = 200
-LENGTH = struct.Struct("!I")
-"""Comes before each message. A job is two messages, itself and then the body, and its answer is one."""
 
 Heading = tuple[int, int, str]
 """Its offset, level and text."""
+
+Output = Literal["text", "links", "raw"]
+"""What to make of a body: its readable text, a list of its links, or the body itself."""
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
     url: str
     content_type: str
-    format: str
     extractor: str = "auto"
+    output: Output = "text"
+    is_negotiated: bool = False
+    """Whether the origin chose the media type by our Accept header, and so may have sent Markdown for a page."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +36,20 @@ class Reading:
     headings: list[Heading] = field(default_factory=list)
     anchors: dict[str, int] = field(default_factory=dict)
     """The offset of each place that a URL's fragment can name."""
+    sections: list[tuple[int, int]] = field(default_factory=list)
+    """The start and end of each anchored element that ends before the next heading, such as an API entry."""
     left_out: str = ""
     """The visible text that was not taken for content."""
+    is_json: bool = False
+    is_truncated: bool = False
+    """Whether the text goes on past MAX_TEXT_CHARS."""
+    markdown: "Reading | None" = None
+    """For text that passes through because programs parse it, such as a feed: its conversion for a model."""
     refresh: str | None = None
     """Where the page sends its reader, if it is only a stub for that."""
 
-
-def frame(message: bytes) -> bytes:
-    return LENGTH.pack(len(message)) + message
+    @classmethod
+    def from_json(cls, fields: Json) -> "Reading":
+        if fields["markdown"]:
+            fields["markdown"] = cls.from_json(fields["markdown"])
+        return cls(**fields)

@@ -1,22 +1,19 @@
 """A worker process: reads jobs from its standard input, a socket, and answers on the same."""
 
 import gc
-import os
 import resource
-import select
 import signal
-import socket
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import orjson
 
-from gateway import heap
-from gateway.extract.choose import Chooser
-from gateway.extract.job import LENGTH, Job, frame
+from gateway.common.subprocess_worker import Parent, confine
+from gateway.common.wire import Code, GatewayError, Json
+from gateway.extract.formats import HTML
+from gateway.extract.job import Job
 from gateway.extract.reading import read
-from gateway.wire import Code, GatewayError, Json
+from gateway.system import heap
 
 MAX_MEMORY_BYTES = 2**30
 RETIRE_AT_BYTES = 256 * 2**20
@@ -27,48 +24,31 @@ _ORPHAN_SECONDS = 245  # Past any deadline. It ends a busy worker whose daemon w
 
 
 def main() -> None:
-    _confine()
-    chooser = Chooser()
+    confine(niceness=5, max_memory_bytes=MAX_MEMORY_BYTES)
+    HTML.load_reader()  # Nearly every worker needs it, so the first page does not wait for the import.
     gc.freeze()
     gc.disable()  # A page's objects all live until it is done, so collecting before then only costs time.
 
-    with socket.socket(fileno=0) as daemon, daemon.makefile("rb") as jobs, suppress(ConnectionError, EOFError):
-
-        def receive() -> bytes:
-            if len(header := jobs.read(LENGTH.size)) < LENGTH.size:
-                raise EOFError
-            return jobs.read(LENGTH.unpack(header)[0])
-
-        too_big = max(RETIRE_AT_BYTES, _peak_memory())  # The peak starts at the daemon's own.
-        daemon.sendall(frame(b"{}"))  # Ready.
+    daemon = Parent()
+    too_big = max(RETIRE_AT_BYTES, _peak_memory())  # A child inherits the daemon's own peak.
+    with suppress(ConnectionError, EOFError):
+        daemon.send(b"ready")
         for done in range(1, RETIRE_AFTER_JOBS + 1):
-            job, body = Job(**orjson.loads(receive())), receive()
+            job, body = Job(**orjson.loads(daemon.receive())), daemon.receive()
             signal.alarm(_ORPHAN_SECONDS)
             answer: Json
             is_starved = False
             try:
-                answer = {"reading": read(job, body, chooser)}
+                answer = {"reading": read(job, body)}
             except Exception as error:
                 answer, is_starved = {"error": _explain(error).to_json()}, isinstance(error, MemoryError)
             signal.alarm(0)
             answer["retiring"] = is_starved or done == RETIRE_AFTER_JOBS or _peak_memory() > too_big
-            daemon.sendall(frame(orjson.dumps(answer)))
+            daemon.send(orjson.dumps(answer))
             del body, answer
             gc.collect(0)
-            if not select.select([daemon], [], [], _REST_SECONDS)[0]:
+            if daemon.is_quiet_for(_REST_SECONDS):
                 heap.trim()
-
-
-def _confine() -> None:
-    # A service manager signals the whole group, but the daemon needs its workers while it drains.
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.nice(5)
-    with suppress(OSError):  # When the machine runs out of memory, a worker is to go before the daemon does.
-        Path("/proc/self/oom_score_adj").write_text("1000")
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(ValueError):  # A lower limit is in force already, or this is macOS.
-        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
 
 
 def _peak_memory() -> int:

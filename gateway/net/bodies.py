@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import aiohttp
 
+from gateway.common.wire import Code, GatewayError
+from gateway.extract.formats import HEAD_BYTES
 from gateway.net.codings import CodingError, Decoder
-from gateway.wire import Code, GatewayError
 
 MAX_BODY_BYTES = 5 * 2**20
-HEAD_BYTES = 4096
 
 _MAX_CODINGS = 2
 _MAX_LISTED = 8  # With those that mean no coding. The rest of a longer list is left unsplit, as one unknown coding.

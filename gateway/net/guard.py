@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from ipaddress import ip_network
 
 from config_schema import Network
+from gateway.common.wire import Code, GatewayError
 from gateway.net.addresses import Address, Kind, Range, classify, is_within
 from gateway.net.urls import Url
-from gateway.wire import Code, GatewayError
 
 
 @dataclass(frozen=True, slots=True)

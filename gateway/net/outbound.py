@@ -16,13 +16,13 @@ from aiohttp.http import HttpProcessingError
 
 from config_schema import Network
 from gateway import __version__
+from gateway.common.text import one_line
+from gateway.common.wire import Code, GatewayError
 from gateway.net.connector import PinningConnector
 from gateway.net.guard import Guard
 from gateway.net.resolver import Resolver
 from gateway.net.trust import tls_context
 from gateway.net.urls import Url
-from gateway.text import one_line
-from gateway.wire import Code, GatewayError
 
 USER_AGENT = f"webward/{__version__} (web gateway for AI agents)"
 

@@ -8,8 +8,8 @@ from ipaddress import ip_address
 import aiodns
 import pycares
 
+from gateway.common.wire import Code, GatewayError
 from gateway.net.addresses import Address
-from gateway.wire import Code, GatewayError
 
 # c-ares remembers answers and dead servers inside a channel. Short-lived channels forget both.
 _CHANNEL_SECONDS = 5

@@ -2,7 +2,7 @@
 
 import ssl
 
-from gateway.wire import Code, GatewayError
+from gateway.common.wire import Code, GatewayError
 
 
 def tls_context(ca_file: str | None) -> ssl.SSLContext:

@@ -9,9 +9,9 @@ from urllib.parse import quote
 import ada_url
 
 from config_schema.hosts import normalise_host
+from gateway.common.text import one_line
+from gateway.common.wire import Code, GatewayError
 from gateway.net.addresses import Address, Kind, classify
-from gateway.text import one_line
-from gateway.wire import Code, GatewayError
 
 MAX_URL_CHARS = 8192
 DEFAULT_PORTS = {"http": 80, "https": 443}

@@ -10,14 +10,15 @@ from http.client import responses
 
 import aiohttp
 
+from gateway.common.text import duration
+from gateway.common.wire import Code, GatewayError, bot_wall
+from gateway.extract.formats import identify
+from gateway.extract.job import Job
 from gateway.net import headers
-from gateway.net.bodies import HEAD_BYTES, read_body
+from gateway.net.bodies import read_body
 from gateway.net.codings import ACCEPT_ENCODING
-from gateway.net.media import Format, identify
 from gateway.net.outbound import Outbound
 from gateway.net.urls import Url
-from gateway.text import duration
-from gateway.wire import Code, GatewayError, bot_wall
 
 _ACCEPT_MARKDOWN = "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, */*;q=0.8"
 _ACCEPT_HTML = "text/html, application/xhtml+xml, */*;q=0.8"
@@ -25,7 +26,6 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _WALL_HEADERS, _CHALLENGES = ("cf-mitigated", "x-amzn-waf-action"), ("challenge", "captcha")
 _WALL_STATUSES = (401, 403, 503)
 _REFUSAL_SECONDS = 1
-_MARKDOWN_FILES = (".md", ".markdown", ".mdx")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class Redirect:
 class Download:
     body: bytes
     content_type: str
-    format: Format
+    is_negotiated: bool
     max_age: float
     conditions: dict[str, str]
     """The request headers that ask whether this copy is still good."""
@@ -87,24 +87,22 @@ async def _interpret(url: Url, response: aiohttp.ClientResponse) -> Redirect | D
         if response.status in _WALL_STATUSES and "html" in content_type.lower():
             with suppress(GatewayError, TimeoutError, aiohttp.ClientError):
                 async with asyncio.timeout(_REFUSAL_SECONDS):
-                    return Download(await read_body(response), content_type, Format.HTML, 0, {}, refusal)
+                    return Download(await read_body(response), content_type, False, 0, {}, refusal)
         raise refusal
 
-    body = await read_body(response, partial(identify, content_type))
-    found = identify(content_type, body[:HEAD_BYTES])
-    if found in (Format.MARKDOWN, Format.TEXT) and _is_a_file(url, response):
-        found = Format.MARKDOWN_FILE
-    return Download(body, content_type, found, _max_age(response), headers.conditions(response.headers))
+    body = await read_body(response, partial(identify, Job(str(url), content_type)))
+    return Download(
+        body, content_type, _is_negotiated(response), _max_age(response), headers.conditions(response.headers)
+    )
 
 
 def _max_age(response: aiohttp.ClientResponse) -> float:
     return headers.max_age(",".join(response.headers.getall("Cache-Control", ())))
 
 
-def _is_a_file(url: Url, response: aiohttp.ClientResponse) -> bool:
-    """A Markdown file is wanted as it was written, unlike the Markdown that a site offers in place of a page."""
+def _is_negotiated(response: aiohttp.ClientResponse) -> bool:
     varies = {name.strip() for name in ",".join(response.headers.getall("Vary", ())).lower().split(",")}
-    return url.target.partition("?")[0].lower().endswith(_MARKDOWN_FILES) and "accept" not in varies
+    return "accept" in varies
 
 
 def _status_error(url: Url, status: int, wait: int | None) -> GatewayError:

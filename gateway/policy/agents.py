@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from config_schema import AgentSettings, Settings, WebSearch
-from gateway.keys import all_keys
+from gateway.common.wire import Code, GatewayError
 from gateway.net.guard import Guard
 from gateway.net.urls import Url, parse_url
 from gateway.policy.credentials import Credentials
 from gateway.policy.domains import Domains
-from gateway.wire import Code, GatewayError
+from gateway.policy.keys import all_keys
 
 DEFAULT = "default"
 

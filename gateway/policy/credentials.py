@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
+from gateway.common.text import MASK, SHORTEST_SECRET, clean
+from gateway.common.wire import GatewayError
 from gateway.net.urls import MAX_URL_CHARS, parse_url, trimmed
-from gateway.text import MASK, SHORTEST_SECRET, clean
-from gateway.wire import GatewayError
 
 # A prefix that also ends a word, as in "helpdesk-admin-…", counts only at the start of one.
 _FORMS = {

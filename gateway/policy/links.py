@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from urllib.parse import unquote
 
+from gateway.common.wire import GatewayError
 from gateway.net.urls import MAX_URL_CHARS, Url, parse_url
-from gateway.wire import GatewayError
 
 _LINK = re.compile(
     r"""

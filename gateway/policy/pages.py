@@ -7,10 +7,10 @@ merged call and of a stored response, so none of them is a way round the others.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from gateway.common.wire import Code, GatewayError
 from gateway.net.urls import DEFAULT_PORTS, Url
 from gateway.policy.agents import Agent
 from gateway.policy.domains import covering
-from gateway.wire import Code, GatewayError
 
 _BOX = "fetchContent.domainPolicy"
 _STARTS_NAMED = 3

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from config_schema import Settings, WebSearch
-from gateway.keys import find_key
+from gateway.common.wire import GatewayError
 from gateway.net.urls import Url, parse_url
 from gateway.policy.agents import DEFAULT, Agent, Roster
 from gateway.policy.domains import Domains, covering, lineage
+from gateway.policy.keys import find_key
 from gateway.policy.pages import check_chain
-from gateway.wire import GatewayError
 
 _WEB_TOOLS = ("web_search", "fetch_content")
 

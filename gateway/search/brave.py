@@ -5,11 +5,11 @@ from urllib.parse import quote, urlencode
 
 from w3lib.html import remove_tags, replace_entities
 
+from gateway.common.wire import Json
 from gateway.net.urls import Url
 from gateway.search import provider
 from gateway.search.provider import Answer, ProviderError, Reply, Request, Trouble, as_list, as_object, as_text
 from gateway.search.query import Query
-from gateway.wire import Json
 
 MAX_CHARS = 400
 MAX_WORDS = 50

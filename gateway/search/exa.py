@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import orjson
 
+from gateway.common.wire import Json
 from gateway.net.urls import Url
 from gateway.search import provider
 from gateway.search.provider import Answer, ProviderError, Reply, Request, Trouble, as_list, as_object, as_text
 from gateway.search.query import Query
-from gateway.wire import Json
 
 _MOST_DOMAINS = 1200
 _KEY_TAGS = ("INVALID_API_KEY", "X402_PAYMENT_REQUIRED", "TEAM_BLOCKED")  # The 402 among them means "no key".

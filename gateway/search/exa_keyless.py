@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 
 import orjson
 
+from gateway.common.wire import Json
 from gateway.net import headers
 from gateway.net.urls import Url
 from gateway.search import exa, provider
 from gateway.search.provider import Answer, ProviderError, Reply, Request, Trouble, as_list, as_object, as_text
 from gateway.search.query import Query
-from gateway.wire import Json
 
 _TOOL = "web_search_advanced_exa"
 _UPSTREAM_STATUS = re.compile(r"error \(([0-9]{3})\)")

@@ -9,10 +9,10 @@ from datetime import date
 from enum import StrEnum, auto
 from typing import Protocol
 
+from gateway.common.text import clean, one_line
+from gateway.common.wire import GatewayError, Json
 from gateway.net.urls import Url, parse_url
 from gateway.search.query import Query
-from gateway.text import clean, one_line
-from gateway.wire import GatewayError, Json
 
 MAX_SNIPPET_CHARS = 3000
 MAX_HITS = 100

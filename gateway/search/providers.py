@@ -5,20 +5,20 @@ import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from gateway.keys import Key, check_key
+from gateway.common.fair_semaphore import AgentGroup
+from gateway.common.text import duration, one_line, redact
+from gateway.common.wire import Code, GatewayError
 from gateway.net import headers
 from gateway.net.bodies import read_body
 from gateway.net.outbound import Outbound, UntrustedError
 from gateway.net.urls import parse_url
+from gateway.policy.keys import Key, check_key
 from gateway.search.brave import Brave
 from gateway.search.exa import Exa
 from gateway.search.exa_keyless import ExaKeyless
 from gateway.search.provider import Answer, Provider, ProviderError, Reply, Request, Trouble
 from gateway.search.query import Query
 from gateway.search.queue import Queue
-from gateway.text import duration, one_line, redact
-from gateway.turns import Party
-from gateway.wire import Code, GatewayError
 
 _ATTEMPTS = {Trouble.RATE: 5, Trouble.OUTAGE: 2}
 _RETRY_SECONDS = {Trouble.RATE: 1.0, Trouble.OUTAGE: 0.5}
@@ -43,13 +43,13 @@ class Endpoints:
 class Asker:
     def __init__(
         self,
-        who: str | Party,
+        who: str | AgentGroup,
         user_agent: str,
         deadline: float | Callable[[], float],
         pay: Callable[[], Awaitable[None]],
     ) -> None:
         """A party's deadline moves as callers join. `pay` is called once, just before the first request leaves."""
-        self.party = Party(who) if isinstance(who, str) else who
+        self.party = AgentGroup(who) if isinstance(who, str) else who
         self.user_agent = user_agent
         self.deadline = deadline if callable(deadline) else lambda: deadline
         self.pay = pay

@@ -5,8 +5,8 @@ import re
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
+from gateway.common.fair_semaphore import AgentGroup, FairSemaphore
 from gateway.search.provider import ProviderError, Trouble
-from gateway.turns import Party, Turns
 
 MAX_HOLD_SECONDS = 3600
 
@@ -21,14 +21,14 @@ _FIRST_WINDOW = re.compile(r"[^,]*;\s*w=([0-9]{1,9})")
 
 class Queue:
     def __init__(self, interval: float) -> None:
-        self._turns = Turns(1)
+        self._turns = FairSemaphore(1)
         self._interval = interval
         self._last_sent = self._held_until = self._stated_until = self._wary_until = -float("inf")
         self._held_for = Trouble.RATE
         self._news = asyncio.Event()
 
     @asynccontextmanager
-    async def turn(self, party: Party, deadline: Callable[[], float]) -> AsyncIterator[None]:
+    async def turn(self, party: AgentGroup, deadline: Callable[[], float]) -> AsyncIterator[None]:
         """Wait until a request may leave. It is taken to leave as the block ends, unless the block raises."""
 
         def follow_deadline() -> None:

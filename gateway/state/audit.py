@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import orjson
 
+from gateway.common.wire import REFUSALS, GatewayError, Json
 from gateway.state.database import Database, StoreError
-from gateway.wire import REFUSALS, GatewayError, Json
 
 MAX_ROWS = 100_000
 MAX_DAYS = 30

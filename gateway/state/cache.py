@@ -18,10 +18,10 @@ import orjson
 from cachetools import LRUCache
 
 import config_schema
-from gateway.state import shelves
+from gateway.common.wire import Json
+from gateway.state import cache_schema
 from gateway.state.database import Database
 from gateway.state.documents import Document, Item, Page, Response, Search
-from gateway.wire import Json
 
 T = TypeVar("T")
 
@@ -37,7 +37,7 @@ _MEMORY_BYTES = 8 * 2**20
 
 class Cache:
     def __init__(self, path: Path) -> None:
-        self._db = Database(path, shelves.MIGRATIONS, expendable=True)
+        self._db = Database(path, cache_schema.MIGRATIONS, expendable=True)
         # Documents never change, so a copy cannot go stale. Whether one is still stored is always asked of the file.
         self._in_memory = LRUCache[str, tuple[Document, int]](_MEMORY_BYTES, getsizeof=lambda kept: kept[1])
         self._used: dict[str, float] = {}
@@ -70,7 +70,7 @@ class Cache:
             db.execute("UPDATE documents SET key = NULL WHERE key = ?", (key,))
             if document.key is not None and document.size <= bounds.max_bytes:
                 _insert(db, name, document, key)
-            shelves.evict(db, bounds, spared={document.id})
+            cache_schema.evict(db, bounds, spared={document.id})
 
         await self._write(work)
         self._keep_in_memory(document, document.size)
@@ -97,7 +97,7 @@ class Cache:
                 if not db.execute("SELECT 1 FROM documents WHERE id = ?", (document.id,)).fetchone():
                     _insert(db, names[document.id], document, key=None)
                 db.execute("INSERT OR IGNORE INTO holds VALUES (?, ?)", (response_id, document.id))
-            shelves.evict(db, bounds, spared={response_id, *(document.id for document in documents)})
+            cache_schema.evict(db, bounds, spared={response_id, *(document.id for document in documents)})
             return str(response_id)
 
         return await self._write(work)
@@ -115,12 +115,12 @@ class Cache:
             await self._write(lambda db: None)
 
     async def sweep(self, bounds: config_schema.Cache) -> None:
-        await self._write(lambda db: shelves.expire(db, bounds.ttl))
-        await self._write(lambda db: shelves.evict(db, bounds, spared=shelves.newest_holds(db)))
+        await self._write(lambda db: cache_schema.expire(db, bounds.ttl))
+        await self._write(lambda db: cache_schema.evict(db, bounds, spared=cache_schema.newest_holds(db)))
         await self._db.compact()
 
     async def totals(self) -> Json:
-        entries, size = await self._db.transact(lambda db: shelves.totals(db, "documents"))
+        entries, size = await self._db.transact(lambda db: cache_schema.totals(db, "documents"))
         return {"entries": entries, "bytes": size}
 
     async def entries(self, bounds: config_schema.Cache) -> list[Json]:
@@ -131,7 +131,7 @@ class Cache:
         """
 
         def work(db: sqlite3.Connection) -> list[Json]:
-            shelves.expire(db, bounds.ttl)
+            cache_schema.expire(db, bounds.ttl)
             return [{**row, "held": bool(row["held"])} for row in db.execute(query, (bounds.ttl,))]
 
         return await self._write(work)

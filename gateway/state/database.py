@@ -11,8 +11,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-from gateway.paths import open_private
-from gateway.wire import Code, GatewayError, SetupError
+from gateway.common.wire import Code, GatewayError, SetupError
+from gateway.system.paths import open_private
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)

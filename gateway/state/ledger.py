@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from config_schema import Settings
+from gateway.common.text import duration
+from gateway.common.wire import Code, GatewayError
 from gateway.policy.agents import Agent
 from gateway.state.database import Database
-from gateway.text import duration
-from gateway.wire import Code, GatewayError
 
 HOUR = 3600
 DAY = 86_400

@@ -14,8 +14,8 @@ from typing import Any, Literal
 
 import orjson
 
-from gateway.text import one_line
-from gateway.wire import Code, GatewayError, Json
+from gateway.common.text import one_line
+from gateway.common.wire import Code, GatewayError, Json
 
 _WHOLE_NUMBER = re.compile(r"\s*([+-]?[0-9]{1,18})(?:\.0*)?\s*")
 _LONGEST_SUGGESTION = 1200

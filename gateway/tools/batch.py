@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from gateway.common.wire import GatewayError, Json
 from gateway.state.audit import Entry
 from gateway.state.database import StoreError
 from gateway.state.documents import Document, Item
 from gateway.tools.call import Call
 from gateway.tools.flights import Flight
-from gateway.wire import GatewayError, Json
 
 D = TypeVar("D", bound=Document)
 log = logging.getLogger(__name__)

@@ -8,8 +8,9 @@ from functools import lru_cache
 import orjson
 
 from config_schema import Network, Settings
+from gateway.common.fair_semaphore import FairSemaphore
 from gateway.extract.pool import Pool
-from gateway.net.courtesy import Courtesy
+from gateway.net.host_limiter import HostLimiter
 from gateway.net.outbound import USER_AGENT, Outbound
 from gateway.policy.agents import Agent
 from gateway.search.providers import Providers
@@ -18,7 +19,6 @@ from gateway.state.cache import Cache
 from gateway.state.ledger import Ledger
 from gateway.state.seen import Seen
 from gateway.tools.flights import Flights
-from gateway.turns import Turns
 
 MAX_DOWNLOADS = 64
 AGENT_DOWNLOADS = 48
@@ -33,8 +33,8 @@ class Services:
     providers: Providers
     workers: Pool
     flights: Flights = field(default_factory=Flights)
-    courtesy: Courtesy = field(default_factory=Courtesy)
-    downloads: Turns = field(default_factory=lambda: Turns(MAX_DOWNLOADS, AGENT_DOWNLOADS))
+    courtesy: HostLimiter = field(default_factory=HostLimiter)
+    downloads: FairSemaphore = field(default_factory=lambda: FairSemaphore(MAX_DOWNLOADS, AGENT_DOWNLOADS))
     """Held from a page's request to the end of its extraction, which bounds the bodies in memory."""
 
 

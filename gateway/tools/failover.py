@@ -5,14 +5,14 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from gateway.keys import find_key
+from gateway.common.wire import Code, GatewayError
+from gateway.policy.keys import find_key
 from gateway.search.provider import Answer, Hit
 from gateway.search.providers import Asker
 from gateway.search.query import Query
 from gateway.state.documents import Result, Search
 from gateway.tools.batch import keep
 from gateway.tools.flights import Flight
-from gateway.wire import Code, GatewayError
 
 
 async def ask_in_turn(flight: Flight[Search], providers: Sequence[str], query: Query, key: str) -> Search:

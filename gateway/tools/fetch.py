@@ -3,18 +3,18 @@
 import re
 from itertools import chain
 
+from gateway.common.text import duration, one_line
+from gateway.common.wire import GatewayError, Json
 from gateway.net.urls import MAX_URL_CHARS, Url, parse_url, printable
 from gateway.policy.pages import check_chain, is_local_host
 from gateway.state.audit import Entry
 from gateway.state.documents import Page
-from gateway.text import duration, one_line
-from gateway.tools import batch, trail
+from gateway.tools import batch, seen_urls
 from gateway.tools.arguments import Arguments
 from gateway.tools.call import Call
 from gateway.tools.hops import Trip
 from gateway.tools.layout import Excerpt, Failure, Layout
-from gateway.tools.places import locate
-from gateway.wire import GatewayError, Json
+from gateway.tools.outline import locate
 
 _WEB_URL = re.compile(r"\s*(?:https?://|www\.)", re.IGNORECASE)
 _WORTH_AN_ID = 500  # Characters left out. Fewer are a menu and a footer, and the notice would cost as much.
@@ -34,8 +34,8 @@ async def fetch_content(call: Call, arguments: Arguments) -> Json:
     if layout.gives_id and (response_id := await batch.remember(call, "url", outcomes)):
         data["responseId"] = response_id
     if call.agent.only_urls is not None:
-        shown = [trail.shown_in(part.document, [layout.span(part)]) for part in parts if isinstance(part, Excerpt)]
-        await trail.note_delivery(call, chain.from_iterable(shown))
+        shown = [seen_urls.shown_in(part.document, [layout.span(part)]) for part in parts if isinstance(part, Excerpt)]
+        await seen_urls.note_delivery(call, chain.from_iterable(shown))
     return {"ok": True, "text": layout.text(data.get("responseId")), "data": data}
 
 
@@ -43,7 +43,7 @@ def admit(call: Call, text: str) -> Url:
     """The URL, if it passes every rule that can be applied without a DNS query."""
     call.agent.check_outgoing(text, "URL")
     url = parse_url(text)
-    trail.check_seen(call, url)
+    seen_urls.check_seen(call, url)
     check_chain(call.agent, [url])
     return url
 

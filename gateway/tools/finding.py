@@ -1,12 +1,12 @@
 """findText: where a literal occurs in a document, in any letter case. Pure functions."""
 
+from gateway.common.text import one_line
+from gateway.common.wire import Json
 from gateway.state.documents import Document, Page
-from gateway.text import one_line
 from gateway.tools.arguments import spell
 from gateway.tools.layout import mark, untrusted
 from gateway.tools.matching import occurrences
-from gateway.tools.places import heading_at
-from gateway.wire import Json
+from gateway.tools.outline import heading_at
 
 MAX_NEEDLE_CHARS = 500
 

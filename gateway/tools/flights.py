@@ -12,10 +12,10 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from gateway.common.fair_semaphore import AgentGroup
+from gateway.common.wire import Code, GatewayError
 from gateway.policy.agents import Agent
 from gateway.state.audit import Entry
-from gateway.turns import Party
-from gateway.wire import Code, GatewayError
 
 if TYPE_CHECKING:
     from gateway.tools.call import Call
@@ -38,7 +38,7 @@ class Flight(Generic[T]):
         self.is_crowded_out: Callable[[], bool] = lambda: False
         """Whether it has yet to set out, only because others are ahead of it."""
         self.waiters = [first]
-        self.party = Party(first.call.agent.name)
+        self.party = AgentGroup(first.call.agent.name)
         self.asked_at = time.time()
         self.closes_at = first.call.deadline  # Or a stream of newcomers could keep a hung request alive for ever.
         self.task = asyncio.create_task(work(self))

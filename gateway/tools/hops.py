@@ -6,15 +6,15 @@ import time
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
+from gateway.common.text import clean
+from gateway.common.wire import Code, GatewayError
 from gateway.extract.job import Job
 from gateway.net.urls import Url
 from gateway.net.visit import Download, Redirect, Unchanged, Visit
 from gateway.policy.pages import check_chain, is_local_host
 from gateway.state.documents import Page
-from gateway.text import clean
 from gateway.tools.batch import keep
 from gateway.tools.flights import Flight
-from gateway.wire import Code, GatewayError
 
 MAX_REDIRECTS = 5
 
@@ -77,7 +77,7 @@ class Trip:
     async def _extract(self, download: Download, agent: str) -> Redirect | Page:
         self._flight.stage = "extracting the page's text"
         extractor = "full" if download.refusal else self._call.settings.fetch_content.extractor
-        job = Job(str(self._chain[-1]), download.content_type, download.format, extractor)
+        job = Job(str(self._chain[-1]), download.content_type, extractor, is_negotiated=download.is_negotiated)
         try:
             reading = await self._call.services.workers.extract(job, download.body, agent)
         except GatewayError as error:

@@ -10,13 +10,13 @@ from enum import Enum, auto
 
 from cachetools import LRUCache
 
+from gateway.common.text import one_line
+from gateway.common.wire import GatewayError, Json
 from gateway.extract.job import Heading
 from gateway.state.cache import ID_CHARS
 from gateway.state.documents import Document
-from gateway.text import one_line
 from gateway.tools.arguments import spell
-from gateway.tools.places import outline
-from gateway.wire import GatewayError, Json
+from gateway.tools.outline import outline
 
 _LONGEST_NAME = 300
 _LONGEST_AGE = "8760 h"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from gateway.text import fold
+from gateway.common.text import fold
 
 _MARKUP = re.compile(r"\]\((?:[^\s()\]]|\([^\s()\]]*+\))*+\)|[*`\[\]\\]++|~~| (?<=  ) *+")
 

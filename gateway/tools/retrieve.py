@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 
+from gateway.common.text import duration, one_line
+from gateway.common.wire import Code, GatewayError, Json
 from gateway.net.urls import parse_url
 from gateway.policy.pages import check_chain, is_local_host
 from gateway.state.audit import Entry
 from gateway.state.documents import Document, Page, Response, Search
-from gateway.text import duration, one_line
-from gateway.tools import finding, trail
+from gateway.tools import finding, seen_urls
 from gateway.tools.arguments import Arguments
 from gateway.tools.call import Call
 from gateway.tools.layout import Excerpt, Layout
-from gateway.wire import Code, GatewayError, Json
 
 _AGAIN = "Fetch the page or run the search again, and use the new responseId."
 
@@ -52,7 +52,7 @@ async def get_search_content(call: Call, arguments: Arguments) -> Json:
     # The search may be another run's, whose arguments this one has no record of.
     typed = [needle or "", *(item["name"] for item in response.items if response.noun == "query")]
     typed += document.included if isinstance(document, Search) else []
-    await trail.note_delivery(call, trail.shown_in(document, spans, left_out="leftOut" in reply["data"]), typed)
+    await seen_urls.note_delivery(call, seen_urls.shown_in(document, spans, left_out="leftOut" in reply["data"]), typed)
     if "responseId" in reply["data"]:
         call.services.cache.renew(response.id)
     entry.bytes = len(reply["text"].encode())
@@ -137,7 +137,7 @@ def _objection(call: Call, document: Document) -> str | None:
     if not all(is_local_host(agent, url) for url in chain[: document.local_hops]):
         return f"agents.{agent.account}.fetchContent.localHosts"
     try:
-        trail.check_seen(call, chain[0])
+        seen_urls.check_seen(call, chain[0])
         check_chain(agent, chain)
     except GatewayError as error:
         if "rule" not in error.details:

@@ -6,19 +6,19 @@ from dataclasses import replace
 from functools import partial
 
 from config_schema.values import signed_domain
-from gateway.keys import route
+from gateway.common.text import duration, one_line
+from gateway.common.wire import Code, GatewayError, Json
 from gateway.net.urls import parse_url
 from gateway.policy.domains import Domains
+from gateway.policy.keys import route
 from gateway.search.query import Query, narrowest
 from gateway.state.audit import Entry
 from gateway.state.documents import Result, Search
-from gateway.text import duration, one_line
-from gateway.tools import batch, trail
+from gateway.tools import batch, seen_urls
 from gateway.tools.arguments import Arguments, spell
 from gateway.tools.call import Call
 from gateway.tools.failover import ask_in_turn
 from gateway.tools.layout import mark, shares, untrusted
-from gateway.wire import Code, GatewayError, Json
 
 MAX_FILTERS = 100
 MAX_QUERY_CHARS = 2000
@@ -32,7 +32,7 @@ async def web_search(call: Call, arguments: Arguments) -> Json:
     texts = arguments.one_or_many("query", "queries")
     wanted = _domain_filter(call, arguments)
     arguments.settle()
-    await trail.note_arguments(call, [*(one_line(text, MAX_QUERY_CHARS) for text in texts), *wanted.include])
+    await seen_urls.note_arguments(call, [*(one_line(text, MAX_QUERY_CHARS) for text in texts), *wanted.include])
     options = call.agent.search
     query = Query(
         text="",
@@ -47,7 +47,7 @@ async def web_search(call: Call, arguments: Arguments) -> Json:
         return failure
 
     blocks, cut, listed = _blocks(outcomes)
-    await trail.note_delivery(call, (parse_url(result["url"]) for result in listed))
+    await seen_urls.note_delivery(call, (parse_url(result["url"]) for result in listed))
     data: Json = {"searches": list(map(_describe, outcomes))}
     stored = [n for n, each in enumerate(outcomes) if isinstance(each.result, Search) and each.result.has_snippets]
     if (stored or cut) and (response_id := await batch.remember(call, "query", outcomes)):

@@ -3,13 +3,13 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from gateway.common.wire import GatewayError, Json
 from gateway.search.query import RECENCY_DAYS
 from gateway.tools.arguments import Arguments, Parameter
 from gateway.tools.call import Call
 from gateway.tools.fetch import fetch_content
 from gateway.tools.retrieve import get_search_content
 from gateway.tools.search import MAX_FILTERS, web_search
-from gateway.wire import GatewayError, Json
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,11 +8,11 @@ import pytest
 
 from config_schema import Settings
 from fuzz.draw import Draw, assert_safe, assert_sendable
+from gateway.common.wire import Code, GatewayError
 from gateway.policy.agents import DEFAULT, Roster
 from gateway.state.documents import Item, Page, Response
 from gateway.tools import batch
 from gateway.tools.table import TOOLS
-from gateway.wire import Code, GatewayError
 
 URLS = ["https://a.example/", "https://b.example/"]
 WORDS = [*URLS, "id", "a.example", "word", "week", "3", "0", "", " ", "  ", "x" * 400, '["a"]', "[]", '[""]', "null"]

@@ -3,8 +3,8 @@
 import json
 
 from fuzz.draw import Draw, assert_safe, assert_sendable
+from gateway.common.wire import MAX_LINE_BYTES
 from gateway.daemon import framing
-from gateway.wire import MAX_LINE_BYTES
 
 FIELDS = ["id", "tool", "op", "args", "agent", "token", "run", "fresh", "prefix", "target"]
 WORDS = [*FIELDS, "ping", "cancel", "", "\\", "\\u", "d83d", "\ud83d", "\ude00", '"', "A" * 255]

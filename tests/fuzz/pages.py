@@ -5,14 +5,12 @@ import re
 import orjson
 
 from fuzz.draw import Draw, assert_safe, assert_sendable
-from gateway.extract.choose import Chooser
+from gateway.common.wire import GatewayError
 from gateway.extract.dom import visible_body
-from gateway.extract.html import parse
 from gateway.extract.job import Job
+from gateway.extract.readers.html import parse
 from gateway.extract.reading import read
-from gateway.wire import GatewayError
 
-CHOOSER = Chooser()
 TAGS = re.findall(
     r"\S+",
     "p div span a b em del code pre h1 h2 h3 ul ol li dl dt dd table tr td th caption thead blockquote br hr img sup "
@@ -129,8 +127,9 @@ def _text(draw):
 
 
 def _read(form, extractor, body):
+    url = "https://a.example/b/c" + ".md" * (form == "markdown_file")
     try:
-        reading = read(Job("https://a.example/b/c", "text/html; charset=utf-8", form, extractor), body, CHOOSER)
+        reading = read(Job(url, f"text/{form}; charset=utf-8", extractor), body)
     except GatewayError as error:
         assert_sendable(error)
         return error.code

@@ -7,9 +7,9 @@ from yarl import URL
 from config_schema.hosts import normalise_host
 from config_schema.values import signed_domain
 from fuzz.draw import Draw, assert_safe, assert_sendable
+from gateway.common.wire import Code, GatewayError
 from gateway.net.urls import MAX_URL_CHARS, parse_url, printable
 from gateway.policy.domains import Domains
-from gateway.wire import Code, GatewayError
 
 STARTS = ["https://", "http://", "", "//", "HTTP:", "https:/", "https:\\\\", " ht\ttp://", "ftp://", "\0https://"]
 HOST = [

@@ -19,8 +19,8 @@ if (offset := Path(profile, "clock")).exists():  # Before the imports, some of w
     time.time = lambda: time.time_ns() / 1e9
 
 from gateway.daemon.lifecycle import Daemon  # noqa: E402
-from gateway.paths import locate  # noqa: E402
 from gateway.search.providers import Endpoints  # noqa: E402
+from gateway.system.paths import locate  # noqa: E402
 
 
 def serve():

@@ -7,19 +7,19 @@ from typing import Any
 from config_schema.editing import REMOVE
 from config_schema.settings import AgentSettings
 from config_schema.values import AgentName
-from gateway.daemon.admin.desk import Desk, Plan
+from gateway.common.text import MASK
+from gateway.common.wire import Code, GatewayError, Json
+from gateway.daemon.admin.context import AdminContext, Plan
 from gateway.daemon.admin.revisions import check_revision, flattened, revision_of
 from gateway.daemon.rules import Rules
 from gateway.daemon.settings_file import Change
 from gateway.policy import review
 from gateway.policy.agents import DEFAULT, Agent
-from gateway.text import MASK
 from gateway.tools.table import TOOLS
-from gateway.wire import Code, GatewayError, Json
 
 
 async def agent_add(
-    desk: Desk, name: AgentName, values: dict[str, Any], confirm: bool = False, dry_run: bool = False
+    context: AdminContext, name: AgentName, values: dict[str, Any], confirm: bool = False, dry_run: bool = False
 ) -> Json:
     """`values` is keyed by dotted paths such as "budget.perHour"."""
 
@@ -30,11 +30,11 @@ async def agent_add(
         yield ("agents", name), {}
         yield from changes(name, values)
 
-    return await _save(desk, name, plan, confirm=confirm, dry_run=dry_run)
+    return await _save(context, name, plan, confirm=confirm, dry_run=dry_run)
 
 
 async def agent_set(
-    desk: Desk,
+    context: AdminContext,
     name: AgentName,
     values: dict[str, Any],
     unset: tuple[str, ...] = (),
@@ -48,21 +48,21 @@ async def agent_set(
         _check_unchanged(rules, name, revision)
         return changes(name, values, unset)
 
-    return await _save(desk, name, plan, confirm=confirm, dry_run=dry_run)
+    return await _save(context, name, plan, confirm=confirm, dry_run=dry_run)
 
 
-async def agent_remove(desk: Desk, name: AgentName, revision: str | None = None) -> Json:
+async def agent_remove(context: AdminContext, name: AgentName, revision: str | None = None) -> Json:
     def plan(rules: Rules) -> Iterator[Change]:
         _check_exists(rules, name)
         _check_unchanged(rules, name, revision)
         yield ("agents", name), REMOVE
 
-    return _outcome(desk, await desk.change(plan), DEFAULT)
+    return _outcome(context, await context.change(plan), DEFAULT)
 
 
-async def agent_list(desk: Desk) -> Json:
-    rules = desk.rules.current()
-    return {"agents": [_describe(desk, agent) for agent in rules.roster.agents.values()], **_context(desk, rules)}
+async def agent_list(context: AdminContext) -> Json:
+    rules = context.rules.current()
+    return {"agents": [_describe(context, agent) for agent in rules.roster.agents.values()], **_context(context, rules)}
 
 
 def changes(name: str, values: Json, unset: Iterable[str] = ()) -> Iterator[Change]:
@@ -70,13 +70,13 @@ def changes(name: str, values: Json, unset: Iterable[str] = ()) -> Iterator[Chan
     yield from ((_path(name, key), value) for key, value in values.items())
 
 
-async def _save(desk: Desk, name: str, plan: Plan, *, confirm: bool, dry_run: bool) -> Json:
+async def _save(context: AdminContext, name: str, plan: Plan, *, confirm: bool, dry_run: bool) -> Json:
     def vet(rules: Rules) -> None:
         if not confirm and (warning := review.leak_warning(rules.roster.agents[name])):
             message = f"Nothing was saved. {warning} To save it as it is, confirm that you accept this."
             raise GatewayError(Code.INVALID_ARGUMENTS, message, reason="unconfirmed", warning=warning)
 
-    return _outcome(desk, desk.draft(plan) if dry_run else await desk.change(plan, vet), name)
+    return _outcome(context, context.draft(plan) if dry_run else await context.change(plan, vet), name)
 
 
 def _written(agent: Agent) -> Json:
@@ -104,12 +104,14 @@ def _path(name: str, dotted: str) -> tuple[str, ...]:
     raise GatewayError(Code.INVALID_ARGUMENTS, f'An agent has no setting "{dotted[:80]}". {hint}')
 
 
-def _outcome(desk: Desk, rules: Rules, name: str) -> Json:
-    return {"agent": _describe(desk, rules.roster.agents[name]), **_context(desk, rules, name)}
+def _outcome(context: AdminContext, rules: Rules, name: str) -> Json:
+    return {"agent": _describe(context, rules.roster.agents[name]), **_context(context, rules, name)}
 
 
-def _context(desk: Desk, rules: Rules, name: str | None = None) -> Json:
-    faults = [text for path, text in desk.listeners.faults.items() if not name or path == desk.paths.agent_socket(name)]
+def _context(context: AdminContext, rules: Rules, name: str | None = None) -> Json:
+    faults = [
+        text for path, text in context.listeners.faults.items() if not name or path == context.paths.agent_socket(name)
+    ]
     inherited: Json = {"budget": {"per_run"}, "max_inline_content_chars": True, "web_search": True}
     return {
         "inherited": flattened(rules.settings.model_dump(mode="json", by_alias=True, include=inherited)),
@@ -118,14 +120,14 @@ def _context(desk: Desk, rules: Rules, name: str | None = None) -> Json:
     }
 
 
-def _describe(desk: Desk, agent: Agent) -> Json:
+def _describe(context: AdminContext, agent: Agent) -> Json:
     own, values = agent.own, _written(agent)
     return {
         "name": agent.name,
         "tools": list(filter(agent.may_use, TOOLS)),
         "domains": own.domains,
         "token": own.token_sha256 is not None,
-        "socket": str(desk.paths.agent_socket(agent.name)) if own.socket else None,
+        "socket": str(context.paths.agent_socket(agent.name)) if own.socket else None,
         "sensitiveData": own.sensitive_data,
         "leakWarning": review.leak_warning(agent),
         "allowCredentials": own.allow_credentials,

@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 from config_schema import Settings
 from config_schema.editing import REMOVE
-from gateway.daemon.admin.desk import Desk
+from gateway.common.wire import Json
+from gateway.daemon.admin.context import AdminContext
 from gateway.daemon.admin.revisions import check_revision, flattened, revision_of
 from gateway.daemon.rules import Rules
 from gateway.daemon.settings_file import Change
 from gateway.policy import review
-from gateway.wire import Json
 
 Key = Literal[
     "fetchContent.domainPolicy.allow",
@@ -21,19 +21,23 @@ Key = Literal[
 ]
 
 
-async def box_show(desk: Desk) -> Json:
-    return _describe(desk.rules.current().settings)
+async def box_show(context: AdminContext) -> Json:
+    return _describe(context.rules.current().settings)
 
 
 async def box_set(
-    desk: Desk, values: dict[Key, Any], unset: tuple[Key, ...] = (), revision: str | None = None, dry_run: bool = False
+    context: AdminContext,
+    values: dict[Key, Any],
+    unset: tuple[Key, ...] = (),
+    revision: str | None = None,
+    dry_run: bool = False,
 ) -> Json:
     def plan(rules: Rules) -> Iterator[Change]:
         check_revision(revision, _written(rules.settings), "the box's rules")
         yield from ((key.split("."), REMOVE) for key in unset)
         yield from ((key.split("."), value) for key, value in values.items())
 
-    return _describe((desk.draft(plan) if dry_run else await desk.change(plan)).settings)
+    return _describe((context.draft(plan) if dry_run else await context.change(plan)).settings)
 
 
 def _written(settings: Settings) -> Json:

@@ -5,28 +5,28 @@ import os
 import ssl
 
 from config_schema import Network
-from gateway.daemon.admin.desk import Desk
-from gateway.keys import find_key, route
+from gateway.common.wire import GatewayError, Json
+from gateway.daemon.admin.context import AdminContext
 from gateway.net.guard import Guard
 from gateway.net.resolver import Resolver
 from gateway.net.trust import tls_context
-from gateway.variables import digest
-from gateway.wire import GatewayError, Json
+from gateway.policy.keys import find_key, route
+from gateway.system.environment import digest
 
 _DNS_SECONDS = 5
 
 
-async def diagnose(desk: Desk, environment: dict[str, str], offline: bool = False) -> Json:
+async def diagnose(context: AdminContext, environment: dict[str, str], offline: bool = False) -> Json:
     """`environment` has the SHA-256 of each of the caller's variables, so that no key travels either way."""
-    settings = desk.rules.current().settings
+    settings = context.rules.current().settings
     provider = route(settings, settings.web_search)[0]
-    host = desk.services.providers.host_of(provider, find_key(settings, provider))
+    host = context.services.providers.host_of(provider, find_key(settings, provider))
     return {
         "differing": [name for name, theirs in environment.items() if theirs != digest(name)],
         "trustFault": await asyncio.to_thread(_trust_fault, settings.network),
         "dnsHost": host,
         "dnsFault": None if offline else await _dns_fault(settings.network, host),
-        "socketFaults": list(desk.listeners.faults.values()),
+        "socketFaults": list(context.listeners.faults.values()),
     }
 
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from config_schema.document import SettingsError, validate
-from gateway.daemon.admin.desk import Desk
+from gateway.common.text import one_line
+from gateway.common.wire import Code, GatewayError, Json
+from gateway.daemon.admin.context import AdminContext
 from gateway.daemon.rules import Rules
 from gateway.daemon.settings_file import Change
-from gateway.text import one_line
-from gateway.wire import Code, GatewayError, Json
 
 _SHARED = (("exaApiKey",), ("fetch", "timeout"), ("fetchContent", "domainPolicy"), ("maxInlineContentChars",))
 
 
-async def settings_import(desk: Desk, document: dict[str, Any]) -> Json:
+async def settings_import(context: AdminContext, document: dict[str, Any]) -> Json:
     """A value that is set here already is kept."""
     names = {path[0].lower() for path in _SHARED}
     shared = {key: value for key, value in document.items() if key.strip().lower() in names}
@@ -35,7 +35,7 @@ async def settings_import(desk: Desk, document: dict[str, Any]) -> Json:
                 if not _at(ours, path):
                     yield path, value
 
-    await desk.change(plan)
+    await context.change(plan)
     return outcome
 
 

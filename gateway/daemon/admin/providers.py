@@ -7,22 +7,22 @@ from collections.abc import Iterator
 from config_schema import Settings
 from config_schema.editing import REMOVE
 from config_schema.values import HeaderValue, ProviderName
-from gateway.daemon.admin.desk import OPERATOR, Desk
+from gateway.common.wire import Code, GatewayError, Json
+from gateway.daemon.admin.context import OPERATOR, AdminContext
 from gateway.daemon.admin.revisions import check_revision, revision_of
 from gateway.daemon.rules import Rules
 from gateway.daemon.settings_file import Change
-from gateway.keys import PROVIDERS, Key, find_key, route, setting_for
 from gateway.net.outbound import USER_AGENT
+from gateway.policy.keys import PROVIDERS, Key, find_key, route, setting_for
 from gateway.search.providers import Asker
 from gateway.search.query import Query
 from gateway.state.audit import Entry
-from gateway.wire import Code, GatewayError, Json
 
 _PROBE = Query("wikipedia", count=1)
 _SALT = secrets.token_hex()
 
 
-async def provider_add(desk: Desk, name: ProviderName, key: HeaderValue, replace: bool = False) -> Json:
+async def provider_add(context: AdminContext, name: ProviderName, key: HeaderValue, replace: bool = False) -> Json:
     def plan(rules: Rules) -> list[Change]:
         if not replace and (present := find_key(rules.settings, name)):
             raise GatewayError(
@@ -33,22 +33,22 @@ async def provider_add(desk: Desk, name: ProviderName, key: HeaderValue, replace
         return [((setting_for(name),), key)]
 
     tried = _given(key)
-    plan(desk.rules.current())  # Before a search is spent on the probe.
+    plan(context.rules.current())  # Before a search is spent on the probe.
     try:
-        await _probe(desk, name, tried)
+        await _probe(context, name, tried)
     except GatewayError as error:
         message = error.message if replace else error.message.replace(" --replace", "")  # There is no key to replace.
         raise GatewayError(error.code, f"Nothing was saved. {message}", **error.details) from None
-    return connections((await desk.change(plan)).settings)
+    return connections((await context.change(plan)).settings)
 
 
-async def provider_test(desk: Desk, name: ProviderName, key: HeaderValue | None = None) -> Json:
+async def provider_test(context: AdminContext, name: ProviderName, key: HeaderValue | None = None) -> Json:
     """Try `key` without saving it, or with none the key in use."""
-    tried = find_key(desk.rules.current().settings, name) if key is None else _given(key)
-    return {"name": name, "keySource": tried and tried.source, "ms": await _probe(desk, name, tried)}
+    tried = find_key(context.rules.current().settings, name) if key is None else _given(key)
+    return {"name": name, "keySource": tried and tried.source, "ms": await _probe(context, name, tried)}
 
 
-async def provider_remove(desk: Desk, name: ProviderName, revision: str | None = None) -> Json:
+async def provider_remove(context: AdminContext, name: ProviderName, revision: str | None = None) -> Json:
     def plan(rules: Rules) -> Iterator[Change]:
         key = find_key(rules.settings, name)
         if key is None:
@@ -60,11 +60,11 @@ async def provider_remove(desk: Desk, name: ProviderName, revision: str | None =
         check_revision(revision, _salted(key), f"the keys of {name}")
         yield (setting_for(name),), REMOVE
 
-    return connections((await desk.change(plan)).settings)
+    return connections((await context.change(plan)).settings)
 
 
-async def provider_list(desk: Desk) -> Json:
-    return connections(desk.rules.current().settings)
+async def provider_list(context: AdminContext) -> Json:
+    return connections(context.rules.current().settings)
 
 
 def connections(settings: Settings) -> Json:
@@ -87,22 +87,22 @@ def _given(key: str) -> Key:
     return Key(key, "this command")
 
 
-async def _probe(desk: Desk, name: str, key: Key | None) -> float:
+async def _probe(context: AdminContext, name: str, key: Key | None) -> float:
     """One real search, which is audited but not held to the agents' budget. Returns its milliseconds."""
-    fetch = desk.rules.current().settings.fetch
+    fetch = context.rules.current().settings.fetch
     deadline = asyncio.get_running_loop().time() + fetch.timeout
     asker = Asker(OPERATOR, fetch.user_agent or USER_AGENT, deadline, pay=lambda: asyncio.sleep(0))
     entry = Entry(OPERATOR, None, "provider_test", _PROBE.text, provider=name)
     failure: GatewayError | None = None
     try:
         async with asyncio.timeout_at(deadline):
-            entry.cost = (await desk.services.providers.ask(name, key, _PROBE, asker)).cost
+            entry.cost = (await context.services.providers.ask(name, key, _PROBE, asker)).cost
     except TimeoutError:
         failure = GatewayError(Code.TIMEOUT, f"{name} did not answer within {fetch.timeout} s. Try again later.")
     except GatewayError as error:
         failure = error
     entry.conclude(failure)
-    desk.audit.record(entry)
+    context.audit.record(entry)
     if failure:
         raise failure
     return entry.ms

@@ -4,7 +4,7 @@ import hashlib
 
 import orjson
 
-from gateway.wire import Code, GatewayError, Json
+from gateway.common.wire import Code, GatewayError, Json
 
 
 def flattened(section: Json, prefix: str = "") -> Json:

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from config_schema.document import describe
+from gateway.common.wire import Code, GatewayError, Json
 from gateway.daemon.admin import agents, box, diagnosis, importing, providers, trials, usage
-from gateway.daemon.admin.desk import Desk
+from gateway.daemon.admin.context import AdminContext
 from gateway.daemon.framing import Request
-from gateway.wire import Code, GatewayError, Json
 
 Op = Callable[..., Awaitable[Json]]
 
@@ -36,11 +36,11 @@ def _arguments_of(op: Op) -> type[BaseModel]:
 _ARGUMENTS = {name: _arguments_of(op) for name, op in _OPS.items()}
 
 
-async def answer_admin(desk: Desk, request: Request) -> Json:
+async def answer_admin(context: AdminContext, request: Request) -> Json:
     if request.op is None or request.op not in _OPS:
         raise GatewayError(Code.INVALID_REQUEST, f"This is the admin socket. Its ops are {', '.join(_OPS)}.")
     try:
         arguments = _ARGUMENTS[request.op].model_validate(request.args or {})
     except ValidationError as error:
         raise GatewayError(Code.INVALID_ARGUMENTS, f"{describe(error)}.") from None
-    return {"ok": True, "data": await _OPS[request.op](desk, **dict(arguments))}
+    return {"ok": True, "data": await _OPS[request.op](context, **dict(arguments))}

@@ -6,29 +6,33 @@ from dataclasses import replace
 from typing import Any
 
 from config_schema.values import AgentName
+from gateway.common.text import one_line
+from gateway.common.wire import GatewayError, Json
 from gateway.daemon.admin.agents import changes
-from gateway.daemon.admin.desk import OPERATOR, Desk
+from gateway.daemon.admin.context import OPERATOR, AdminContext
 from gateway.net.urls import Url, parse_url, printable
 from gateway.policy.agents import DEFAULT, Agent
 from gateway.policy.pages import check_chain, check_origin, grounds
 from gateway.state.audit import Entry
-from gateway.text import one_line
 from gateway.tools.call import Call
 from gateway.tools.table import TOOLS
-from gateway.wire import GatewayError, Json
 
 
-async def explain(desk: Desk, url: str, agent: str = DEFAULT, run: str | None = None) -> Json:
+async def explain(context: AdminContext, url: str, agent: str = DEFAULT, run: str | None = None) -> Json:
     """The verdict that a fetch would get before its DNS query."""
-    who = desk.rules.current().roster.named(one_line(agent, 256).lower() or DEFAULT)
-    return _verdict(who, url, lambda parsed: desk.services.seen.has(who.name, run, str(parsed)))
+    who = context.rules.current().roster.named(one_line(agent, 256).lower() or DEFAULT)
+    return _verdict(who, url, lambda parsed: context.services.seen.has(who.name, run, str(parsed)))
 
 
 async def preview(
-    desk: Desk, url: str, name: AgentName = DEFAULT, values: dict[str, Any] | None = None, unset: tuple[str, ...] = ()
+    context: AdminContext,
+    url: str,
+    name: AgentName = DEFAULT,
+    values: dict[str, Any] | None = None,
+    unset: tuple[str, ...] = (),
 ) -> Json:
     """What the agent would read, were `values` saved and had it been shown the URL. It spends no budget."""
-    settings, roster = desk.draft(lambda _: changes(name, values or {}, unset))
+    settings, roster = context.draft(lambda _: changes(name, values or {}, unset))
     who = roster.named(name)
     verdict = _verdict(who, url, lambda _: True)
     if not verdict["allowed"]:
@@ -40,10 +44,10 @@ async def preview(
         return entries[-1]
 
     deadline = asyncio.get_running_loop().time() + settings.fetch.timeout
-    call = Call(desk.services, settings, replace(who, only_urls=None), None, False, "", deadline, note, is_free=True)
+    call = Call(context.services, settings, replace(who, only_urls=None), None, False, "", deadline, note, is_free=True)
     reply = await TOOLS["fetch_content"].run(call, {"url": url})
     for entry in entries:
-        desk.audit.record(entry)
+        context.audit.record(entry)
     if who.only_urls is not None and parse_url(url) not in who.only_urls:
         verdict |= {"onlyIfSeen": True, "rule": f"agents.{who.account}.fetchContent.urls"}
     return verdict | ({"text": reply["text"]} if reply["ok"] else {"error": reply["error"]})

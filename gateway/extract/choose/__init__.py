@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from gateway.extract.choose.blocks import Sheet
+from gateway.extract.choose.blocks import BlockTree
+from gateway.extract.choose.boilerplate import Boilerplate
 from gateway.extract.choose.decision import decide, is_unsure
 from gateway.extract.choose.features import describe
-from gateway.extract.choose.furniture import Furniture
 from gateway.extract.choose.opinion import votes
 from gateway.extract.choose.scorer import MODEL, Scorer
 from gateway.extract.facts import Facts
@@ -23,25 +23,25 @@ class Chooser:
         self.opinions = 0
         """How often trafilatura has been asked."""
 
-    def choose(self, sheet: Sheet, facts: Facts, extractor: str, page_bytes: int) -> list[bool]:
+    def choose(self, tree: BlockTree, facts: Facts, extractor: str, page_bytes: int) -> list[bool]:
         """Whether each block stays. Some always do."""
-        everything = [True] * len(sheet.blocks)
-        if extractor == "full" or len(sheet.blocks) == 1:
+        everything = [True] * len(tree.blocks)
+        if extractor == "full" or len(tree.blocks) == 1:
             return everything
         kept: list[bool] = []
         if extractor == "trafilatura":
-            kept = (votes(sheet) > 0.5).tolist()
-        elif len(sheet.blocks) <= _MOST_BLOCKS:
-            kept = self._by_score(sheet, facts, page_bytes)
+            kept = (votes(tree) > 0.5).tolist()
+        elif len(tree.blocks) <= _MOST_BLOCKS:
+            kept = self._by_score(tree, facts, page_bytes)
         if not any(kept):
-            kept = (~Furniture(sheet).likely).tolist()
+            kept = (~Boilerplate(tree).likely).tolist()
         return kept if any(kept) else everything
 
-    def _by_score(self, sheet: Sheet, facts: Facts, page_bytes: int) -> list[bool]:
-        page = describe(sheet, facts.title, facts.summary)
+    def _by_score(self, tree: BlockTree, facts: Facts, page_bytes: int) -> list[bool]:
+        page = describe(tree, facts.title, facts.summary)
         chances = self._scorer.score(page).mean(axis=0)
         is_plain = page_bytes < _PLAIN_BYTES
         if not is_plain and page_bytes <= MAX_OPINION_BYTES and is_unsure(page, chances):
             self.opinions += 1
-            chances += _OPINION_WEIGHT * (votes(sheet) - chances)
-        return list(decide(sheet, page, chances, is_plain=is_plain).tolist())
+            chances += _OPINION_WEIGHT * (votes(tree) - chances)
+        return list(decide(tree, page, chances, is_plain=is_plain).tolist())

@@ -68,7 +68,7 @@ class Box(Part):
     parts: list[Part] = field(default_factory=list)
 
 
-class Sheet:
+class BlockTree:
     def __init__(self, body: Element) -> None:
         self.body = body
         self.blocks: list[Block] = []

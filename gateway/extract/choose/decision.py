@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from gateway.extract.choose import wholes
-from gateway.extract.choose.blocks import Sheet
+from gateway.extract.choose import completion
+from gateway.extract.choose.blocks import BlockTree
+from gateway.extract.choose.boilerplate import Boilerplate, Flags
 from gateway.extract.choose.features import Description, Floats
-from gateway.extract.choose.furniture import Flags, Furniture
 
 _SURE_F1 = 0.66
 _LITTLE_CHARS = 500
 _CAUTION = 0.65  # On sites that it has not seen, the network's low chances are too low.
-_FURNITURE_DISCOUNT = 0.5
+_BOILERPLATE_DISCOUNT = 0.5
 _NEARLY_ALL = 0.9
 
 
@@ -19,18 +19,18 @@ def is_unsure(page: Description, chances: Floats) -> bool:
     return bool(expected_f1 < _SURE_F1 or page.sizes[kept].sum() < min(_LITTLE_CHARS, page.sizes.sum() / 4))
 
 
-def decide(sheet: Sheet, page: Description, chances: Floats, *, is_plain: bool) -> Flags:
-    furniture = Furniture(sheet)
-    allowed = ~furniture.likely
-    kept, _ = _best_cut(page, np.where(allowed, chances, chances * _FURNITURE_DISCOUNT))
-    kept &= allowed if is_plain else ~furniture.certain
+def decide(tree: BlockTree, page: Description, chances: Floats, *, is_plain: bool) -> Flags:
+    boilerplate = Boilerplate(tree)
+    allowed = ~boilerplate.likely
+    kept, _ = _best_cut(page, np.where(allowed, chances, chances * _BOILERPLATE_DISCOUNT))
+    kept &= allowed if is_plain else ~boilerplate.certain
     if is_plain:
-        kept |= _plain_content(sheet, kept) & allowed
-    elif page.sizes[kept].sum() > _NEARLY_ALL * page.sizes[~furniture.certain].sum():
+        kept |= _plain_content(tree, kept) & allowed
+    elif page.sizes[kept].sum() > _NEARLY_ALL * page.sizes[~boilerplate.certain].sum():
         first, last = np.flatnonzero(kept)[[0, -1]]
-        for block in sheet.blocks[min(first, page.title) : last]:  # As in a manual, where gaps are mistakes.
-            kept[block.start] |= not furniture.certain[block.start] and 2 * block.link_chars < len(block.text)
-    wholes.complete(sheet, page, kept, allowed)
+        for block in tree.blocks[min(first, page.title) : last]:  # As in a manual, where gaps are mistakes.
+            kept[block.start] |= not boilerplate.certain[block.start] and 2 * block.link_chars < len(block.text)
+    completion.complete(tree, page, kept, allowed)
     return kept
 
 
@@ -43,9 +43,9 @@ def _best_cut(page: Description, chances: Floats) -> tuple[Flags, float]:
     return raised >= raised[order[f1.argmax()]], float(f1.max())
 
 
-def _plain_content(sheet: Sheet, kept: Flags) -> Flags:
+def _plain_content(tree: BlockTree, kept: Flags) -> Flags:
     """A small page has little to save and is unlike those trained on, so it is taken at its word."""
-    parts = (*sheet.blocks, *sheet.boxes)
+    parts = (*tree.blocks, *tree.boxes)
     content = np.zeros(len(kept), bool)
     mains = [part for part in parts if any(name[0] == "main" or name[3] == "main" for name in part.names)]
     articles = [part for part in parts if part.has_tag("article")]
@@ -54,7 +54,7 @@ def _plain_content(sheet: Sheet, kept: Flags) -> Flags:
     if content.any():
         return content
     # Links at either end of an unmarked page are its menu.
-    wordy = [n for n, block in enumerate(sheet.blocks) if kept[n] or block.link_chars < 0.6 * len(block.text)]
+    wordy = [n for n, block in enumerate(tree.blocks) if kept[n] or block.link_chars < 0.6 * len(block.text)]
     if wordy:
         content[wordy[0] : wordy[-1] + 1] = True
     return content

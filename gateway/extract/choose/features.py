@@ -13,7 +13,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.extract.choose.blocks import Name, Sheet
+from gateway.extract.choose.blocks import BlockTree, Name
 
 Floats = NDArray[np.float32]
 Indexes = NDArray[np.intp]
@@ -60,9 +60,9 @@ class Description:
     """The block that looks most like the page's headline."""
 
 
-def describe(sheet: Sheet, title: str, summary: str) -> Description:
-    """`title` and `summary` are what the page's head says of it. The sheet must have a block."""
-    blocks, boxes = sheet.blocks, sheet.boxes
+def describe(tree: BlockTree, title: str, summary: str) -> Description:
+    """`title` and `summary` are what the page's head says of it. The tree must have a block."""
+    blocks, boxes = tree.blocks, tree.boxes
     count, texts = len(blocks), [block.text for block in blocks]
     encoded = [text.encode() for text in texts]
     chars, lengths = _floats(map(len, texts)), _floats(map(len, encoded))
@@ -90,7 +90,7 @@ def describe(sheet: Sheet, title: str, summary: str) -> Description:
     in_summary = np.array([opening in text or (len(text) > 30 and text[:40] in summary) for text in texts])
 
     kinds = _character_kinds(encoded, lengths)
-    blanks = np.bincount(sheet.blank_positions, minlength=count + 1)
+    blanks = np.bincount(tree.blank_positions, minlength=count + 1)
     total_prose = prose.sum() + 1
     block_numbers = [
         np.log1p(sizes) / 3 - 1,

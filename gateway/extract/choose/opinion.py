@@ -5,18 +5,18 @@ import warnings
 
 import numpy as np
 
-from gateway.extract.choose.blocks import Sheet
+from gateway.extract.choose.blocks import BlockTree
 from gateway.extract.choose.features import Floats
 
 _WORD = re.compile(r"\w+")
 
 
-def votes(sheet: Sheet) -> Floats:
+def votes(tree: BlockTree) -> Floats:
     """For each block, the share of it that trafilatura keeps."""
     with warnings.catch_warnings(action="ignore"):  # urllib3 warns of SOCKS support, which is never used here.
         import trafilatura  # It doubles a worker's memory, and most pages do not need it.
 
-    text = (trafilatura.extract(f"<html>{sheet.body.html}</html>", fast=True) or "").lower()
+    text = (trafilatura.extract(f"<html>{tree.body.html}</html>", fast=True) or "").lower()
     runs = set(_runs(_WORD.findall(text)))
     lines = {tuple(_WORD.findall(line)) for line in text.splitlines()}
 
@@ -26,7 +26,7 @@ def votes(sheet: Sheet) -> Floats:
             return bool(words) and tuple(words) in lines
         return sum(run in runs for run in _runs(words)) / (len(words) - 2)
 
-    return np.array([vote(block.text) for block in sheet.blocks], np.float32)
+    return np.array([vote(block.text) for block in tree.blocks], np.float32)
 
 
 def _runs(words: list[str]) -> list[tuple[str, str, str]]:

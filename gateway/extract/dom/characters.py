@@ -4,7 +4,7 @@ import re
 
 from turbohtml import Element, Text
 
-from gateway.text import clean
+from gateway.common.text import clean
 
 _JOINERS = "\u200c-\u200f\u034f\ufe00-\ufe0f\U000e0100-\U000e01ef"
 _NEVER_SEEN = "\u00ad\u180e\u200b\u202a-\u202e\u2060-\u2069\ufeff\ufdd0-\ufdef"  # The last are the renderer's marks.

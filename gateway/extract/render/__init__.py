@@ -5,9 +5,9 @@ from turbohtml import Element, Markdown
 from gateway.extract.dom.characters import remove_unseen_characters
 from gateway.extract.job import Reading
 from gateway.extract.render import escapes
+from gateway.extract.render.anchors import Anchors
 from gateway.extract.render.links import plain_images, plain_links
 from gateway.extract.render.markup import plain_blocks, plain_inlines, plain_styles
-from gateway.extract.render.places import Places
 from gateway.extract.render.tables import plain_tables
 
 
@@ -20,6 +20,6 @@ def render(body: Element, url: str, base: str) -> Reading:
     plain_tables(body)
     plain_blocks(body)
     plain_inlines(body)
-    places = Places(body)
+    anchors = Anchors(body)
     escapes.protect(body)
-    return places.locate(escapes.relax(body.to_markdown(Markdown())))
+    return anchors.locate(escapes.relax(body.to_markdown(Markdown())))

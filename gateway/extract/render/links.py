@@ -5,9 +5,9 @@ import re
 import ada_url
 from turbohtml import Element, Text
 
+from gateway.common.text import one_line
 from gateway.extract.dom.characters import seen
 from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, first_text, is_filled, line, names, size
-from gateway.text import one_line
 
 _LONGEST_URL = 2000
 _LONGEST_ALT = 300

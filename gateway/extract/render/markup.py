@@ -1,4 +1,4 @@
-"""Turns markup that the library would write badly, or as HTML, into markup that it writes well."""
+"""FairSemaphore markup that the library would write badly, or as HTML, into markup that it writes well."""
 
 import re
 from collections.abc import Iterator

@@ -1,0 +1,107 @@
+"""A child process that does CPU-heavy work for the daemon: the daemon's handle on it, and the child's own end.
+
+They exchange length-prefixed messages over a socket pair. Nothing is pickled, because a worker parses hostile input.
+"""
+
+import asyncio
+import os
+import resource
+import select
+import signal
+import socket
+import struct
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import gateway
+
+_LENGTH = struct.Struct("!I")
+
+
+class Worker:
+    """The daemon's handle on `python -m module`. Its methods raise OSError or EOFError if the process has died."""
+
+    def __init__(self, module: str, max_message_bytes: int) -> None:
+        self._max_message_bytes = max_message_bytes
+        self._socket, theirs = socket.socketpair()
+        self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+        # Only what Python needs to start: the daemon's own environment may hold keys.
+        needed = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "PYTHONHOME", "HOME") if name in os.environ}
+        search_path = os.pathsep.join(filter(None, [*sys.path, str(Path(gateway.__file__).parents[1])]))
+        with theirs, ExitStack() as on_failure:
+            on_failure.enter_context(self._socket)
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", module],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                env={**needed, "PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"},  # One core each.
+                start_new_session=True,
+            )
+            on_failure.pop_all()
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    async def ready(self) -> None:
+        """Wait for the child's first message, which it sends once it has loaded."""
+        try:
+            if self._streams is None:
+                self._streams = await asyncio.open_unix_connection(sock=self._socket)
+                await self.receive()
+        except BaseException:
+            self.kill()
+            raise
+
+    def send(self, *messages: bytes) -> None:
+        assert self._streams
+        self._streams[1].writelines([part for message in messages for part in (_LENGTH.pack(len(message)), message)])
+
+    async def receive(self) -> bytes:
+        assert self._streams
+        [length] = _LENGTH.unpack(await self._streams[0].readexactly(_LENGTH.size))
+        if length > self._max_message_bytes:
+            raise EOFError("the worker's message is longer than any that it should send")
+        return await self._streams[0].readexactly(length)
+
+    def kill(self) -> None:
+        self._process.kill()
+        asyncio.get_running_loop().run_in_executor(None, self._process.wait)
+        if self._streams:
+            self._streams[1].transport.abort()
+        else:
+            self._socket.close()
+
+
+class Parent:
+    """The child's end of the socket. Its methods raise ConnectionError or EOFError once the daemon has gone."""
+
+    def __init__(self) -> None:
+        self._socket = socket.socket(fileno=0)
+        self._incoming = self._socket.makefile("rb")
+
+    def send(self, message: bytes) -> None:
+        self._socket.sendall(_LENGTH.pack(len(message)) + message)
+
+    def receive(self) -> bytes:
+        if len(header := self._incoming.read(_LENGTH.size)) < _LENGTH.size:
+            raise EOFError
+        return self._incoming.read(_LENGTH.unpack(header)[0])
+
+    def is_quiet_for(self, seconds: float) -> bool:
+        return not select.select([self._socket], [], [], seconds)[0]
+
+
+def confine(*, niceness: int, max_memory_bytes: int) -> None:
+    """Called by the child as it starts, so that it cannot take the daemon's CPU time or memory."""
+    # A service manager signals the whole group, but the daemon needs its workers while it drains.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.nice(niceness)
+    with suppress(OSError):  # When the machine runs out of memory, the kernel should kill a worker first.
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError):  # A lower limit is in force already, or this is macOS.
+        resource.setrlimit(resource.RLIMIT_AS, (max_memory_bytes, max_memory_bytes))

@@ -1,0 +1,94 @@
+"""What the daemon and its clients share: the line limit and the errors that cross the socket."""
+
+import re
+from enum import StrEnum, auto
+from typing import Any
+
+from gateway.common.text import one_line
+
+MAX_LINE_BYTES = 2**20
+PREFIX = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
+"""What a host may put before the tools' names."""
+STOPPING = "stopping"
+"""The `reason` of a `busy` error from a daemon that is draining."""
+
+Json = dict[str, Any]
+CallId = str | int
+
+
+class Code(StrEnum):
+    INVALID_REQUEST = auto()
+    INVALID_ARGUMENTS = auto()
+    INVALID_URL = auto()
+    INVALID_SETTINGS = auto()
+    UNAUTHORIZED = auto()
+    TOOL_DENIED = auto()
+    DOMAIN_DENIED = auto()
+    ADDRESS_BLOCKED = auto()
+    EXFILTRATION_BLOCKED = auto()
+    BUDGET_EXHAUSTED = auto()
+    BUSY = auto()
+    CANCELLED = auto()
+    TIMEOUT = auto()
+    DNS_FAILED = auto()
+    CONNECT_FAILED = auto()
+    TLS_FAILED = auto()
+    TOO_MANY_REDIRECTS = auto()
+    HTTP_STATUS = auto()
+    BAD_RESPONSE = auto()
+    TOO_LARGE = auto()
+    UNSUPPORTED_TYPE = auto()
+    NO_CONTENT = auto()
+    BOT_WALL = auto()
+    NOT_FOUND = auto()
+    PROVIDER_AUTH = auto()
+    PROVIDER_LIMITED = auto()
+    PROVIDER_FAILED = auto()
+    INTERNAL = auto()
+
+
+REFUSALS = frozenset(
+    {
+        Code.UNAUTHORIZED,
+        Code.TOOL_DENIED,
+        Code.DOMAIN_DENIED,
+        Code.ADDRESS_BLOCKED,
+        Code.EXFILTRATION_BLOCKED,
+        Code.BUDGET_EXHAUSTED,
+    }
+)
+"""The codes that mean a rule said no, rather than that something went wrong."""
+
+
+class GatewayError(Exception):
+    """A failure that a caller is told about. The message says what happened, why, and what to do next.
+
+    `details` are extra fields of the error object, such as `status` or `rule`; those that are None are left out.
+    """
+
+    def __init__(self, code: Code, message: str, **details: Any) -> None:
+        self.code = code
+        self.message = one_line(message, 2000)
+        self.details = {name: value for name, value in details.items() if value is not None}
+        super().__init__(self.message)
+
+    def to_json(self) -> Json:
+        return {"code": self.code.value, "message": self.message, **self.details}
+
+    @classmethod
+    def from_json(cls, error: Json) -> "GatewayError":
+        return cls(**{**error, "code": Code(error["code"])})
+
+    def as_reply(self) -> Json:
+        return {"ok": False, "error": self.to_json()}
+
+
+def bot_wall() -> GatewayError:
+    return GatewayError(
+        Code.BOT_WALL,
+        "The site answered with a check for human visitors, which webward does not try to pass. Use another source.",
+    )
+
+
+class SetupError(Exception):
+    """The daemon cannot be started or reached. The message is for the person at the terminal."""

@@ -1,0 +1,57 @@
+"""What an admin call can reach."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import config_schema
+from gateway.common.wire import Code, GatewayError
+from gateway.daemon.dispatch import Dispatcher
+from gateway.daemon.listeners import Listeners
+from gateway.daemon.rules import LiveRules, Rules
+from gateway.daemon.settings_file import Change
+from gateway.state.audit import Audit
+from gateway.system.paths import Paths
+from gateway.tools.call import Services
+
+OPERATOR = "(operator)"
+
+Plan = Callable[[Rules], Iterable[Change]]
+"""Sees the rules that its changes will be applied to, and may refuse."""
+
+
+@dataclass(frozen=True)
+class AdminContext:
+    paths: Paths
+    rules: LiveRules
+    services: Services
+    audit: Audit
+    dispatcher: Dispatcher
+    listeners: Listeners
+    stop: Callable[[], None]
+    is_service: bool
+    started_at: float = field(default_factory=time.time)
+    editing: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def draft(self, plan: Plan) -> Rules:
+        """The rules as `plan` would leave them."""
+        return Rules.of(config_schema.parse(self._edit(plan)[1]))
+
+    async def change(self, plan: Plan, vet: Callable[[Rules], None] | None = None) -> Rules:
+        """Save what `plan` asks for, unless `vet` refuses the rules that would result."""
+        async with self.editing:
+            before, after = self._edit(plan)
+            if vet:
+                vet(Rules.of(config_schema.parse(after)))
+            await asyncio.to_thread(self.rules.file.save, before, after)
+            return self.rules.current()
+
+    def _edit(self, plan: Plan) -> tuple[bytes | None, bytes]:
+        rules = self.rules.current()
+        versions = self.rules.file.preview(plan(rules))
+        if self.rules.current() is not rules:
+            raise GatewayError(
+                Code.BUSY, f"{self.paths.settings} was edited meanwhile, so nothing was saved. Try again."
+            )
+        return versions

@@ -1,0 +1,75 @@
+"""What a page's own markup says is not its content."""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gateway.extract.choose.blocks import BlockTree, Name
+from gateway.extract.choose.features import name_words
+from gateway.extract.dom.elements import HEADINGS
+
+Flags = NDArray[np.bool_]
+
+_LIKELY, _CERTAIN = 1, 2
+_ROLES = frozenset({"banner", "contentinfo", "complementary", "search", "dialog", "menu", "menubar"})
+_CLASSES = frozenset(
+    {"navheader", "navfooter", "navbar", "navigation", "sidebar", "sphinxsidebar", "breadcrumb", "breadcrumbs"}
+)
+_WORDS = frozenset(
+    "." + word
+    for word in _CLASSES
+    | {"nav", "topnav", "sitenav", "mainnav", "docnav", "subnav", "menu", "topmenu", "mainmenu", "submenu", "toolbar"}
+    | {"footer", "sitefooter", "pagefooter", "copyright", "masthead", "toc", "skip", "pagination", "pager", "related"}
+    | {"cookie", "cookies", "consent", "ad", "ads", "advert", "advertisement", "sponsor", "sponsored", "promo"}
+    | {"banner", "share", "sharing", "social", "newsletter", "subscribe"}
+)
+_FROM_HEADINGS = HEADINGS | {"section", "dt"}  # Their ids come from their words, which may be about menus.
+_CALLOUT = re.compile(r"note|warn|caution|danger|\btip|admonition|callout|alert")
+_MENU_LINKS = 10
+_MENU_SHARE = 0.7
+_MOST_PROSE = 0.6
+_SHORT_CHARS = 1000
+
+
+class Boilerplate:
+    """Flags for each block. A box that holds most of the page's prose is not boilerplate, whatever it is called."""
+
+    def __init__(self, tree: BlockTree) -> None:
+        prose = np.cumsum([0, *(len(block.text) - block.link_chars for block in tree.blocks)])
+        code = np.cumsum([0, *(block.tag == "pre" for block in tree.blocks)])
+        levels = np.zeros(len(tree.blocks), np.int8)
+        for part in (*tree.blocks, *tree.boxes):
+            level = max(map(_level, part.names))
+            if not level or (code[part.end] > code[part.start] and part.has_tag("aside")):
+                continue  # Manuals put examples in the margin.
+            if part.has_tag("footer") and tree.boxes[part.parent].has_tag("blockquote", "figure"):
+                continue  # It names the source.
+            most = max(_MOST_PROSE * prose[-1], _SHORT_CHARS if part.has_tag("nav", "footer") else 0)
+            if prose[part.end] - prose[part.start] <= most:
+                inside = levels[part.start : part.end]
+                np.maximum(inside, level, out=inside)
+        title = next((block.start for block in tree.blocks if block.tag == "h1"), 0)
+        for menu in (block for block in tree.blocks if block.links > _MENU_LINKS):
+            if menu.link_chars > _MENU_SHARE * len(menu.text) and menu.tag != "table":
+                if menu.tag == "header" or tree.boxes[menu.parent].tag == "header":
+                    levels[menu.start] = _CERTAIN
+                elif menu.start < title:
+                    levels[menu.start] = max(levels[menu.start], _LIKELY)
+        self.likely: Flags = levels >= _LIKELY
+        self.certain: Flags = levels >= _CERTAIN
+
+
+@lru_cache(maxsize=4096)
+def _level(name: Name) -> int:
+    tag, classes, identifier, role = name
+    if tag == "nav" or role == "navigation":
+        return _CERTAIN
+    if classes and not _WORDS.isdisjoint(name_words(classes)):
+        return _LIKELY if _CLASSES.isdisjoint(classes.lower().split()) else _CERTAIN
+    if tag == "footer" or role in _ROLES or (tag == "aside" and not role and not _CALLOUT.search(classes or "")):
+        return _LIKELY
+    if identifier and len(identifier) <= 20 and tag not in _FROM_HEADINGS and classes != "section":
+        return 0 if _WORDS.isdisjoint(name_words(identifier)) else _LIKELY
+    return 0

@@ -1,0 +1,1 @@
+"""One reader for each format. `formats.FORMATS` lists them, and a worker imports each on first use."""

@@ -1,0 +1,54 @@
+"""An HTML page as Markdown: parse it once, reduce it to what is visible, choose the content, and write that."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+import turbohtml
+from w3lib.encoding import html_to_unicode
+
+from gateway.common.wire import bot_wall
+from gateway.extract.choose import Chooser
+from gateway.extract.choose.blocks import BlockTree
+from gateway.extract.dom import visible_body
+from gateway.extract.dom.characters import seen
+from gateway.extract.facts import read_facts
+from gateway.extract.job import MAX_TEXT_CHARS, Job, Reading
+from gateway.extract.render import render
+
+_CHOOSER = Chooser()
+_STUB_CHARS = 1000
+_SELF_CLOSED = re.compile(r"<((script|style|title|textarea|iframe)\b[^<>]*)/>")  # In HTML they would never end.
+
+
+def parse(html: str) -> turbohtml.Document:
+    return turbohtml.parse(html, positions=False, allow_declarative_shadow_roots=False)
+
+
+def decode(job: Job, body: bytes) -> str:
+    return html_to_unicode(job.content_type, body, url=job.url)[1]
+
+
+def read_html(job: Job, body: bytes, chooser: Chooser = _CHOOSER) -> Reading:
+    html = decode(job, body)
+    page = parse(_SELF_CLOSED.sub(r"<\1></\2>", html) if "xhtml" in job.content_type.lower() else html)
+    base = page.base_url(job.url)
+    refresh, facts = None, read_facts(page)
+    with suppress(ValueError):  # A browser too stays on the page if the target is no URL.
+        refresh = page.meta_refresh(base)
+    tree = BlockTree(visible_body(page))
+    visible = " ".join(block.text for block in tree.blocks)
+    if facts.is_wall(visible):
+        raise bot_wall()
+    if refresh and refresh[0] <= 1 and len(visible) < _STUB_CHARS and refresh[1].partition("#")[0] != job.url:
+        return Reading(refresh=refresh[1])
+    if not visible or facts.is_shell(visible):
+        return Reading()
+
+    title = facts.title or next((block.text for block in tree.blocks if block.is_heading), "")
+    kept = chooser.choose(tree, facts, job.extractor, len(body))
+    left_out = "\n".join(block.text for block, stays in zip(tree.blocks, kept, strict=True) if not stays)
+    if left_out:
+        tree.prune(kept)
+    reading = render(tree.body, job.url, base)
+    return replace(reading, title=title, date=facts.date, left_out=seen(left_out[:MAX_TEXT_CHARS]))

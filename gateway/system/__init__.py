@@ -1,0 +1,1 @@
+"""This machine: where files are, systemd units, the environment and the heap."""

@@ -1,0 +1,123 @@
+"""Workers that freeze, die, run out of memory or cannot start."""
+
+import asyncio
+import os
+import resource
+import signal
+from contextlib import closing
+from pathlib import Path
+
+from gateway.extract.job import Job
+from gateway.extract.pool import Pool
+from gateway.extract.worker import RETIRE_AFTER_JOBS
+from rig import code, eventually, numbered, page
+from rig.web import HTML
+
+HEAVY = "<body>" + '<div><p><a href="/a">link</a> t</p></div>' * 120_000
+
+
+def status(pid, field):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(line.split()[1] for line in lines if line.startswith(f"{field}:"))
+
+
+def warm_worker(gateway, origin):
+    assert gateway.fetch(origin.serve("/warm", numbered(10)))["ok"]
+    [worker] = gateway.workers()
+    return worker
+
+
+def test_a_worker_killed_mid_page_fails_that_page_alone_once_for_each_caller(unstarted, origin):
+    gateway = unstarted.start()
+    worker = warm_worker(gateway, origin)
+    at_rest = int(status(worker, "VmRSS"))
+    with gateway.connect() as client:
+        for agent in ("first", "merged"):
+            client.start_fetch(origin.serve("/heavy", HEAVY, type=HTML), agent=agent)
+        eventually(lambda: int(status(worker, "VmRSS")) > at_rest + 10_000)
+        os.kill(worker, signal.SIGSTOP)
+        assert page(gateway.fetch(origin.serve("/other", "served")))["content"] == "served"
+        os.kill(worker, signal.SIGKILL)
+        replies = client.read_rest()
+    assert [(reply["id"], code(reply)) for reply in replies] == [(1, "internal"), (2, "internal")]
+    assert "died" in replies[0]["error"]["message"]
+    assert page(gateway.fetch(origin.serve("/heavy", "lighter")))["content"] == "lighter"
+
+
+def test_a_worker_out_of_memory_fails_its_page_and_is_replaced(unstarted, origin):
+    gateway = unstarted.start()
+    for spare in (1, 12, 40):  # MiB: too little to receive the page, to parse it, and to weigh it.
+        worker = warm_worker(gateway, origin)
+        assert Path(f"/proc/{worker}/oom_score_adj").read_text() == "1000\n"
+        resource.prlimit(worker, resource.RLIMIT_AS, [int(status(worker, "VmSize")) * 1024 + spare * 2**20] * 2)
+        assert "memory" in gateway.fetch(origin.serve("/heavy", HEAVY, type=HTML))["error"]["message"]
+        eventually(lambda: not gateway.workers())
+        gateway.admin("cache_clear")
+    assert gateway.fetch(origin.serve("/heavy", "lighter"))["ok"]
+
+
+def test_a_worker_that_cannot_start_is_not_blamed_on_memory(unstarted, origin, tmp_path):
+    gateway = unstarted.start(PYTHONPATH=str(tmp_path))
+    os.kill(warm_worker(gateway, origin), signal.SIGKILL)
+    eventually(lambda: not gateway.workers())
+    (broken := tmp_path / "orjson.py").write_text("raise SystemExit('half installed')")
+    error = gateway.fetch(url := origin.serve("/", "fine"))["error"]
+    assert (error["code"], "reinstall" in error["message"], "memory" in error["message"]) == ("internal", True, False)
+    assert "half installed" in gateway.log
+    broken.unlink()
+    assert gateway.fetch(url)["ok"]
+
+
+def test_a_frozen_worker_delays_no_other_page_and_is_killed_at_the_deadline(unstarted, origin):
+    gateway = unstarted.start()
+    assert gateway.fetch(origin.serve("/warm", "up"))["ok"]
+    [worker] = gateway.workers()
+    os.kill(worker, signal.SIGSTOP)  # As far as the daemon can tell, its next page takes for ever.
+    gateway.configure(fetch={"timeout": 2})
+    assert "extracting" in gateway.fetch(origin.serve("/stuck", "<p>x</p>", type=HTML))["error"]["message"]
+    eventually(lambda: worker not in gateway.workers())
+    gateway.configure()
+    assert gateway.fetch(origin.url("/stuck"))["ok"]
+
+
+def test_pages_that_take_minutes_time_out_while_others_are_read(unstarted, origin):
+    gateway = unstarted.start()
+    origin.serve("*", HEAVY, type=HTML)
+    with gateway.connect() as client:
+        client.send(tool="fetch_content", args={"urls": [origin.url(f"/{n}") for n in range(3)]}, id="slow")
+        eventually(lambda: len(gateway.workers()) == 3)
+        client.start_fetch(origin.serve("/quick", "<p>Quick</p>", type=HTML), id="quick")
+        assert page(client.read())["content"] == "Quick"
+    eventually(lambda: len(gateway.workers()) == 1)  # Hanging up has killed the three.
+    gateway.configure(fetch={"timeout": 1})
+    assert code(gateway.fetch(origin.url("/again"))) == "timeout"
+    eventually(lambda: not gateway.workers())
+
+
+def test_a_worker_that_died_is_replaced_and_is_capped_and_sees_no_key(unstarted, origin, key):
+    gateway = unstarted.start(EXA_API_KEY=key)
+    os.kill(*gateway.workers(), signal.SIGKILL)
+    eventually(lambda: not gateway.workers())
+    assert gateway.fetch(origin.serve("/", "fine"))["ok"]
+    [worker] = gateway.workers()
+    with open(f"/proc/{worker}/environ") as environ, open(f"/proc/{worker}/limits") as limits:  # noqa: PTH123
+        assert key not in environ.read()
+        assert str(2**30) in next(line for line in limits if "address space" in line)
+
+
+def test_workers_are_recycled():
+    def children():
+        return set(Path("/proc/thread-self/children").read_text().split())
+
+    async def scenario():
+        others, job = children(), Job("https://a.example/", "text/plain")
+        with closing(Pool()) as pool:
+            [first] = children() - others
+            for _ in range(RETIRE_AFTER_JOBS - 1):
+                await pool.extract(job, b"fine", "agent")
+            assert children() - others == {first}
+            for _ in range(2):
+                assert (await pool.extract(job, b"fine", "agent")).content == "fine"
+            eventually(lambda: first not in children())
+
+    asyncio.run(scenario())
