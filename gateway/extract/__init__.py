@@ -1,1 +1,1 @@
-"""FairSemaphore a downloaded body into text, in worker processes. The daemon imports only `job` and `pool`."""
+"""Turns a downloaded body into text, in worker processes. The daemon imports only `job` and `pool`."""

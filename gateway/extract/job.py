@@ -1,8 +1,11 @@
 """What passes between the daemon and an extraction worker: a job and its body go in, and a reading comes back."""
 
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Literal
+from urllib.parse import urlsplit
 
+from gateway.common.text import one_line
 from gateway.common.wire import Json
 
 MAX_TEXT_CHARS = 1_000_000
@@ -26,6 +29,17 @@ class Job:
     output: Output = "text"
     is_negotiated: bool = False
     """Whether the origin chose the media type by our Accept header, and so may have sent Markdown for a page."""
+    max_bytes: int = 20 * 2**20
+    """The most that an archive, such as a Word document, may unpack to."""
+
+    @property
+    def media_type(self) -> str:
+        return one_line(self.content_type.partition(";")[0].partition(",")[0].lower(), 100)
+
+    @property
+    def suffix(self) -> str:
+        """What follows the last dot in the URL's file name, in lower case."""
+        return PurePosixPath(urlsplit(self.url).path).suffix[1:].lower()
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,9 +54,9 @@ def test_front_matter_with_stray_blanks_is_no_heading(front):
 @pytest.mark.parametrize(
     ("body", "named"),
     [
-        (PAGE.encode("utf-32"), "UTF-32"),
-        (PAGE.encode("utf-16-le"), "UTF-16 with no byte order mark"),
-        (PAGE.encode("utf-16-be"), "UTF-16 with no byte order mark"),
+        (PAGE.encode("utf-32"), "binary data"),
+        (PAGE.encode("utf-16-le"), "binary data"),
+        (PAGE.encode("utf-16-be"), "binary data"),
         (b"\r\n", "empty page"),
     ],
     ids=["utf-32", "utf-16-le", "utf-16-be", "empty"],

@@ -8,9 +8,9 @@ import ada_url
 from markdown_it import MarkdownIt
 
 from gateway.common.text import clean, one_line
+from gateway.extract.decoding import decode_text
 from gateway.extract.dom.characters import seen
 from gateway.extract.job import MAX_ANCHORS, MAX_HEADING_CHARS, MAX_TEXT_CHARS, Heading, Job, Reading
-from gateway.extract.readers.text import decode_text
 
 _BLOCKS = MarkdownIt("commonmark").disable("inline")
 _INLINE = re.compile(
@@ -31,6 +31,9 @@ _TITLE = re.compile(r"^(?:# |title: )[ \"']*(.+)", re.MULTILINE)
 
 
 def read_markdown(job: Job, body: bytes) -> Reading:
+    is_file = job.suffix in ("md", "markdown", "mdx") and not job.is_negotiated
+    if is_file or not job.media_type.endswith("markdown"):
+        return _read_file(job, body)
     text = seen(decode_text(job, body))
 
     def rewrite(match: re.Match[str]) -> str:
@@ -49,7 +52,7 @@ def read_markdown(job: Job, body: bytes) -> Reading:
     return Reading(title.rstrip("\"'\r "), content, headings=_headings(content))
 
 
-def read_markdown_file(job: Job, body: bytes) -> Reading:
+def _read_file(job: Job, body: bytes) -> Reading:
     """A file is wanted as it was written."""
     text = clean(decode_text(job, body))
     return Reading(content=text, headings=_headings(text))
