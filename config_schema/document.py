@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from config_schema.providers import PROVIDERS, key_setting
 from config_schema.settings import Settings
 
 MASK = "********"
@@ -75,7 +76,7 @@ def masked(settings: Settings) -> dict[str, Any]:
         for name, agent in settings.agents.items()
     }
     for section in (shown, *shown["agents"].values()):
-        for key in ("exaApiKey", "braveApiKey", "tokenSha256"):
+        for key in (*map(key_setting, PROVIDERS), "tokenSha256"):
             if section.get(key):
                 section[key] = MASK
     return shown

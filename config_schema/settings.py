@@ -2,12 +2,13 @@
 
 import difflib
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, create_model, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
 from config_schema import values
+from config_schema.providers import PROVIDERS, key_setting, key_variable
 
 InlineChars = Annotated[StrictInt, Field(ge=512, le=30_000)]
 Limit = Annotated[StrictInt, Field(ge=0, le=10**12)] | None
@@ -78,9 +79,16 @@ class FetchContent(Section):
     """What chooses a page's content: the learned scorer, trafilatura alone, or nothing (the whole page)."""
 
 
+def _default_rule() -> str:
+    first, *others = (provider.title for provider in PROVIDERS.values())
+    return ", or ".join([first, *(f"{title} if only {title} has a key" for title in others)])
+
+
 class WebSearch(Section):
-    providers: values.Providers | None = None
-    """The providers to try, in order. Absent means one and no failover: Exa, or Brave if only Brave has a key."""
+    providers: values.Providers | None = Field(
+        default=None,
+        description=f"The providers to try, in order. Absent means one and no failover: {_default_rule()}.",
+    )
     freshness: values.Recency | None = None
     """The oldest results to ask for. A call's recencyFilter can only narrow it."""
     language: values.Language | None = None
@@ -155,16 +163,30 @@ class AgentSettings(Section):
     fetch_content: AgentFetchContent = AgentFetchContent()
 
 
-class Settings(Section):
-    """webward's settings.json. Every key is optional."""
-
+class _Header(Section):
     schema_url: values.Text | None = Field(default=None, alias="$schema")
     version: Literal[1] = 1
     """The version of this file's format."""
-    exa_api_key: values.HeaderValue | None = Field(default=None, repr=False)
-    """Exa's key. If empty, EXA_API_KEY is used."""
-    brave_api_key: values.HeaderValue | None = Field(default=None, repr=False)
-    """Brave's key. If empty, BRAVE_API_KEY is used."""
+
+
+def _key_field(name: str) -> Any:
+    description = f"{PROVIDERS[name].title}'s key. If empty, {key_variable(name)} is used."
+    return values.HeaderValue | None, Field(default=None, alias=key_setting(name), repr=False, description=description)
+
+
+if TYPE_CHECKING:
+    # A type checker cannot see generated fields. These two are public, and any other is read with `api_key`.
+    class _Keys(_Header):
+        exa_api_key: str | None = None
+        brave_api_key: str | None = None
+
+else:
+    _Keys = create_model("_Keys", __base__=_Header, **{f"{name}_api_key": _key_field(name) for name in PROVIDERS})
+
+
+class Settings(_Keys):
+    """webward's settings.json. Every key is optional."""
+
     max_inline_content_chars: InlineChars = 12_000
     """Most characters of text in one fetch or retrieval reply."""
     fetch: Fetch = Fetch()
@@ -173,8 +195,13 @@ class Settings(Section):
     budget: Budget = Budget()
     cache: Cache = Cache()
     network: Network = Network()
-    agents: dict[values.AgentName, AgentSettings] = {}
+    agents: dict[values.AgentName, AgentSettings] = Field(default={})
     """Rules by agent name. "default" covers calls with no name or an unlisted one."""
+
+    def api_key(self, provider: str) -> str | None:
+        """The key that the settings themselves hold for `provider`."""
+        key: str | None = getattr(self, f"{provider}_api_key")
+        return key
 
     @field_validator("agents", mode="before")
     @classmethod

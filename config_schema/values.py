@@ -4,13 +4,14 @@ import ipaddress
 import re
 import unicodedata
 from pathlib import PurePosixPath
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import ada_url
 import pycountry
 from pydantic import AfterValidator, BeforeValidator, Field, StrictStr, StringConstraints
 
 from config_schema.hosts import normalise_host
+from config_schema.providers import PROVIDERS
 
 _HOST_AND_PORT = re.compile(r"(.*?)(?::([0-9]+))?", re.DOTALL)
 _TYPESET_DASH = re.compile("[\u2010-\u2015\u2043\u2212]")  # IDNA would encode these into a name that no site has.
@@ -123,7 +124,8 @@ def _start_url(text: str) -> str:
 
 def _providers(names: tuple[str, ...]) -> tuple[str, ...]:
     if not names:
-        raise ValueError('is empty; list "exa" or "brave", or leave the key out for the default')
+        choices = " or ".join(f'"{name}"' for name in PROVIDERS)
+        raise ValueError(f"is empty; list {choices}, or leave the key out for the default")
     return names
 
 
@@ -138,7 +140,10 @@ HeaderValue = Annotated[Text, AfterValidator(header_value)]
 Language = Annotated[Text, AfterValidator(_language)]
 LocalHost = Annotated[Text, AfterValidator(_local_host)]
 Nameserver = Annotated[Text, AfterValidator(_nameserver)]
-ProviderName = Annotated[Literal["exa", "brave"], _ANY_CASE]
+if TYPE_CHECKING:
+    ProviderName = str
+else:
+    ProviderName = Annotated[Literal[tuple(PROVIDERS)], _ANY_CASE]
 Providers = Annotated[tuple[ProviderName, ...], AfterValidator(_providers), Field(json_schema_extra={"minItems": 1})]
 Recency = Annotated[Literal["day", "week", "month", "year"], _ANY_CASE]
 Region = Annotated[Text, AfterValidator(_region)]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from config_schema.providers import PROVIDERS
 from gateway.cli.common import located, note, show, show_json
 from gateway.clients.launch import ask_if_running, other_settings
 from gateway.common.wire import Code, GatewayError, SetupError
@@ -34,7 +35,7 @@ def review(paths: Paths) -> tuple[str, list[str]]:
     settings = _read(paths)
     tls_context(settings.network.ca_file)
     found = _compare_with_daemon(paths) + warnings(settings)
-    if (settings.exa_api_key or settings.brave_api_key) and paths.settings.stat().st_mode & 0o077:
+    if any(map(settings.api_key, PROVIDERS)) and paths.settings.stat().st_mode & 0o077:
         found.append(f"The file holds a key, and others can read it. Run: chmod 600 {paths.settings}")
     verdict = "is valid" if paths.settings.exists() else "does not exist, which means the defaults"
     return f"{paths.settings} {verdict}.", found

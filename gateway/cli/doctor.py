@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import click
 
+from config_schema.providers import PROVIDERS, key_variable
 from gateway import __version__
 from gateway.cli.common import Exit, ask_admin, json_option, located, show, show_json, spinner
 from gateway.cli.config import review
@@ -22,8 +23,7 @@ from gateway.system.units import all_units, installed_unit, journalctl_words, sy
 _OK, _WARN, _FAIL = "ok", "warn", "fail"
 _PING_SECONDS = 10
 _VARIABLES = {
-    "EXA_API_KEY": "Save the key with: webward provider add exa",
-    "BRAVE_API_KEY": "Save the key with: webward provider add brave",
+    **{key_variable(name): f"Save the key with: webward provider add {name}" for name in PROVIDERS},
     "SSL_CERT_FILE": "Name the file in the setting network.caFile.",
     "SSL_CERT_DIR": "Name a file of those certificates in the setting network.caFile.",
 }
@@ -166,7 +166,7 @@ def _environment(differing: list[str]) -> Iterator[Finding]:
 
 def _provider(paths: Paths, provider: Json, *, is_tried: bool) -> Finding:
     name, key = provider["name"], key_words(provider)
-    if name != "exa" and not provider["keySource"]:
+    if not PROVIDERS[name].keyless and not provider["keySource"]:
         return Finding(_FAIL, "providers", f"{name} has no key. Run: webward provider add {name}")
     if not is_tried:
         return Finding(_OK, "providers", f"{name} is set up ({key}), but was not tried.")

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import gateway
+from config_schema.providers import PROVIDERS, key_file
 from gateway.clients import launch
 from gateway.common.wire import SetupError
 from gateway.system.paths import ONLY_ROOT, Paths
@@ -16,10 +17,14 @@ _SYSUSERS = Path("/etc/sysusers.d/webward.conf")
 _HIDDEN_FROM_THE_SERVICE = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
 
 
+def unit_texts(paths: Paths) -> dict[str, str]:
+    return render(paths, launch.own_command(), [key_file(name) for name in PROVIDERS])
+
+
 def install(paths: Paths, replaced: Paths) -> list[Path]:
     """Returns the files written. `replaced` is where a daemon that was started by hand may be running."""
     _check_manager(paths)
-    files = {unit_folder(paths) / name: text for name, text in render(paths, launch.own_command()).items()}
+    files = {unit_folder(paths) / name: text for name, text in unit_texts(paths).items()}
     if paths.system:
         _check_only_root_can_change()
         files[_SYSUSERS] = template(paths, "webward.sysusers")

@@ -1,14 +1,16 @@
 """provider add, test, list and remove."""
 
+import json
 import sys
 
 import click
 
+from config_schema.providers import PROVIDERS
 from gateway.cli.common import ask_admin, json_option, located, note, show, show_json, show_table, spinner
 from gateway.common.wire import GatewayError, Json
 from gateway.system.paths import Paths
 
-_NAMES = click.Choice(["exa", "brave"], case_sensitive=False)
+_NAMES = click.Choice(list(PROVIDERS), case_sensitive=False)
 _LONGEST_KEY = 4096
 
 
@@ -28,11 +30,17 @@ def add(paths: Paths, name: str, replace: bool) -> None:
     else:
         key = sys.stdin.buffer.read(_LONGEST_KEY).decode("utf-8-sig", "replace")
     with spinner(f"Trying the key with {name}"):
-        data = ask_admin(paths, "provider_add", name=name, key=key.strip(), replace=replace)
+        try:
+            data = ask_admin(paths, "provider_add", name=name, key=key.strip(), replace=replace)
+        except GatewayError as error:
+            if error.details.get("reason") == "exists":
+                raise GatewayError(error.code, f"{error.message} To change the key, add --replace.") from None
+            raise
     show(f"The key works, and is saved in {paths.settings}.")
     show_providers(data)
     if name not in data["order"]:
-        note(f'Searches do not use {name} yet. List it in the settings: "webSearch": {{"providers": ["brave", "exa"]}}')
+        listed = json.dumps({"providers": [name, *data["order"]]})
+        note(f'Searches do not use {name} yet. List it in the settings: "webSearch": {listed}')
 
 
 @provider.command()
@@ -74,7 +82,7 @@ def remove(paths: Paths, name: str) -> None:
 
 
 def show_providers(data: Json) -> None:
-    places = dict(zip(data["order"], ("first", "on failure"), strict=False))
+    places = {name: "on failure" if index else "first" for index, name in enumerate(data["order"])}
     rows = [(each["name"], key_words(each), places.get(each["name"], "no")) for each in data["providers"]]
     show_table(("PROVIDER", "KEY", "ASKED"), rows)
 
@@ -82,4 +90,5 @@ def show_providers(data: Json) -> None:
 def key_words(connection: Json) -> str:
     if source := connection["keySource"]:
         return f"key from {source}"
-    return "keyless, with a small daily quota" if connection["name"] == "exa" else "no key"
+    offer = PROVIDERS[connection["name"]].keyless
+    return f"keyless, with {offer}" if offer else "no key"

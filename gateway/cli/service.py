@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from config_schema.providers import PROVIDERS, key_variable
 from gateway.cli.common import located, note, show, spinner
 from gateway.cli.daemon import NO_SOCKET, chosen
 from gateway.clients import launch
@@ -30,7 +31,6 @@ def install(paths: Paths, system: bool) -> None:
       sudo /opt/webward/bin/webward service install --system
     """
     from gateway.cli import installer
-    from gateway.policy.keys import PROVIDERS, variable_for
 
     if paths.socket_named:
         raise click.UsageError(f"The service listens where every client looks for it. {NO_SOCKET}")
@@ -41,7 +41,7 @@ def install(paths: Paths, system: bool) -> None:
     if fault := launch.ask_if_running(paths, "status").get("settingsError"):
         note(f"Warning: {fault}")
     for provider in PROVIDERS:
-        if os.environ.get(variable := variable_for(provider)):
+        if os.environ.get(variable := key_variable(provider)):
             note(f"A service does not inherit {variable}. Save the key with: webward provider add {provider}")
     if system:
         note(f"To admit a user, who must then log in again: sudo usermod -aG {SYSTEM_GROUP} USER")

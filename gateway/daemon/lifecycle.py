@@ -9,7 +9,7 @@ import resource
 import signal
 import sys
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
@@ -29,7 +29,7 @@ from gateway.daemon.settings_file import SettingsFile
 from gateway.daemon.systemd import Manager, start_logging
 from gateway.extract.pool import Pool
 from gateway.net.outbound import Outbound
-from gateway.search.providers import Endpoints, Providers
+from gateway.search.searcher import Searcher
 from gateway.state.audit import Audit
 from gateway.state.cache import Cache
 from gateway.state.ledger import Ledger
@@ -47,9 +47,9 @@ _DESCRIPTORS = 8192
 
 
 class Daemon:
-    def __init__(self, paths: Paths, endpoints: Endpoints | None = None) -> None:
+    def __init__(self, paths: Paths, mock_endpoints: Mapping[str, str] | None = None) -> None:
         self._paths = paths
-        self._endpoints = endpoints or Endpoints()
+        self._mock_endpoints = mock_endpoints
         self._rules = LiveRules(SettingsFile(paths.settings), self._apply)
         self._manager = Manager(upgrade.inherited_sockets())
         self._listeners = Listeners(self._manager)
@@ -120,7 +120,7 @@ class Daemon:
             ledger=stack.enter_context(closing(Ledger(paths.state / "ledger.db"))),
             seen=stack.enter_context(closing(Seen(paths.state / "seen.db"))),
             outbound=outbound,
-            providers=Providers(outbound, self._endpoints),
+            providers=Searcher(outbound, self._mock_endpoints),
             workers=stack.enter_context(closing(Pool())),
         )
         self._dispatcher = Dispatcher(self._rules, self._services, self._audit)

@@ -5,27 +5,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from config_schema import Settings, WebSearch
+from config_schema.providers import PROVIDERS, key_file, key_variable
 from config_schema.values import header_value
 from gateway.common.wire import Code, GatewayError
-
-PROVIDERS = ("exa", "brave")
 
 
 @dataclass(frozen=True, slots=True)
 class Key:
     value: str = field(repr=False)
     source: str
-
-
-def setting_for(provider: str) -> str:
-    return f"{provider}ApiKey"
-
-
-def variable_for(provider: str) -> str:
-    return f"{provider.upper()}_API_KEY"
+    is_candidate: bool = False
+    """True for a key that the operator is trying out, and that is not saved."""
 
 
 def find_key(settings: Settings, provider: str) -> Key | None:
@@ -33,14 +27,14 @@ def find_key(settings: Settings, provider: str) -> Key | None:
 
 
 def all_keys(settings: Settings) -> list[str]:
-    """Those that another overrides are secrets too."""
+    """Every key from every source: one that is overridden is still a secret."""
     return [key.value for provider in PROVIDERS for key in _keys(settings, provider)]
 
 
 def _keys(settings: Settings, provider: str) -> Iterator[Key]:
-    if saved := settings.exa_api_key if provider == "exa" else settings.brave_api_key:
+    if saved := settings.api_key(provider):
         yield Key(saved, "settings")
-    if value := os.environ.get(variable := variable_for(provider), "").strip():
+    if value := os.environ.get(variable := key_variable(provider), "").strip():
         yield Key(value, variable)
     if credential := _credential(provider):
         yield credential
@@ -51,7 +45,7 @@ def _credential(provider: str) -> Key | None:
     """From systemd's LoadCredential. It cannot change while the daemon runs."""
     if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
         with suppress(FileNotFoundError):
-            value = Path(folder, name := f"{provider}-api-key").read_text("utf-8-sig", "replace").strip()
+            value = Path(folder, name := key_file(provider)).read_text("utf-8-sig", "replace").strip()
             return Key(value, f"the credential {name}") if value else None
     return None
 
@@ -64,7 +58,9 @@ def check_key(key: Key) -> None:
 
 
 def route(settings: Settings, options: WebSearch) -> tuple[str, ...]:
-    """The providers to try, in order. Only the operator's own list ever has a second."""
+    """The providers to try, in order. With no list it is one: the first that has a key, or else that needs none."""
     if options.providers:
         return tuple(dict.fromkeys(options.providers))
-    return ("brave",) if find_key(settings, "brave") and not find_key(settings, "exa") else ("exa",)
+    with_key = (name for name in PROVIDERS if find_key(settings, name))
+    keyless = (name for name, provider in PROVIDERS.items() if provider.keyless)
+    return (next(chain(with_key, keyless)),)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from config_schema import Settings, WebSearch
+from config_schema.providers import PROVIDERS, key_variable
 from gateway.common.wire import GatewayError
 from gateway.net.urls import Url, parse_url
 from gateway.policy.agents import DEFAULT, Agent, Roster
@@ -47,11 +48,12 @@ def leak_warning(agent: Agent) -> str | None:
 
 
 def _missing_key(where: str, settings: Settings, search: WebSearch) -> Iterator[str]:
-    if "brave" in (search.providers or ()) and not find_key(settings, "brave"):  # Exa has a keyless service.
-        yield (
-            f"{where}.providers lists brave, which has no key unless the daemon has BRAVE_API_KEY. "
-            "Add one with: webward provider add brave"
-        )
+    for name in dict.fromkeys(search.providers or ()):
+        if not PROVIDERS[name].keyless and not find_key(settings, name):
+            yield (
+                f"{where}.providers lists {name}, which has no key unless the daemon has {key_variable(name)}. "
+                f"Add one with: webward provider add {name}"
+            )
 
 
 def _ill_equipped(agent: Agent) -> Iterator[str]:

@@ -1,1 +1,1 @@
-"""Search providers. Each has a file of pure functions that word a request and read a reply."""
+"""Web search. `searcher` sends a query to a provider, and `providers/` knows each provider's wire format."""

@@ -46,11 +46,11 @@ def template(paths: Paths, name: str) -> str:
     return (next(filter(Path.is_dir, _TEMPLATES)) / _kind(paths) / name).read_text(encoding="utf-8")
 
 
-def render(paths: Paths, command: Sequence[str]) -> dict[str, str]:
-    """Each unit's name and text. `command` runs webward."""
+def render(paths: Paths, command: Sequence[str], key_files: Sequence[str]) -> dict[str, str]:
+    """Each unit's name and text. `command` runs webward, and `key_files` are the credentials that it is handed."""
     if paths.system:
         units = {name: template(paths, name) for name in all_units(paths)}
-        units["webward.service"] = _with_command(units["webward.service"], command, [])
+        units["webward.service"] = _with_command(_with_key_files(units["webward.service"], key_files), command, [])
         return units
     # The manager's environment is not the shell's, so every place is spelt out.
     listening = template(paths, "webward.socket")
@@ -61,7 +61,8 @@ def render(paths: Paths, command: Sequence[str]) -> dict[str, str]:
         places = {f"XDG_{kind}_HOME": xdg(kind) for kind in XDG_DEFAULTS}
         places["XDG_RUNTIME_DIR"] = paths.admin_socket.parents[1]
     environment = "".join(f"Environment={_quoted(f'{name}={path}')}\n" for name, path in places.items())
-    service = template(paths, "webward.service").replace("webward.socket", f"{paths.unit}.socket")
+    service = _with_key_files(template(paths, "webward.service"), key_files)
+    service = service.replace("webward.socket", f"{paths.unit}.socket")
     service = service.replace("%E/webward", _literal(paths.profile or xdg("CONFIG") / "webward"))
     service = _with_command(service, command, paths.options).replace("[Service]\n", f"[Service]\n{environment}")
     return dict(zip(all_units(paths), (listening, service), strict=True))
@@ -69,6 +70,11 @@ def render(paths: Paths, command: Sequence[str]) -> dict[str, str]:
 
 def _kind(paths: Paths) -> str:
     return "system" if paths.system else "user"
+
+
+def _with_key_files(unit: str, names: Sequence[str]) -> str:
+    """Repeat each line that has the placeholder KEY_FILE, once for each name."""
+    return re.sub(r"(?m)^.*KEY_FILE.*\n", lambda line: "".join(line[0].replace("KEY_FILE", n) for n in names), unit)
 
 
 def _with_command(unit: str, command: Sequence[str], options: Sequence[str]) -> str:

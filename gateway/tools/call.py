@@ -13,7 +13,7 @@ from gateway.extract.pool import Pool
 from gateway.net.host_limiter import HostLimiter
 from gateway.net.outbound import USER_AGENT, Outbound
 from gateway.policy.agents import Agent
-from gateway.search.providers import Providers
+from gateway.search.searcher import Searcher
 from gateway.state.audit import Entry
 from gateway.state.cache import Cache
 from gateway.state.ledger import Ledger
@@ -30,7 +30,7 @@ class Services:
     ledger: Ledger
     seen: Seen
     outbound: Outbound
-    providers: Providers
+    providers: Searcher
     workers: Pool
     flights: Flights = field(default_factory=Flights)
     courtesy: HostLimiter = field(default_factory=HostLimiter)

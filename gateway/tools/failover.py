@@ -7,9 +7,9 @@ from functools import partial
 
 from gateway.common.wire import Code, GatewayError
 from gateway.policy.keys import find_key
-from gateway.search.provider import Answer, Hit
-from gateway.search.providers import Asker
+from gateway.search.client import Answer, Hit
 from gateway.search.query import Query
+from gateway.search.searcher import Caller
 from gateway.state.documents import Result, Search
 from gateway.tools.batch import keep
 from gateway.tools.flights import Flight
@@ -45,10 +45,10 @@ async def _ask(flight: Flight[Search], name: str, query: Query, others: int) -> 
     # A provider that hangs may not use up the time of those behind it, so newcomers extend only the last one's.
     now = asyncio.get_running_loop().time()
     cut_off = now + (flight.deadline - now) / (others + 1) if others else None
-    asker = Asker(flight.party, call.user_agent, lambda: cut_off or flight.deadline, partial(flight.pay, search=True))
+    caller = Caller(flight.party, call.user_agent, lambda: cut_off or flight.deadline, partial(flight.pay, search=True))
     try:
         async with asyncio.timeout_at(cut_off):
-            return await call.services.providers.ask(name, find_key(call.settings, name), query, asker)
+            return await call.services.providers.search(name, find_key(call.settings, name), query, caller)
     except TimeoutError:
         raise GatewayError(
             Code.PROVIDER_FAILED, f"{name} did not answer in time. Try again later.", provider=name, reason="outage"

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 import gateway as package
+from gateway.cli.installer import unit_texts
 from gateway.system.paths import SYSTEM, locate
-from gateway.system.units import render
 from rig import eventually, page
 from rig.daemon import WEBWARD, run
 from rig.daemon import Client as Line
@@ -60,7 +60,7 @@ def package_copy(tmp_path):
 
 
 def written(paths, folder):
-    for name, text in render(paths, [WEBWARD]).items():
+    for name, text in unit_texts(paths).items():
         (folder / name).write_text(text)
     return sorted(folder.glob("webward*"))
 

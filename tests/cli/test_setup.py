@@ -9,7 +9,7 @@ import pytest
 
 from config_schema import Settings
 from gateway.policy.keys import find_key
-from gateway.search.providers import Endpoints, Providers
+from gateway.search.searcher import Searcher
 from rig.daemon import WEBWARD, clean_environment, run
 from rig.providers import exa_error, keyless
 
@@ -91,7 +91,7 @@ def test_doctor_finds_nothing_wrong_with_a_healthy_daemon(healthy, mocks, dns):
 
 
 def test_doctor_looks_up_the_host_that_searches_would_go_to(key):
-    providers = Providers(None, Endpoints())
+    providers = Searcher(None)
     assert providers.host_of("exa", None) == "mcp.exa.ai"
     assert providers.host_of("exa", find_key(Settings.model_validate({"exaApiKey": key}), "exa")) == "api.exa.ai"
 

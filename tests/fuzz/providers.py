@@ -7,10 +7,11 @@ import orjson
 
 from fuzz.draw import Draw, assert_safe
 from gateway.net.urls import parse_url
-from gateway.search.brave import Brave
-from gateway.search.exa import Exa
-from gateway.search.exa_keyless import ExaKeyless
-from gateway.search.provider import MAX_HITS, MAX_SNIPPET_CHARS, ProviderError, Reply
+from gateway.search.client import Reply
+from gateway.search.errors import ProviderError
+from gateway.search.parsing import MAX_HITS, MAX_SNIPPET_CHARS
+from gateway.search.providers.brave import Brave
+from gateway.search.providers.exa import Exa, ExaKeyless
 
 ENDPOINT = parse_url("https://provider.test/")
 WORDS = ["word", "https://", "a.example", "2024-02-", "30", "01", "<b>", "&#", "&#x", "1b;", "e0041;", "d83d;", "&amp"]
@@ -47,7 +48,7 @@ def _read(provider, reply):
     try:
         return provider.read(reply)
     except ProviderError as error:
-        return error.trouble
+        return error.reason
 
 
 def _object(draw, **fields):

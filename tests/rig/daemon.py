@@ -8,12 +8,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+from config_schema.providers import PROVIDERS, key_variable
+
 WEBWARD = str(Path(sys.executable).with_name("webward"))
 
 
 def clean_environment(**extra):
     """Without the developer's own keys and profile."""
-    own = {name: value for name, value in os.environ.items() if not name.startswith(("WEBWARD_", "EXA_", "BRAVE_"))}
+    private = ("WEBWARD_", *map(key_variable, PROVIDERS))
+    own = {name: value for name, value in os.environ.items() if not name.startswith(private)}
     return own | extra
 
 

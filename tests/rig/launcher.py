@@ -18,13 +18,14 @@ if (offset := Path(profile, "clock")).exists():  # Before the imports, some of w
     time.time_ns = lambda: true_ns() + int(offset.read_text()) * 10**9
     time.time = lambda: time.time_ns() / 1e9
 
+from config_schema.providers import PROVIDERS  # noqa: E402
 from gateway.daemon.lifecycle import Daemon  # noqa: E402
-from gateway.search.providers import Endpoints  # noqa: E402
 from gateway.system.paths import locate  # noqa: E402
 
 
 def serve():
-    endpoints = Endpoints(exa=f"{mocks}/exa", exa_keyless=f"{mocks}/mcp", brave=f"{mocks}/brave")
+    endpoints = {name: f"{mocks}/{name}" for name in PROVIDERS}
+    endpoints |= {f"{name}_keyless": f"{mocks}/{name}_keyless" for name in PROVIDERS} | {"exa_keyless": f"{mocks}/mcp"}
     Daemon(locate(Path(profile)), endpoints).serve(on_ready=lambda: os.write(1, b"ready\n"))
 
 

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from gateway.net.urls import parse_url
 from gateway.policy.domains import Domains
-from gateway.search.brave import Brave
-from gateway.search.exa import Exa
-from gateway.search.exa_keyless import ExaKeyless
-from gateway.search.provider import ProviderError, Reply
+from gateway.search.client import Reply
+from gateway.search.errors import ProviderError
+from gateway.search.providers.brave import Brave
+from gateway.search.providers.exa import Exa, ExaKeyless
 from gateway.search.query import Query
 
 ENDPOINT = parse_url("https://provider.test/")
@@ -32,7 +32,7 @@ def read(provider, document, status=200):
     try:
         return provider.read(Reply(status, {}, json.dumps(document).encode())).hits
     except ProviderError as error:
-        return error.trouble
+        return error.reason
 
 
 @pytest.mark.parametrize(

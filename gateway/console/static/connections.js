@@ -4,12 +4,10 @@ import { ask, banner, button, card, fill, h, heading, oneAtATime } from "./dom.j
 import { field } from "./fields.js";
 import { count } from "./format.js";
 
-const NAMES = { exa: "Exa", brave: "Brave" };
-
 export async function connections() {
   const [cards, adder] = [h(".pair"), h("div")];
   const outcome = h("div", { role: "status", tabindex: -1 });
-  let revisions;
+  let revisions, titles;
 
   /** Runs a request, and says how it went. */
   async function report(work, waiting) {
@@ -17,10 +15,7 @@ export async function connections() {
     try {
       fill(outcome, banner("good", await work()));
     } catch (error) {
-      fill(
-        outcome,
-        banner("bad", "That did not work.", error.message.replace(/ To change the key, add --replace\.$/, "")),
-      );
+      fill(outcome, banner("bad", "That did not work.", error.message));
       if (["exists", "conflict"].includes(error.reason)) await api("GET", "connections").then(draw, showTrouble);
     }
     if (document.activeElement === document.body) outcome.focus();
@@ -29,42 +24,42 @@ export async function connections() {
   const test = (name, key) =>
     report(async () => {
       const { ms } = await api("POST", `connections/${name}/test`, { key });
-      return `${NAMES[name]} answered in ${count(Math.round(ms))} ms.${key ? " The key is not saved yet." : ""}`;
-    }, `Trying ${NAMES[name]}…`);
+      return `${titles[name]} answered in ${count(Math.round(ms))} ms.${key ? " The key is not saved yet." : ""}`;
+    }, `Trying ${titles[name]}…`);
 
   const save = (name, key) =>
     report(async () => {
       draw(await api("POST", "connections", { name, key }));
-      return `The key for ${NAMES[name]} works, and is saved.`;
-    }, `Trying ${NAMES[name]}…`);
+      return `The key for ${titles[name]} works, and is saved.`;
+    }, `Trying ${titles[name]}…`);
 
   async function remove(name) {
     const question = {
-      title: `Remove the key for ${NAMES[name]}?`,
+      title: `Remove the key for ${titles[name]}?`,
       text: "It cannot be shown or brought back.",
       action: "Remove",
     };
     if (!(await ask(question))) return;
     await report(async () => {
       draw(await api("DELETE", `connections/${name}`, { revision: revisions[name] }));
-      return `The key for ${NAMES[name]} is removed.`;
+      return `The key for ${titles[name]} is removed.`;
     }, "Removing…");
   }
 
-  function provider({ name, keySource }, order) {
-    const place =
-      ["Asked first.", "Asked if the first fails."][order.indexOf(name)] ??
-      "Not asked: list it in webSearch.providers to use it.";
-    const isUsable = keySource || name === "exa";
+  function provider({ name, keySource, keyless }, order) {
+    const place = order.includes(name)
+      ? (["Asked first.", "Asked if the first fails."][order.indexOf(name)] ?? "Asked if those before it fail.")
+      : "Not asked: list it in webSearch.providers to use it.";
+    const isUsable = keySource || keyless;
     return card(
-      NAMES[name],
+      titles[name],
       h(
         "p.tags",
         h(keySource ? "span.tag.good" : "span.tag.plain", keySource ? "Connected" : isUsable ? "Keyless" : "No key"),
       ),
       h(
         "p.quiet",
-        keySource ? `Key from ${keySource}. ` : isUsable && "A small daily quota. ",
+        keySource ? `Key from ${keySource}. ` : keyless && `${keyless[0].toUpperCase()}${keyless.slice(1)}. `,
         isUsable ? place : "Add a key to use it.",
       ),
       h(
@@ -82,7 +77,7 @@ export async function connections() {
   function addForm(providers) {
     const free = providers.find((each) => !each.keySource);
     const option = ({ name, keySource }) =>
-      h("option", { value: name, disabled: Boolean(keySource) }, NAMES[name], keySource && " (connected)");
+      h("option", { value: name, disabled: Boolean(keySource) }, titles[name], keySource && " (connected)");
     const which = h("select", providers.map(option));
     const key = h("input", { type: "password", autocomplete: "off", required: true, placeholder: "Paste the key" });
     const labelled = (label, control) => field(null, label, null, ({ id }) => Object.assign(control, { id }));
@@ -114,6 +109,7 @@ export async function connections() {
 
   function draw({ providers, order, ...rest }) {
     revisions = rest.revisions;
+    titles = Object.fromEntries(providers.map(({ name, title }) => [name, title]));
     fill(
       cards,
       providers.map((each) => provider(each, order)),

@@ -6,16 +6,18 @@ from collections.abc import Iterator
 
 from config_schema import Settings
 from config_schema.editing import REMOVE
+from config_schema.providers import PROVIDERS, key_setting
 from config_schema.values import HeaderValue, ProviderName
+from gateway.common.fair_semaphore import AgentGroup
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.daemon.admin.context import OPERATOR, AdminContext
 from gateway.daemon.admin.revisions import check_revision, revision_of
 from gateway.daemon.rules import Rules
 from gateway.daemon.settings_file import Change
 from gateway.net.outbound import USER_AGENT
-from gateway.policy.keys import PROVIDERS, Key, find_key, route, setting_for
-from gateway.search.providers import Asker
+from gateway.policy.keys import Key, find_key, route
 from gateway.search.query import Query
+from gateway.search.searcher import Caller
 from gateway.state.audit import Entry
 
 _PROBE = Query("wikipedia", count=1)
@@ -27,18 +29,17 @@ async def provider_add(context: AdminContext, name: ProviderName, key: HeaderVal
         if not replace and (present := find_key(rules.settings, name)):
             raise GatewayError(
                 Code.INVALID_ARGUMENTS,
-                f"{name} is connected already, with a key from {present.source}. To change the key, add --replace.",
+                f"{name} is connected already, with a key from {present.source}.",
                 reason="exists",
             )
-        return [((setting_for(name),), key)]
+        return [((key_setting(name),), key)]
 
     tried = _given(key)
     plan(context.rules.current())  # Before a search is spent on the probe.
     try:
         await _probe(context, name, tried)
     except GatewayError as error:
-        message = error.message if replace else error.message.replace(" --replace", "")  # There is no key to replace.
-        raise GatewayError(error.code, f"Nothing was saved. {message}", **error.details) from None
+        raise GatewayError(error.code, f"Nothing was saved. {error.message}", **error.details) from None
     return connections((await context.change(plan)).settings)
 
 
@@ -58,7 +59,7 @@ async def provider_remove(context: AdminContext, name: ProviderName, revision: s
                 Code.NOT_FOUND, f"The key comes from {key.source}, not the settings. Remove it, and restart webward."
             )
         check_revision(revision, _salted(key), f"the keys of {name}")
-        yield (setting_for(name),), REMOVE
+        yield (key_setting(name),), REMOVE
 
     return connections((await context.change(plan)).settings)
 
@@ -70,7 +71,9 @@ async def provider_list(context: AdminContext) -> Json:
 def connections(settings: Settings) -> Json:
     keys = {name: find_key(settings, name) for name in PROVIDERS}
     return {
-        "providers": [{"name": name, "keySource": key and key.source} for name, key in keys.items()],
+        "providers": [
+            {"name": name, "keySource": key and key.source, **PROVIDERS[name]._asdict()} for name, key in keys.items()
+        ],
         "revisions": {name: revision_of(_salted(key)) for name, key in keys.items() if key},
         "order": route(settings, settings.web_search),
     }
@@ -84,19 +87,21 @@ def _salted(key: Key) -> Json:
 def _given(key: str) -> Key:
     if not key:
         raise GatewayError(Code.INVALID_ARGUMENTS, "The key is empty. Paste it at the prompt, or pipe it in.")
-    return Key(key, "this command")
+    return Key(key, "this command", is_candidate=True)
 
 
 async def _probe(context: AdminContext, name: str, key: Key | None) -> float:
     """One real search, which is audited but not held to the agents' budget. Returns its milliseconds."""
     fetch = context.rules.current().settings.fetch
     deadline = asyncio.get_running_loop().time() + fetch.timeout
-    asker = Asker(OPERATOR, fetch.user_agent or USER_AGENT, deadline, pay=lambda: asyncio.sleep(0))
+    caller = Caller(
+        AgentGroup(OPERATOR), fetch.user_agent or USER_AGENT, lambda: deadline, pay=lambda: asyncio.sleep(0)
+    )
     entry = Entry(OPERATOR, None, "provider_test", _PROBE.text, provider=name)
     failure: GatewayError | None = None
     try:
         async with asyncio.timeout_at(deadline):
-            entry.cost = (await context.services.providers.ask(name, key, _PROBE, asker)).cost
+            entry.cost = (await context.services.providers.search(name, key, _PROBE, caller)).cost
     except TimeoutError:
         failure = GatewayError(Code.TIMEOUT, f"{name} did not answer within {fetch.timeout} s. Try again later.")
     except GatewayError as error:

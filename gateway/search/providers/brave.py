@@ -1,16 +1,18 @@
 """Brave's web search API. Its countries and languages are closed lists, and any other value fails the query."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from urllib.parse import quote, urlencode
 
 from w3lib.html import remove_tags, replace_entities
 
 from gateway.common.wire import Json
-from gateway.net.urls import Url
-from gateway.search import provider
-from gateway.search.provider import Answer, ProviderError, Reply, Request, Trouble, as_list, as_object, as_text
+from gateway.net.urls import parse_url
+from gateway.search.client import Answer, Client, Reply, Request
+from gateway.search.errors import ProviderError, Reason, format_error, status_error
+from gateway.search.parsing import MAX_SNIPPET_CHARS, as_list, as_object, as_text, make_hit
 from gateway.search.query import Query
 
+ENDPOINT = parse_url("https://api.search.brave.com/res/v1/web/search")
 MAX_CHARS = 400
 MAX_WORDS = 50
 MAX_RESULTS = 20
@@ -26,12 +28,11 @@ _LANGUAGES = {code: code for code in _SAME_AS_ISO.split()} | {"ja": "jp", "no": 
 _REGIONAL = {"en-GB": "en-gb", "pt-PT": "pt-pt", "zh-TW": "zh-hant", "zh-HK": "zh-hant", "zh-MO": "zh-hant"}
 
 
-@dataclass(frozen=True, slots=True)
-class Brave:
-    endpoint: Url
-    key: str = field(repr=False)
-    interval: float = 1.0  # The slowest plan's.
+def keyed(key: str) -> Client:
+    return Brave(ENDPOINT, key, interval=1.0)  # The rate of its slowest plan.
 
+
+class Brave(Client):
     def request(self, query: Query) -> Request:
         options = {
             "q": _with_operators(query),
@@ -54,12 +55,12 @@ class Brave:
         if reply.status != 200:
             raise _failure(reply.status, as_object(document.get("error")))
         if document.get("type") != "search" and "web" not in document:
-            raise provider.unreadable()
+            raise format_error()
         found = []
         for result in map(as_object, as_list(as_object(document.get("web")).get("results"))):
             snippets = map(_plain, [result.get("description"), *as_list(result.get("extra_snippets"))[:5]])
             snippet = " … ".join(filter(None, snippets))
-            found.append(provider.hit(result.get("url"), _plain(result.get("title")), result.get("page_age"), snippet))
+            found.append(make_hit(result.get("url"), _plain(result.get("title")), result.get("page_age"), snippet))
         return Answer(list(filter(None, found)))
 
 
@@ -67,7 +68,7 @@ def _with_operators(query: Query) -> str:
     """The query with as much of the domain filter as fits. The rest is still applied to the results."""
     text = query.text
     if not _fits(text):
-        raise ProviderError(Trouble.REJECTED, f"it takes at most {MAX_CHARS} characters and {MAX_WORDS} words")
+        raise ProviderError(Reason.REJECTED, f"it takes at most {MAX_CHARS} characters and {MAX_WORDS} words")
     sites = [f"site:{name}" for name in sorted(query.domains.include)[:MAX_WORDS]]
     groups = (f"({' OR '.join(sites[:count])})" if count > 1 else sites[0] for count in range(len(sites), 0, -1))
     included = next((group for group in groups if _fits(f"{text} {group}")), None)
@@ -83,14 +84,14 @@ def _fits(text: str) -> bool:
 
 def _plain(value: object) -> str:
     # Tags go first, so that an escaped "&lt;b&gt;" stays as text.
-    return replace_entities(remove_tags(as_text(value)[: provider.MAX_SNIPPET_CHARS]), remove_illegal=False)
+    return replace_entities(remove_tags(as_text(value)[:MAX_SNIPPET_CHARS]), remove_illegal=False)
 
 
 def _failure(status: int, error: Json) -> ProviderError:
     code, detail = error.get("code"), as_text(error.get("detail"))
     places = [as_list(as_object(fault).get("loc")) for fault in as_list(as_object(error.get("meta")).get("errors"))]
     if code == "SUBSCRIPTION_TOKEN_INVALID" or ["header", "x-subscription-token"] in places:
-        return ProviderError(Trouble.KEY, detail, status=status)
+        return ProviderError(Reason.KEY, detail, status=status)
     if code == "QUOTA_LIMITED":
-        return ProviderError(Trouble.QUOTA, detail, status=status)
-    return provider.by_status(status, detail)
+        return ProviderError(Reason.QUOTA, detail, status=status)
+    return status_error(status, detail)
