@@ -9,10 +9,13 @@ from gateway.common.text import one_line
 from gateway.common.wire import Json
 
 MAX_TEXT_CHARS = 1_000_000
-MAX_ANCHORS = 10_000
+MAX_ANCHORS = 50_000
 """The most headings, and the most anchors, that are kept of one page."""
 MAX_HEADING_CHARS = 100
 MAX_ANCHOR_CHARS = 200
+
+ENTRY_LEVEL = 7
+"""The level of an API entry among the headings. An entry inside another has the next level."""
 
 Heading = tuple[int, int, str]
 """Its offset, level and text."""

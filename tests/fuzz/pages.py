@@ -139,7 +139,8 @@ def _read(form, extractor, body):
     assert_safe(*shown)
     assert content.strip() or reading.refresh
     assert starts == sorted(starts)
-    assert all(1 <= level <= 6 for _, level, _ in reading.headings)
+    assert all(1 <= level <= 10 for _, level, _ in reading.headings)
+    assert all(0 <= start < end <= len(content) for start, end in reading.sections)
     for offset in (*starts, *reading.anchors.values()):
         assert 0 <= offset < len(content)
         assert offset == 0 or content[offset - 1] == "\n"

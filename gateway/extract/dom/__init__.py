@@ -4,6 +4,7 @@ from turbohtml import Document, Element, Text
 
 from gateway.extract.dom.code import plain_code
 from gateway.extract.dom.elements import holding
+from gateway.extract.dom.entries import mark_entries
 from gateway.extract.dom.formulas import plain_formulas
 from gateway.extract.dom.streaming import place_late_parts
 from gateway.extract.dom.styles import Styles
@@ -30,6 +31,7 @@ def visible_body(page: Document) -> Element:
     remove_unseen(body, styles)
     label_panels(body, panels)
     plain_code(body)
+    mark_entries(body)
     dissolve_layout_tables(body)
     for line_break in body.select("br"):
         line_break.insert_after(Text(" "))  # So that an element's text has its words apart.

@@ -1,30 +1,33 @@
-"""Finds where each heading and anchor ends up in the Markdown, by sending a numbered mark along with its text."""
+"""Finds the offset in the Markdown of each part of the outline.
+
+A numbered mark is put into the first text at or after each such place, and is taken out of the Markdown again.
+"""
 
 import re
 
-from turbohtml import Element, Text
+from turbohtml import Element, Node, Text
 
-from gateway.common.text import one_line
-from gateway.extract.dom.elements import HEADINGS, line, parent
-from gateway.extract.job import MAX_ANCHOR_CHARS, MAX_ANCHORS, MAX_HEADING_CHARS, Reading
+from gateway.extract.dom.elements import parent
+from gateway.extract.job import ENTRY_LEVEL, MAX_ANCHOR_CHARS, Heading, Reading
+from gateway.extract.render.outline import Outline
 
 _MARK = re.compile("\ufdd0([0-9]+)\ufdd1")
-_SPOT = re.compile(r"[^\W\d_]|\S(?=\s*\Z)")  # After a letter, a mark changes nothing about how its line is read.
+_SPOT = re.compile(r"[^\W\d_]|\S(?=\s*\Z)")  # After a letter, a mark changes nothing about how its line is parsed.
+_WORD = re.compile(r"\w+")
 
 
 class Anchors:
     def __init__(self, body: Element) -> None:
-        self._marks: list[tuple[list[Element], bool]] = []
-        self._titles: dict[Element, str] = {}
-        targets = {*body.select("h1, h2, h3, h4, h5, h6")[:MAX_ANCHORS], *body.select("[id], a[name]")[:MAX_ANCHORS]}
-        waiting: list[Element] = []
-        for node in body.descendants:
-            if type(node) is Element:
-                if node in targets:
-                    waiting.append(node)
-                    if node.tag in HEADINGS:
-                        self._titles[node] = one_line(line(node), MAX_HEADING_CHARS)
-            elif waiting and type(node) is Text and (spot := _SPOT.search(text := node.data)):
+        self._outline = outline = Outline(body)
+        self._spans = {start: _node_after(last) for start, last in (outline.items | outline.entries).items()}
+        self._marks: list[tuple[list[Node], bool]] = []
+        """For each mark, the nodes that begin there, and whether it stands in a block of code."""
+        wanted = {*outline.titles, *outline.anchors, *self._spans, *self._spans.values()}
+        waiting: list[Node] = []
+        for node in body.descendants if wanted else ():
+            if node in wanted:
+                waiting.append(node)
+            if waiting and type(node) is Text and (spot := _SPOT.search(text := node.data)):
                 is_code = (above := parent(node)) is not None and above.tag == "pre"
                 at = 0 if is_code else spot.end()
                 node.data = f"{text[:at]}\ufdd0{len(self._marks)}\ufdd1{text[at:]}"
@@ -33,18 +36,66 @@ class Anchors:
 
     def locate(self, marked: str) -> Reading:
         pieces = _MARK.split(marked)
-        reading = Reading(content="".join(pieces[::2]))
+        content = "".join(pieces[::2])
+        starts: dict[Node | None, int] = {}
         offset = line_start = 0
         for text, number in zip(pieces[::2], pieces[1::2], strict=False):
             if (last_break := text.rfind("\n")) >= 0:
                 line_start = offset + last_break + 1
             offset += len(text)
-            elements, is_code = self._marks[int(number)]
-            start = reading.content.rfind("\n", 0, max(line_start - 1, 0)) + 1 if is_code else line_start
-            for element in elements:
-                if element in self._titles:
-                    reading.headings.append((start, int(element.tag[1]), self._titles[element]))
-                for name in (element.attr("id"), element.attr("name") if element.tag == "a" else None):
-                    if name and len(name) <= MAX_ANCHOR_CHARS:
-                        reading.anchors.setdefault(name, start)
-        return reading
+            nodes, is_code = self._marks[int(number)]
+            fence_or_line = content.rfind("\n", 0, max(line_start - 1, 0)) + 1 if is_code else line_start
+            starts |= dict.fromkeys(nodes, fence_or_line)
+        headings, anchors = self._headings(content, starts), self._anchors(starts)
+        sections = self._sections(content, starts, anchors, headings)
+        return Reading(content=content, headings=headings, anchors=anchors, sections=sections)
+
+    def _headings(self, content: str, starts: dict[Node | None, int]) -> list[Heading]:
+        headings: list[Heading] = []
+        for node, start in starts.items():
+            if type(node) is Element and (title := self._outline.titles.get(node)):
+                heading = (start, title.level, title.text)
+                may_repeat = title.level >= ENTRY_LEVEL and node.tag != "dt" and headings
+                if not (may_repeat and _repeats(content, headings[-1], heading)):
+                    headings.append(heading)
+        return headings
+
+    def _anchors(self, starts: dict[Node | None, int]) -> dict[str, int]:
+        anchors: dict[str, int] = {}
+        for element in self._outline.anchors:
+            for name in (element.attr("id"), element.attr("name") if element.tag == "a" else None):
+                if name and len(name) <= MAX_ANCHOR_CHARS and element in starts:
+                    anchors.setdefault(name, starts[element])
+        return anchors
+
+    def _sections(
+        self, content: str, starts: dict[Node | None, int], anchors: dict[str, int], headings: list[Heading]
+    ) -> list[tuple[int, int]]:
+        """At most one for each start: the longest."""
+        titled = {start for start, _, _ in headings}
+        named = titled.union(anchors.values())
+        ends: dict[int, int] = {}
+        for first, after in self._spans.items():
+            start, end = starts.get(first), starts.get(after, len(content))
+            if start is None or start not in named:
+                continue
+            while end > start and content[end - 1] == "\n":
+                end -= 1
+            is_only_a_heading = start in titled and content.find("\n", start, end) < 0
+            if end > start and (not is_only_a_heading or first in self._outline.entries):
+                ends[start] = max(end, ends.get(start, 0))
+        return sorted(ends.items())
+
+
+def _node_after(element: Element) -> Node | None:
+    node: Node | None = element
+    while node is not None and node.next_sibling is None:
+        node = node.parent
+    return None if node is None else node.next_sibling
+
+
+def _repeats(content: str, heading: Heading, signature: Heading) -> bool:
+    """Whether the signature stands just under a heading that names it, and so needs no line in the outline."""
+    is_next = heading[1] < ENTRY_LEVEL and content.count("\n", heading[0], signature[0]) <= 2
+    name = _WORD.findall(heading[2].partition("(")[0])[-1:]
+    return is_next and bool(name) and name[0] in content[signature[0] : signature[0] + 1000].partition("\n")[0]

@@ -1,4 +1,4 @@
-"""FairSemaphore markup that the library would write badly, or as HTML, into markup that it writes well."""
+"""Turns markup that the library would write badly, or as HTML, into markup that it writes well."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from itertools import takewhile
 from turbohtml import Element, Node, Text
 
 from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, holding, is_filled, line, outermost, parent
+from gateway.extract.dom.entries import SIGNATURE
 
 _DEEPEST = 8  # Lists and quotations. Each level indents every line inside it.
 _NESTING = frozenset({"ul", "ol", "li", "blockquote"})
@@ -39,7 +40,7 @@ def plain_blocks(body: Element) -> None:
         element.tag = "div"
     for element in body.select("menu, dir"):
         element.tag = "ul"
-    for term in body.select("dt.sig, dt:has(> code.descname, > tt.descname)"):  # Signatures, as Sphinx marks them up.
+    for term in body.select(f"dt[{SIGNATURE}]"):
         term.remove(".viewcode-link")
         anchors = [Element("span", {"id": name}) for each in term.select("[id]") if (name := each.attr("id"))]
         signature = holding("code", line(term))

@@ -16,7 +16,8 @@ def plain_tables(body: Element) -> None:
             for cell in row:
                 _flatten(cell)
             if (line := parent(row[0])) and (name := line.attr("id")):
-                row[0].insert(0, Element("span", {"id": name}))  # The rows are made anew, and this one is an anchor.
+                # The rows are made anew, without their empty cells, so the row's anchor moves into a filled one.
+                next(filter(is_filled, row), row[0]).insert(0, Element("span", {"id": name}))
         room = (_MOST_BLANKS + 1) * sum(map(len, cells))
         grid = _grid(cells, room) or [dict(enumerate(row)) for row in cells]
         grid = [{column: cell for column, cell in row.items() if is_filled(cell)} for row in grid]

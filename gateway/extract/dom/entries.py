@@ -1,0 +1,119 @@
+"""Finds the entries of a reference page: a term or a signature, followed by its description.
+
+They are only marked here. The chooser keeps a signature with its description, and the renderer lists each entry in the
+page's outline.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from turbohtml import Element
+
+from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, line, names, outermost, parent, size
+
+TERM = "data-webward-term"
+"""Marks a `dt` that names an entry, such as a function, a setting or an option."""
+SIGNATURE = "data-webward-signature"
+"""Marks a block that is a declaration in some programming language."""
+
+_LONGEST_TERM = 1000
+_LONGEST_SIGNATURE = 3000
+_SHARE_OF_TERMS = 1 / 3
+_OPTION_OR_NAME = re.compile(r"--?[^\W\d_]|-\d\b|[a-z]\w*\.[a-z<*]\S*$|[^\W\d]\w*\(|[A-Za-z]+_\w+$")
+_NOTES = re.compile(r"footnote|citation|biblio|\btoc\b")
+_MAYBE_SIGNATURE = "[class*=ignature], [class*=proto], .sig, .code-header, .method-heading, .declaration, p.src"
+_SIGNATURE_CLASS = re.compile(
+    r"(?:[Ss]ignature|proto|prototype|\bsig|code-header|method-heading|declaration|src)(?:\s|$)"
+)
+_CODE_MARKUP = "code, tt, var, table, [class] ~ [class]"
+_ANCHORED_CODE = ":is(div, p, span, a)[id] > code"
+_MOSTLY_CODE = 0.7
+
+
+def mark_entries(body: Element) -> None:
+    for signature in outermost([each for each in body.select(_MAYBE_SIGNATURE) if _is_named_signature(each)]):
+        signature.attrs[SIGNATURE] = ""
+    for code in body.select(_ANCHORED_CODE):
+        if block := _anchored_signature(code):
+            block.attrs[SIGNATURE] = ""
+    for listing in dict.fromkeys(filter(None, map(parent, body.iter_elements("dt")))):
+        _mark_terms(listing)
+
+
+def entry_parts(start: Element) -> list[Element]:
+    """The elements of the entry that begins with this term or signature: its further terms, and its description."""
+    parts, is_described = [start], False
+    for sibling in _elements(start, forwards=True):
+        is_head = sibling.tag == "dt" or sibling.attr(SIGNATURE) is not None
+        if sibling.tag in HEADINGS or (is_head and is_described):
+            break
+        is_described = not is_head
+        parts.append(sibling)
+    return parts
+
+
+def _mark_terms(listing: Element) -> None:
+    """If some terms of a list have an anchor or look like code, all of them are entries."""
+    items = children(listing)
+    terms = [item for item in items if item.tag == "dt"]
+    if not any(item.tag == "dd" for item in items) or _NOTES.search(names(listing)):
+        return
+    if sum(map(_names_an_entry, terms)) >= _SHARE_OF_TERMS * len(terms):
+        for term in terms:
+            if next(term.iter_elements(HEADINGS | {"dl"}), None) is None and 0 < len(term.text) <= _LONGEST_TERM:
+                term.attrs[TERM] = ""
+                if term.select_one(".descname"):  # Sphinx, before it had the class "sig".
+                    term.attrs[SIGNATURE] = ""
+
+
+def _names_an_entry(term: Element) -> bool:
+    if term.attr("id") or term.attr(SIGNATURE) is not None or term.select_one("[id], a[name], code, tt"):
+        return True
+    return _OPTION_OR_NAME.match(term.text[:200].strip()) is not None
+
+
+def _is_named_signature(element: Element) -> bool:
+    """A forum's posts have signatures too. Those come after the text, and a declaration comes before it."""
+    if element.tag not in BLOCKS or not _SIGNATURE_CLASS.search((element.attr("class") or "")[:200]):
+        return False
+    if next(element.iter_elements(HEADINGS | {"pre", "img", "p"}), None) or not 0 < size(element) <= _LONGEST_SIGNATURE:
+        return False
+    if element.tag == "dt" or element.tag in HEADINGS:
+        return element.tag == "dt" or "code-header" in names(element) or "(" in element.text
+    if "(" not in element.text and element.select_one(_CODE_MARKUP) is None:
+        return False
+    before = _neighbour(element, forwards=False)
+    if before is None:
+        return _neighbour(element, forwards=True) is not None
+    return before.tag in HEADINGS or before.attr("class") == element.attr("class") or _follows_its_like(element)
+
+
+def _follows_its_like(element: Element) -> bool:
+    """Overloads alternate with their descriptions."""
+    earlier = islice(_elements(element, forwards=False), 2)
+    return any(each.attr("class") == element.attr("class") for each in earlier)
+
+
+def _anchored_signature(code: Element) -> Element | None:
+    """The block around `code`, if it has an anchor, holds little else, and has a description after it."""
+    block = parent(code)
+    if block and block.tag == "a":
+        block = parent(block)
+    if not block or block.tag not in ("div", "p", "span", "header") or len(block) > 8:
+        return None
+    after = _neighbour(block, forwards=True)
+    if not after or after.tag not in ("div", "section", "p") or next(block.iter_elements(BLOCKS), None):
+        return None
+    is_code = _MOSTLY_CODE * size(block) <= size(code) <= _LONGEST_SIGNATURE and line(code)
+    return block if is_code and not block.closest(f"pre, [{SIGNATURE}]") else None
+
+
+def _neighbour(element: Element, *, forwards: bool) -> Element | None:
+    """The nearest sibling that has text."""
+    nearest = islice(_elements(element, forwards=forwards), 4)
+    return next((each for each in nearest if next(each.stripped_strings, None)), None)
+
+
+def _elements(start: Element, *, forwards: bool) -> Iterator[Element]:
+    return (each for each in (start.next_siblings if forwards else start.previous_siblings) if type(each) is Element)
