@@ -1,0 +1,108 @@
+"""A source's inverted index."""
+
+from array import array
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gateway.rank.cuts import without_addresses
+from gateway.rank.json_layout import lay_out_json, pointer, unescape
+from gateway.rank.language import detect_language
+from gateway.rank.layout import CHUNK_CHARS
+from gateway.rank.passages import PATH_SEPARATOR, Source
+from gateway.rank.terms import Kind, Term, terms
+from gateway.rank.text_layout import lay_out_text
+
+Scores = NDArray[np.float64]
+
+_UNIT_BITS = 23
+_UNIT_MASK = (1 << _UNIT_BITS) - 1
+_MOST_WORDS = 100_000
+_SHORTEST_ROOT = 4
+_MOST_RELATIVES = 30
+_PAIRED = (Kind.WORD, Kind.PART)
+
+
+def pairs(found: list[Term]) -> list[str]:
+    """Each two neighbouring words, as one term."""
+    words = [text for text, kind in found if kind in _PAIRED]
+    return [f"{first} {second}" for first, second in zip(words, words[1:], strict=False)]  # noqa: RUF007
+
+
+class Postings:
+    """Where terms occur in a list of texts: a sorted array with a term's hash and a text's number in each entry."""
+
+    def __init__(self, texts: Iterable[str], language: str, vocabulary: dict[str, None]) -> None:
+        hashes, entries, lengths = array("q"), array("i"), array("i")
+        for text in texts:
+            found = terms(text, language)
+            words = [term.text for term in found]
+            words += pairs(found)
+            hashes.extend(map(hash, words))
+            entries.append(len(words))
+            lengths.append(len(found))
+            if len(vocabulary) < _MOST_WORDS:
+                vocabulary.update({word: None for word, kind in found if kind in _PAIRED})
+        self.lengths = np.array(lengths, dtype=np.float64)
+        self._entries = np.frombuffer(hashes, dtype=np.int64)
+        self._entries &= ~_UNIT_MASK
+        self._entries |= np.repeat(np.arange(len(entries), dtype=np.int32), entries)
+        self._entries.sort()
+
+    @property
+    def size(self) -> int:
+        return self._entries.nbytes + self.lengths.nbytes
+
+    def count(self, wanted: Iterable[str]) -> Scores:
+        """How often these terms occur in each text."""
+        keys = np.array([hash(term) & ~_UNIT_MASK for term in wanted], dtype=np.int64)
+        firsts, lasts = self._entries.searchsorted(keys), self._entries.searchsorted(keys | _UNIT_MASK, "right")
+        hits = np.concatenate([keys[:0], *(self._entries[a:b] for a, b in zip(firsts, lasts, strict=True))])
+        return np.bincount(hits & _UNIT_MASK, minlength=len(self.lengths)).astype(np.float64)
+
+
+class Index:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.layout = lay_out_json(source.content) if source.is_json else lay_out_text(source.content, source.headings)
+        self.chunks = len(self.layout.starts)
+        self.language = detect_language(" ".join(map(self.words, range(0, self.chunks, self.chunks // 200 + 1))))
+        vocabulary: dict[str, None] = {}
+        self.text = Postings(map(self.words, range(self.chunks)), self.language, vocabulary)
+        self.names = Postings((name[:CHUNK_CHARS] for name in self.layout.names), self.language, vocabulary)
+        self._vocabulary = "\n".join(["", *vocabulary, ""])
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds."""
+        layout = self.layout
+        objects = 16 * self.chunks + 70 * len(layout.names) + 200 * (len(layout.leads) + len(self.source.headings))
+        return self.source.content.__sizeof__() + self.text.size + self.names.size + objects
+
+    def words(self, chunk: int) -> str:
+        return self.words_between(self.layout.starts[chunk], self.layout.ends[chunk])
+
+    def words_between(self, start: int, end: int) -> str:
+        text = self.source.content[start:end]
+        return unescape(text) if self.source.is_json else without_addresses(text)
+
+    def heading(self, chunk: int) -> str:
+        path = self.layout.path(chunk)
+        return pointer(path) if self.source.is_json else PATH_SEPARATOR.join(path)
+
+    def relatives(self, stem: str) -> list[str]:
+        """The source's other words that hold this stem or that it holds: compounds, and forms that stemming missed."""
+        if len(stem) < _SHORTEST_ROOT or not stem.isalpha():
+            return []
+        sizes = range(max(_SHORTEST_ROOT, len(stem) // 3), len(stem))
+        halves = [half for size in sizes for half in (stem[:size], stem[-size:]) if f"\n{half}\n" in self._vocabulary]
+        wholes = islice(self._words_with(stem[: max(_SHORTEST_ROOT + 1, len(stem) - 2)]), _MOST_RELATIVES)
+        return [word for word in dict.fromkeys([*halves, *wholes]) if word != stem]
+
+    def _words_with(self, root: str) -> Iterable[str]:
+        end = 0
+        while (at := self._vocabulary.find(root, end)) >= 0:
+            end = self._vocabulary.index("\n", at)
+            yield self._vocabulary[self._vocabulary.rindex("\n", 0, at) + 1 : end]

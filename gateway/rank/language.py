@@ -1,0 +1,81 @@
+"""A text's language, and each language's stop words and stemmer. Languages are ISO 639-1 codes."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+
+import regex
+import Stemmer
+import stopwordsiso
+
+ENGLISH = "en"
+
+# The library's English list has words that manuals depend on, such as "name", "shell", "test" and "value".
+_ENGLISH_STOP_WORDS = """
+    a about after again all also am an and another any anything are aren as at be because been before being between
+    both but by can cannot could d did didn do does doesn doing don during each either else even ever every for from
+    get gets getting give go got had happen happens has have having he her here him his how i if in instead into is
+    isn it its itself just know let like ll m make many may me mean means might more most much must my need no nor not
+    of on once one only or other our out over own please re really s same shall she should since so some someone
+    something still such t tell than that the their them then there these they thing things this those through to too
+    under until up us use used using ve very via want was way we were what when whenever where whether which while who
+    whom whose why will with without won would you your
+"""
+_SAMPLES = 40
+_SAMPLE_CHARS = 500
+_ENGLISH_DISCOUNT = 0.4  # Pages in other languages quote much English, and the reverse is rare.
+_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]+")
+_UNSPACED = {
+    "ja": regex.compile(r"[\p{Hiragana}\p{Katakana}]"),
+    "ko": regex.compile(r"\p{Hangul}"),
+    "th": regex.compile(r"\p{Thai}"),
+    "zh": regex.compile(r"\p{Han}"),
+}
+_ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}])\p{Mn}+")
+_PLAIN_LETTERS = str.maketrans({"ı": "i", "ł": "l", "đ": "d", "ø": "o", "œ": "oe", "ё": "е"})  # noqa: RUF001
+
+
+def fold(word: str) -> str:
+    """Without case and accents."""
+    if word.isascii():
+        return word.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", word.casefold()))
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+
+
+def detect_language(text: str) -> str:
+    """The language whose stop words or script a sample of the text uses most. English if there is no sign."""
+    step = max(len(text) // _SAMPLES, _SAMPLE_CHARS)
+    sample = " ".join(text[at : at + _SAMPLE_CHARS] for at in range(0, len(text), step + 1)).lower()
+    words = Counter(_WORD.findall(sample))
+    votes = {ENGLISH: _ENGLISH_DISCOUNT * sum(words[word] for word in stop_words(ENGLISH))}
+    foreign = words.keys() - stopwordsiso.stopwords(ENGLISH)
+    for language in sorted(stopwordsiso.langs() - _UNSPACED.keys() - {ENGLISH}):
+        found = foreign & stopwordsiso.stopwords(language)
+        votes[language] = sum(min(words[word], 2 * len(found)) for word in found) if len(found) > 1 else 0
+    letters = {language: len(script.findall(sample)) for language, script in _UNSPACED.items()}
+    if letters["ja"] > letters["zh"] / 4:
+        letters["ja"] += letters.pop("zh")
+    votes |= {language: count / 4 for language, count in letters.items()}
+    return max(votes, key=votes.__getitem__)
+
+
+@cache
+def stop_words(language: str) -> frozenset[str]:
+    """Folded. English ones are always among them, since a question may be in English whatever the page's language."""
+    own = () if language == ENGLISH else stopwordsiso.stopwords(language)
+    return frozenset([*_ENGLISH_STOP_WORDS.split(), *map(fold, own)])
+
+
+@cache
+def stemmer(language: str) -> Callable[[str], str]:
+    """Stems a folded word. In a language with a script of its own, Latin words are taken for English."""
+    english: Callable[[str], str] = Stemmer.Stemmer(ENGLISH, 0).stemWord
+    try:
+        own: Callable[[str], str] = Stemmer.Stemmer(language, 0).stemWord
+    except KeyError:
+        return english
+    if sum(map(str.isascii, stop_words(language) - stop_words(ENGLISH))) > len(stop_words(language)) / 10:
+        return own
+    return lambda word: english(word) if word.isascii() else own(word)

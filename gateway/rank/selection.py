@@ -1,0 +1,82 @@
+"""Fills the reply's room with the best chunks and what explains them."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from gateway.rank.cuts import Span, split
+from gateway.rank.index import Index
+from gateway.rank.passages import Passage, write_passages
+from gateway.rank.terms import Kind, terms
+
+_MOST_MISFITS = 20
+_BRIDGED_CHARS = 40
+"""Passages this close are joined, since the text between them is hardly longer than a label."""
+_SMALLEST_PIECE = 8
+
+
+class Candidate(NamedTuple):
+    source: int
+    chunk: int
+
+
+def select(indexes: Sequence[Index], candidates: Iterable[Candidate], question: str, room: int) -> list[Passage]:
+    """`candidates` come best first."""
+    chosen: list[list[Passage]] = [[] for _ in indexes]
+    misfits = 0
+    for source, chunk in candidates:
+        index, layout = indexes[source], indexes[source].layout
+        passage = Passage(source, layout.starts[chunk], layout.ends[chunk], index.heading(chunk))
+        leads = [replace(passage, start=start, end=end) for start, end in layout.leads.get(chunk, ())]
+        extended, cost = _extend(index, chosen[source], [*leads, passage])
+        if cost > room and not any(chosen):  # The best chunk is never passed over for a shorter one.
+            extended, cost = _extend(index, [], _cut_down(index, passage, question, room))
+        if cost <= room:
+            chosen[source], room = extended, room - cost
+        elif (misfits := misfits + 1) > _MOST_MISFITS:
+            break
+    return [passage for passages in chosen for passage in passages]
+
+
+def _extend(index: Index, passages: list[Passage], additions: list[Passage]) -> tuple[list[Passage], int]:
+    """The passages with the additions merged in, and how many more characters they take to write."""
+    content, cost = index.source.content, 0
+    for addition in additions:
+        at = bisect_left(passages, addition.start, key=lambda passage: passage.start)
+        first, last = max(at - 1, 0), bisect_left(passages, addition.end + _BRIDGED_CHARS, key=lambda p: p.start) + 2
+        merged = _merge(index, [*passages[first:at], addition, *passages[at:last]])
+        cost += len(write_passages(content, merged)) - len(write_passages(content, passages[first:last]))
+        passages = [*passages[:first], *merged, *passages[last:]]
+    return passages, cost
+
+
+def _merge(index: Index, passages: list[Passage]) -> list[Passage]:
+    merged = passages[:1]
+    for passage in passages[1:]:
+        gap = passage.start - merged[-1].end
+        if gap < (1 if index.source.is_json else _BRIDGED_CHARS) + 1 and passage.heading == merged[-1].heading:
+            merged[-1] = replace(merged[-1], end=max(passage.end, merged[-1].end))
+        else:
+            merged.append(passage)
+    return merged
+
+
+def _cut_down(index: Index, passage: Passage, question: str, room: int) -> list[Passage]:
+    """The part of a passage that fits and has most of the question's words."""
+    content = index.source.content
+    size = room - (len(write_passages(content, [passage])) - (passage.end - passage.start))
+    wanted = {text for text, kind in terms(question, index.language) if kind is not Kind.STOP}
+
+    def matches(span: Span) -> int:
+        return len(wanted.intersection(text for text, _ in terms(index.words_between(*span), index.language)))
+
+    if size < _SMALLEST_PIECE:
+        return []
+    pieces = [
+        (start, end)
+        for aim in (size, size * 2 // 3)
+        for start, end in split(content, passage.start, passage.end, aim)
+        if end - start <= size
+    ]
+    return [replace(passage, start=start, end=end) for start, end in sorted(pieces, key=matches, reverse=True)[:1]]
