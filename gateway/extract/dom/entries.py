@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from turbohtml import Element
+from turbohtml import Element, Text
 
 from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, line, names, outermost, parent, size
 
@@ -33,10 +33,10 @@ _MOSTLY_CODE = 0.7
 
 def mark_entries(body: Element) -> None:
     for signature in outermost([each for each in body.select(_MAYBE_SIGNATURE) if _is_named_signature(each)]):
-        signature.attrs[SIGNATURE] = ""
+        _mark_signature(signature)
     for code in body.select(_ANCHORED_CODE):
         if block := _anchored_signature(code):
-            block.attrs[SIGNATURE] = ""
+            _mark_signature(block)
     for listing in dict.fromkeys(filter(None, map(parent, body.iter_elements("dt")))):
         _mark_terms(listing)
 
@@ -51,6 +51,17 @@ def entry_parts(start: Element) -> list[Element]:
         is_described = not is_head
         parts.append(sibling)
     return parts
+
+
+def _mark_signature(signature: Element) -> None:
+    """It becomes one block, though its parameters may be laid out as a table."""
+    signature.attrs[SIGNATURE] = ""
+    if signature.tag not in BLOCKS:
+        signature.tag = "div"
+    for inner in list(signature.iter_elements(BLOCKS | {"tbody"})):
+        inner.tag = "span"
+        inner.insert_before(Text(" "))
+        inner.insert_after(Text(" "))
 
 
 def _mark_terms(listing: Element) -> None:

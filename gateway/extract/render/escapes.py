@@ -17,6 +17,7 @@ _NEEDLESS = re.compile(
              | (?<=[^\W_]\\) _ (?:\\_)*+ (?=[^\W_]|\ufdd0) | (?<=\ufdd1\\) _ (?:\\_)*+ (?=[^\W_])  # inside a word
              | \[ [^\[\]\\\n]{0,200}+ \\\] (?![(\[:])                                             # not a link
              | (?<!~\\) ~ (?=\ ?[\d/.])                                                           # "about", or a path
+             | (?<=\d\\) \. (?=\d)                                                               # a version
              | (?<=\S\ \\) \* (?=\ ) )""",
     re.VERBOSE,
 )

@@ -15,7 +15,7 @@ _FEW_PICTURES = 5
 _CHARS_A_PICTURE = 600
 _SCHEMES = ("http:", "https:", "mailto:", "ftp:")
 _PERMALINK = re.compile(
-    r"[\s#¶§🔗⚓↩↑^\ue000-\uf8ff\u200b\ufe0e\ufe0f]*|\s*(?:permalink|link to this \w+)\s*", re.IGNORECASE
+    r"[\s#¶§◆🔗⚓↩↑^\ue000-\uf8ff\u200b\ufe0e\ufe0f]*|\s*(?:permalink|link to this \w+)\s*", re.IGNORECASE
 )
 _FILE_NAME = re.compile(
     r"\S*\.(?:png|jpe?g|gif|svg|webp|avif)|\S*[_/]\S*|image|img|photo|picture|icon|logo", re.IGNORECASE
@@ -44,21 +44,22 @@ def plain_images(body: Element, base: str) -> None:
 
 
 def plain_links(body: Element, url: str, base: str) -> None:
-    given = {url, f"{url}#"}
+    """Makes each address absolute, or a bare `#fragment` if it is a place on this page."""
+    targets: dict[str, str | None] = {}
     for link in body.select("a[href]"):
-        href = (link.attr("href") or "").strip()
-        target = _absolute(href, base)
-        is_here = href.startswith("#") or (target is not None and target.partition("#")[0] == url)
+        href = link.attr("href") or ""
+        if href not in targets:
+            targets[href] = _target(href.strip(), url, base)
+        target = targets[href]
         link.attrs.pop("title", None)
-        if is_here and len(link.text) < 30 and _PERMALINK.fullmatch(link.text):
-            link.clear()
-        if is_here and link.closest("h1, h2, h3, h4, h5, h6"):
-            target = None
-        if target is None or target in given or not is_filled(link):
+        if target and target[0] == "#":
+            if len(text := link.text) < 30 and _PERMALINK.fullmatch(text):
+                link.clear()
+            if link.closest("h1, h2, h3, h4, h5, h6"):
+                target = None
+        if target is None or not is_filled(link):
             del link.attrs["href"]
             continue
-        if is_here:
-            given.add(target)  # A reference manual links to the same entry hundreds of times.
         link.attrs["href"] = target
         if next(link.iter_elements(BLOCKS), None) is not None:
             _move_inside(link, target)
@@ -67,6 +68,13 @@ def plain_links(body: Element, url: str, base: str) -> None:
             outer.tag, code.tag = "a", "code"
             outer.attrs["href"] = code.attrs.pop("href")
             outer.attrs.pop("title", None)
+
+
+def _target(href: str, url: str, base: str) -> str | None:
+    target = _absolute(href, url if href.startswith("#") else base)
+    page, _, fragment = (target or "").partition("#")
+    is_route = fragment.startswith(("/", "!"))  # An app's scripts show another page for it.
+    return f"#{fragment}" if target and (page == url or href.startswith("#")) and not is_route else target
 
 
 def _absolute(href: str, base: str) -> str | None:

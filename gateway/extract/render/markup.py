@@ -6,8 +6,7 @@ from itertools import takewhile
 
 from turbohtml import Element, Node, Text
 
-from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, holding, is_filled, line, outermost, parent
-from gateway.extract.dom.entries import SIGNATURE
+from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, is_filled, outermost, parent
 
 _DEEPEST = 8  # Lists and quotations. Each level indents every line inside it.
 _NESTING = frozenset({"ul", "ol", "li", "blockquote"})
@@ -40,12 +39,6 @@ def plain_blocks(body: Element) -> None:
         element.tag = "div"
     for element in body.select("menu, dir"):
         element.tag = "ul"
-    for term in body.select(f"dt[{SIGNATURE}]"):
-        term.remove(".viewcode-link")
-        anchors = [Element("span", {"id": name}) for each in term.select("[id]") if (name := each.attr("id"))]
-        signature = holding("code", line(term))
-        term.clear()
-        term.extend([*anchors, signature])
     for element in body.select("[role=heading]:not(table *)"):
         if element.tag not in HEADINGS and (level := element.attr("aria-level") or "2") in tuple("123456"):
             element.tag = f"h{level}"

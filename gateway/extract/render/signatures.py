@@ -1,0 +1,40 @@
+"""Writes each signature as one span of code, which a reader can copy and findText can match."""
+
+import re
+
+from turbohtml import Element, Text
+
+from gateway.extract.dom.elements import HEADINGS, holding, line, outermost, parent
+from gateway.extract.dom.entries import SIGNATURE
+
+_CONTROLS = ".viewcode-link, .tooltip, button"
+_PADDING = re.compile(r"(?<=[(\[]) (?=[)\]])| (?=,)")
+
+
+def unlink_terms(body: Element) -> None:
+    """A description links to the types that matter, so the signature in a definition list does not."""
+    for link in body.select(f"dt[{SIGNATURE}] a[href]"):
+        del link.attrs["href"]
+
+
+def plain_signatures(body: Element) -> None:
+    for signature in outermost(body.select(f"[{SIGNATURE}]")):
+        signature.remove(_CONTROLS)
+        anchors = [
+            Element("span", {"id": each.attr("id") or each.attr("name")}) for each in signature.select("[id], a[name]")
+        ]
+        links = [holding("a", line(each), {"href": each.attr("href") or ""}) for each in signature.select("a[href]")]
+        code = holding("code", _PADDING.sub("", line(signature)))
+        signature.clear()
+        signature.extend([*anchors, code])
+        if signature.tag in HEADINGS:
+            _move_to_front(signature)
+        if links:  # Markdown has no links inside code.
+            signature.insert_after(Element("p", None, [part for link in links for part in (link, Text(" "))]))
+
+
+def _move_to_front(heading: Element) -> None:
+    """A version or a source link floats beside a signature, but comes first in the markup: under the wrong heading."""
+    box = parent(heading)
+    if box and box.attr("id") and len(box) <= 4 and len(box.text) - len(heading.text) < 100:
+        box.insert(0, heading.extract())
