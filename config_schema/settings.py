@@ -115,6 +115,11 @@ class Cache(Section):
     """Most bytes of text kept."""
 
 
+class Answers(Section):
+    model: values.AbsolutePath | None = None
+    """A folder with a sentence-embedding model, which helps rank passages. `webward model add` sets it."""
+
+
 class Network(Section):
     allow_ranges: tuple[values.AddressRange, ...] = ()
     """Address ranges that are exempt from the address guard, for every agent."""
@@ -194,6 +199,7 @@ class Settings(_Keys):
     web_search: WebSearch = WebSearch()
     budget: Budget = Budget()
     cache: Cache = Cache()
+    answers: Answers = Answers()
     network: Network = Network()
     agents: dict[values.AgentName, AgentSettings] = Field(default={})
     """Rules by agent name. "default" covers calls with no name or an unlisted one."""

@@ -1,5 +1,6 @@
 """What the ranker takes and gives, and how passages are written out. The daemon imports this, so it stays light."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -7,8 +8,9 @@ from typing import Literal
 from gateway.extract.job import Heading
 
 PATH_SEPARATOR = " > "
-_LABEL_PATH_CHARS = 72
+_LABEL_PATH_CHARS = 60
 _LABEL_POINTER_CHARS = 300
+_WORD = re.compile(r"[^\W_]+")
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,19 @@ def write_passages(content: str, passages: Sequence[Passage]) -> str:
     """One source's passages, each under a label. A label leaves out a heading that the one before it gave."""
     written, previous = [], ""
     for passage in passages:
-        heading = f" {_shorten(passage.heading)}" if passage.heading not in ("", previous) else ""
-        written.append(f"[offset {passage.start}]{heading}\n{content[passage.start : passage.end]}")
+        text = content[passage.start : passage.end]
+        path = "" if passage.heading == previous else _shorten(_without_signature(passage.heading, text))
+        written.append(f"[offset {passage.start}] {path}".rstrip() + f"\n{text}")
         previous = passage.heading
     return "\n\n".join(written)
+
+
+def _without_signature(path: str, text: str) -> str:
+    """An API entry's heading need not be given twice where the text starts with its signature."""
+    outer, _, inner = path.rpartition(PATH_SEPARATOR)
+    heading, first_line = ("".join(_WORD.findall(each)) for each in (inner, text.partition("\n")[0]))
+    is_repeated = heading and first_line and (heading.endswith(first_line) or first_line.endswith(heading))
+    return outer if outer and is_repeated and "\n" in text else path
 
 
 def _shorten(heading: str) -> str:
