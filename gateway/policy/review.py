@@ -1,6 +1,7 @@
 """Settings that are valid, but probably not what their author meant."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from config_schema import Settings, WebSearch
 from config_schema.providers import PROVIDERS, key_variable
@@ -87,7 +88,7 @@ def _dead_rules(settings: Settings, agent: Agent) -> Iterator[str]:
             name not in box_parents or covering(name, agent.box_domains.exclude)
         ):
             yield f"{where}.domains: +{name} can never match a fetch, because fetchContent.domainPolicy forbids it."
-        elif Url("https", f"x.{name}", 443, "/").has_local_name and name not in _with_parents(frozenset(listed)):
+        elif _covers_only_local_names(name) and name not in _with_parents(frozenset(listed)):
             yield f"{where}.domains: +{name} can never match, because it is a local name that localHosts does not list."
     for entry in own.fetch_content.local_hosts:
         host = _local_url(entry).host
@@ -140,6 +141,12 @@ def _allows_more(wide: Domains, narrow: Domains) -> bool:
 def _is_higher(limit: int | None, other: int | None, box: int | None = None) -> bool:
     """Whether `limit` allows more than `other`, when the box's limit binds both. None is no limit."""
     return other is not None and all(each is None or each > other for each in (limit, box))
+
+
+def _covers_only_local_names(domain: str) -> bool:
+    """True of "corp" and "wiki.corp". "com" is a local name by itself, but its subdomains are not."""
+    url = _local_url(domain)
+    return url.address is None and replace(url, host=f"x.{url.host}").has_local_name
 
 
 def _with_parents(names: frozenset[str]) -> set[str]:
