@@ -17,36 +17,34 @@ log = logging.getLogger(__name__)
 RESTART_STATUS = 75
 """The units restart a daemon that exits with this."""
 
-_LOOK_SECONDS = 1
+_POLL_SECONDS = 1
 _RETRY_SECONDS = 10
-_TRIAL = "import gateway.cli, gateway.daemon.lifecycle, gateway.extract.worker"
+# Older daemons test an upgrade with these same imports, so the three modules must keep their names.
+_TEST_IMPORT = "import gateway.cli, gateway.daemon.lifecycle, gateway.extract.worker"
 _LOCK_VARIABLE = "WEBWARD_LOCK_FD"
 _SOCKETS_VARIABLE = "WEBWARD_SOCKET_FDS"
 
 
-def _stamp() -> tuple[int, int] | None:
+def _installed_version() -> tuple[int, int] | None:
+    """Changes whenever the package is installed again, even with the same version number."""
     with suppress(OSError):
         status = Path(gateway.__file__).stat()
         return status.st_ino, status.st_mtime_ns
     return None
 
 
-_RUNNING = _stamp()
+_RUNNING_VERSION = _installed_version()
 
 
 async def wait_for_upgrade() -> None:
-    """Returns once a new installation has stood still for a moment, and loads."""
-    before, reported = _RUNNING, _RUNNING
-    while True:
-        await asyncio.sleep(_LOOK_SECONDS)
-        if (now := _stamp()) == before and now not in (_RUNNING, None):
-            if (fault := await _fault_in_loading()) is None:
-                return
-            if now != reported:
-                reported = now
-                log.warning("The upgraded package does not load (%s). Pages may fail until it is reinstalled.", fault)
+    """Return once another version has been installed, and can be imported."""
+    while _installed_version() in (_RUNNING_VERSION, None):  # noqa: ASYNC110 (no event announces an upgrade)
+        await asyncio.sleep(_POLL_SECONDS)
+    await asyncio.sleep(_POLL_SECONDS)  # The installer may still be writing the other files.
+    if error := await _import_error():
+        log.warning("The upgraded package does not load (%s). Pages may fail until it is reinstalled.", error)
+        while await _import_error():  # noqa: ASYNC110
             await asyncio.sleep(_RETRY_SECONDS)
-        before = now
 
 
 def start_afresh(lock: int, sockets: Sequence[int]) -> NoReturn:
@@ -68,10 +66,13 @@ def inherited_lock() -> int | None:
     return None
 
 
-async def _fault_in_loading() -> str | None:
+async def _import_error() -> str | None:
+    """Why a new process cannot import the installed package, or None if it can."""
     try:
-        command = [sys.executable, "-P", "-c", _TRIAL]
-        trial = await asyncio.to_thread(subprocess.run, command, capture_output=True, timeout=60)
-    except (OSError, subprocess.SubprocessError) as error:
+        command = [sys.executable, "-P", "-c", _TEST_IMPORT]
+        await asyncio.to_thread(subprocess.run, command, capture_output=True, timeout=60, check=True)
+    except subprocess.CalledProcessError as error:
+        return error.stderr.decode(errors="replace").strip().rpartition("\n")[2] or str(error)
+    except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
-    return trial.stderr.decode(errors="replace").strip().rpartition("\n")[2] if trial.returncode else None
+    return None
