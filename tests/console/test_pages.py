@@ -289,21 +289,64 @@ def test_an_agent_added_or_removed_meanwhile_is_a_conflict(gateway, tab, before,
     assert rules(gateway, "docs") == {"socket": False, "budget": {"perHour": 7}}
 
 
-def test_an_edit_made_during_a_save_stays_an_edit(gateway, tab):
-    page, held = tab("agents?box=1"), []
-    page.route(
-        "**/api/box?", lambda route: route.continue_() if "dry_run" in route.request.post_data else held.append(route)
-    )
+class Network:
+    """Holds back the box's saves, or its dry runs, until a test lets them through."""
+
+    def __init__(self, page, *, holds_dry_runs):
+        self.page, self.held, self.is_holding = page, [], True
+
+        def route(request):
+            is_held = self.is_holding and ("dry_run" in request.request.post_data) == holds_dry_runs
+            self.held.append(request) if is_held else request.continue_()
+
+        page.route("**/api/box?", route)
+
+    def wait_for(self, count):
+        eventually(lambda: self.page.wait_for_timeout(10) or len(self.held) >= count)
+
+    def release(self):
+        self.is_holding = False
+        for request in self.held:
+            request.continue_()
+
+
+@pytest.mark.parametrize("is_pressed_during", [False, True])
+def test_an_edit_made_during_a_save_stays_an_edit(gateway, tab, is_pressed_during):
+    page = tab("agents?box=1")
+    saves = Network(page, holds_dry_runs=False)
     page.get_by_label("Operations a run").fill("5")
     press(page, "Save")
+    saves.wait_for(1)
     page.get_by_label("Operations an hour").fill("7")
-    eventually(lambda: page.wait_for_timeout(10) or held)
+    if is_pressed_during:
+        press(page, "Save")
     with page.expect_response("**/api/agents?"):
-        held[0].continue_()
-    page.unroute("**/api/box?")
-    expect(page.locator(".savebar")).to_contain_text("Unsaved changes")
-    save(page)
+        saves.release()
+    if not is_pressed_during:
+        expect(page.locator(".savebar")).to_contain_text("Unsaved changes")
+        assert json.loads(gateway.settings.read_text())["budget"] == {"perRun": 5}
+        press(page, "Save")
+    expect(page.locator(".savebar")).to_contain_text("Saved.")
     assert json.loads(gateway.settings.read_text())["budget"] == {"perRun": 5, "perHour": 7}
+
+
+def test_save_works_while_the_warnings_are_still_being_fetched(gateway, tab):
+    page = tab("agents?box=1")
+    dry_runs = Network(page, holds_dry_runs=True)
+    for label, value in (("Operations a run", "5"), ("Operations an hour", "7")):
+        page.get_by_label(label).fill(value)
+        save(page)
+    assert json.loads(gateway.settings.read_text())["budget"] == {"perRun": 5, "perHour": 7}
+    dry_runs.wait_for(1)
+    dry_runs.release()
+
+
+def test_a_request_that_is_overtaken_gets_the_later_result(tab):
+    script = """async () => {
+      const ask = (await import("/api.js")).latest((result) => result);
+      return Promise.all([ask(Promise.reject(new Error("stale"))), ask(Promise.resolve("new"))]);
+    }"""
+    assert tab("overview").evaluate(script) == ["new", "new"]
 
 
 def test_a_hand_edit_is_not_overwritten_even_after_a_visit_elsewhere(gateway, tab):

@@ -42,15 +42,13 @@ export function keepFresh(signal, seconds, work) {
   attempt();
 }
 
-/** Wraps `work` so that only its latest call has a result. An earlier one never settles. */
+/** Wraps `work` so that a call overtaken by a later one gets the later one's result, and never a stale one. */
 export function latest(work) {
-  let calls = 0;
-  return (...values) =>
-    new Promise((resolve, reject) => {
-      const mine = ++calls;
-      work(...values).then(
-        (result) => mine === calls && resolve(result),
-        (error) => mine === calls && reject(error),
-      );
-    });
+  let newest;
+  return async (...values) => {
+    newest = work(...values);
+    let awaited;
+    while (awaited !== newest) await Promise.allSettled([(awaited = newest)]);
+    return awaited;
+  };
 }

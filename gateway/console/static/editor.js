@@ -1,6 +1,6 @@
 // What editing an agent and editing the box share: warnings that follow the draft, saving, and conflicts.
 import { latest } from "./api.js";
-import { ask, banner, button, fill, h, oneAtATime, refill } from "./dom.js";
+import { ask, banner, button, fill, h, refill } from "./dom.js";
 
 const CHECK_MS = 250;
 const NOTES_SHOWN = 3;
@@ -15,6 +15,7 @@ export function editor({ draft, send, reload, page, sections, extra, onCheck, on
   const state = h("span.quiet", { role: "status" });
   const dryRun = latest(() => send({ ...draft.changes(), dry_run: true }));
   let timer;
+  let [isSaving, isSaveWanted] = [false, false];
 
   async function check() {
     const result = await dryRun().catch(() => null);
@@ -33,7 +34,7 @@ export function editor({ draft, send, reload, page, sections, extra, onCheck, on
     undo.hidden = !draft.isDirty;
   }
 
-  /** The form is not drawn again, so that whoever types on loses nothing. */
+  /** Resolves to whether it was saved. The form is not redrawn, so that edits made meanwhile are kept. */
   async function save(confirm) {
     const sent = new Map(draft.edits);
     try {
@@ -41,18 +42,23 @@ export function editor({ draft, send, reload, page, sections, extra, onCheck, on
       draft.markSaved(saved, sent);
       showState(draft.isDirty ? undefined : "Saved. It applies from the next call.");
       page.saved();
-      await check();
+      check(); // Not awaited: the next save must not wait for the warnings.
+      return true;
     } catch (error) {
-      if (error.reason !== "unconfirmed") return refuse("Not saved.", error);
+      if (error.reason !== "unconfirmed") {
+        await refuse("Not saved.", error);
+        return false;
+      }
       const question = { title: "Sensitive data could leave", text: error.leak, action: "Save anyway" };
-      if (await ask({ ...question, pledge: LEAK_PLEDGE })) await save(true);
+      return (await ask({ ...question, pledge: LEAK_PLEDGE })) && save(true);
     }
   }
 
   async function refuse(title, error) {
     const isStale = ["conflict", "exists"].includes(error.reason) || error.code === "not_found";
     const theirs = isStale && (await reload().catch(() => null));
-    fill(outcome, banner("bad", title, theirs ? conflict(theirs) : error.message.replace(", without quotes", "")));
+    const faults = error.faults?.map(({ key, problem }) => `${key}: ${problem}.`).join(" ");
+    fill(outcome, banner("bad", title, theirs ? conflict(theirs) : faults || error.message));
   }
 
   function conflict(theirs) {
@@ -82,12 +88,28 @@ export function editor({ draft, send, reload, page, sections, extra, onCheck, on
     return true;
   }
 
-  const onsubmit = oneAtATime(async () => {
+  async function submit() {
     fill(outcome);
-    if (!(await commit())) return;
-    if (draft.isDirty || !draft.saved.revision) await save(undefined);
-    else showState("Nothing has changed.");
-  });
+    if (!(await commit())) return false;
+    if (draft.isDirty || !draft.saved.revision) return save(undefined);
+    showState("Nothing has changed.");
+    return false;
+  }
+
+  /** Saves run one at a time, since each needs the revision from the last. A press during one is served after it. */
+  async function onsubmit(event) {
+    event.preventDefault();
+    isSaveWanted = true;
+    if (isSaving) return;
+    isSaving = true;
+    try {
+      do isSaveWanted = false;
+      while ((await submit()) && isSaveWanted && draft.isDirty);
+    } finally {
+      isSaving = false;
+    }
+  }
+
   const undo = button("Discard", discard);
   const bar = h(".savebar", outcome, h(".actions", extra, state, undo, h("button.primary", "Save")));
   const form = h("form.stack", { onsubmit, "aria-label": "Rules" }, notes, sections, bar);
