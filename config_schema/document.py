@@ -21,10 +21,10 @@ _IN_JSON_TERMS = {
     "string_type": "should be a string",
     "bool_type": "should be true or false, without quotes",
 }
-_NOT_WHOLE = {
-    str: " in digits, without quotes",
-    float: " in digits, without a decimal point",
-    type(None): ", not null; leave the key out for the default",
+_SYNTAX_ADVICE: dict[tuple[str, type], str] = {
+    ("int_type", str): " in digits, without quotes",
+    ("int_type", float): " in digits, without a decimal point",
+    ("int_type", type(None)): ", not null; leave the key out for the default",
 }
 _ODD_NUMBER = re.compile(r".\d\|\w|\d[, ]\|\d")  # 45s, 045, 12,000 or 12 000, with | where the parser stopped.
 _UNITS = {"timeout": "seconds", "ttl": "seconds", "maxBytes": "bytes", "maxInlineContentChars": "characters"}
@@ -32,6 +32,9 @@ _UNITS = {"timeout": "seconds", "ttl": "seconds", "maxBytes": "bytes", "maxInlin
 
 class SettingsError(ValueError):
     """Names each faulty key and its fault, and never quotes a secret."""
+
+    faults: tuple[dict[str, str], ...] = ()
+    """The first few faulty values as `key` and `problem`, for a form, where advice on JSON syntax would mislead."""
 
 
 def parse(raw: bytes) -> Settings:
@@ -56,7 +59,9 @@ def validate(document: Any) -> Settings:
     try:
         return Settings.model_validate(document)
     except ValidationError as error:
-        raise SettingsError(describe(error)) from None
+        failure = SettingsError(describe(error))
+        failure.faults = tuple({"key": _key(each), "problem": _problem(each)} for each in error.errors()[:_MOST_FAULTS])
+        raise failure from None
 
 
 def describe(error: ValidationError) -> str:
@@ -131,10 +136,17 @@ def _mistake(error: json.JSONDecodeError) -> str:
 
 
 def _describe(fault: ErrorDetails) -> str:
+    syntax_advice = _SYNTAX_ADVICE.get((fault["type"], type(fault["input"])), "")
+    return f"{_key(fault)}: {_problem(fault, syntax_advice)}"
+
+
+def _key(fault: ErrorDetails) -> str:
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"] if part != "[key]")
-    message = _IN_JSON_TERMS.get(fault["type"], fault["msg"].removeprefix("Value error, ").removeprefix("Input "))
-    if fault["type"] == "int_type":
-        message += _NOT_WHOLE.get(type(fault["input"]), "")
-    if unit := _UNITS.get(path.rpartition(".")[2]):
-        message += f" (in {unit})"
-    return f"{path.removeprefix('.') or 'top level'}: {message}"
+    return path.removeprefix(".") or "top level"
+
+
+def _problem(fault: ErrorDetails, syntax_advice: str = "") -> str:
+    own_words = str(fault["ctx"]["error"]) if fault["type"] == "value_error" else None
+    problem = own_words or _IN_JSON_TERMS.get(fault["type"]) or fault["msg"].removeprefix("Input ")
+    unit = _UNITS.get(_key(fault).rpartition(".")[2])
+    return problem + syntax_advice + (f" (in {unit})" if unit else "")

@@ -60,7 +60,8 @@ class SettingsFile:
         try:
             config_schema.parse(after)
         except SettingsError as error:
-            raise GatewayError(Code.INVALID_ARGUMENTS, f"Nothing was changed, because {error}.") from None
+            message = f"Nothing was changed, because {error}."
+            raise GatewayError(Code.INVALID_ARGUMENTS, message, faults=error.faults) from None
         return self._raw, after
 
     def save(self, before: bytes | None, after: bytes) -> None:

@@ -30,7 +30,8 @@ class Resolver:
         except aiodns.error.DNSError as error:
             status, reason = error.args
             advice = "Check the spelling" if status in _NO_SUCH_NAME else "Check the network, then try again"
-            raise GatewayError(Code.DNS_FAILED, f"{host} could not be resolved: {reason}. {advice}.") from error
+            message = f"{host} could not be resolved: {reason}. {advice}."
+            raise GatewayError(Code.DNS_FAILED, message, detail=reason) from error
         finally:
             del channel  # An error's traceback would keep it, with its thread and descriptors, until a collection.
         return list(dict.fromkeys(ip_address(node.addr[0].decode()) for node in answer.nodes))
@@ -47,8 +48,7 @@ class Resolver:
             try:
                 self._channel = aiodns.DNSResolver(self._nameservers, flags=flags, tries=6)
             except pycares.AresError as error:
-                raise GatewayError(
-                    Code.DNS_FAILED, f"DNS could not be set up: {error.args[-1]}. Check the network, then try again."
-                ) from error
+                message = f"DNS could not be set up: {error.args[-1]}. Check the network, then try again."
+                raise GatewayError(Code.DNS_FAILED, message, detail=error.args[-1]) from error
             self._expires = time.monotonic() + _CHANNEL_SECONDS
         return self._channel

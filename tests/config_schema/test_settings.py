@@ -218,6 +218,13 @@ def test_a_wider_default_is_warned_of(unstarted, default, agent, warned):
     assert (checked.returncode, "default is wider than agents.a" in checked.stdout) == (0, warned)
 
 
+def test_a_refused_change_lists_its_faults_as_data(gateway):
+    with gateway.connect(gateway.profile / "admin.sock") as admin:
+        error = admin.call(op="box_set", args={"values": {"budget.perHour": "many"}})["error"]
+    assert error["faults"] == [{"key": "budget.perHour", "problem": "should be a whole number"}]
+    assert "budget.perHour: should be a whole number in digits, without quotes" in error["message"]
+
+
 def test_check_compares_with_the_running_daemon(gateway, tmp_path):
     (other := tmp_path / "other.json").write_text("{}")
     assert "Warning" not in gateway.cli("config", "check").stdout

@@ -123,7 +123,7 @@ export function chips({
       const named = new Set(added.map(nameOf)); // Typed again with the other sign, a domain changes sides.
       store(write([...read().filter((entry) => !named.has(nameOf(entry))), ...added]));
     } catch (error) {
-      fill(fault, error.message.replace(/^Nothing was changed, because \S+ /, ""));
+      fill(fault, error.faults?.map(({ problem }) => `${problem}.`).join(" ") || error.message);
       element.closest("details")?.setAttribute("open", "");
       input.focus();
       return false;

@@ -42,13 +42,14 @@ def _trust_fault(network: Network) -> str | None:
 
 
 async def _dns_fault(network: Network, host: str) -> str | None:
+    advice = "Check the network, or set network.nameservers."
     try:
         async with asyncio.timeout(_DNS_SECONDS):
             answers = await Resolver(network.nameservers).lookup(host)
     except TimeoutError:
-        return f"No answer for {host} in {_DNS_SECONDS} s. Check the network, or set network.nameservers."
+        return f"No answer for {host} in {_DNS_SECONDS} s. {advice}"
     except GatewayError as error:
-        return f"{error.message.rpartition('. ')[0]}. Check the network, or set network.nameservers."
+        return f"{host} could not be resolved: {error.details['detail']}. {advice}"
     if refused := [address for address in answers if not Guard.of(network).allows(address)]:
         return (
             f"{host} resolves to {refused[0]}, which is not public. If a VPN or proxy hands out such addresses, "
