@@ -10,7 +10,7 @@ FUZZ_SECONDS ?= 600
 FUZZ := $(addprefix fuzz-,framing arguments urls providers pages)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: run test lint check install clean model bench bench-extract bench-links bench-manuals bench-scaling fuzz $(FUZZ)
+.PHONY: run test lint check install clean model bench bench-cases bench-extract bench-links bench-manuals bench-scaling fuzz $(FUZZ)
 
 run: $(READY)
 	@exec $(BIN)/webward serve
@@ -45,6 +45,9 @@ bench-extract: $(TORCH)
 bench: $(DEV) $(PEER)
 	$(BIN)/python -m compileall -q gateway config_schema
 	PYTHONPATH=tests $(BIN)/python -m bench.speed "$(WCXB)" $(PEER) $(if $(ONLY),--only $(ONLY))
+
+bench-cases: $(DEV)
+	PYTHONPATH=tests $(BIN)/python -m bench.cases $(CASES) $(if $(ONLY),--only '$(ONLY)')
 
 bench-links: $(READY)
 	$(BIN)/python -m bench.links "$(WCXB)"

@@ -11,9 +11,6 @@ from rig import code, page
 from rig.pages import article, in_a_site, prose
 from rig.web import HTML
 
-CHALLENGE = """<title>Just a moment...</title><h1>site.test</h1><p>Checking your browser.</p>
-    <div id="challenge-running"></div><script src="/challenge.js"></script>"""
-
 
 def test_an_article_loses_its_menus_and_nothing_else(read):
     content = read(article())
@@ -157,25 +154,10 @@ def test_deep_nesting_loses_nothing(read):
         assert re.findall(r"w(\d+)", content) == [str(n) for n in range(1000)], opener
 
 
-@pytest.mark.parametrize(
-    ("html", "status", "error"),
-    [
-        ("", 200, "no_content"),
-        ('<div id="app"></div><script>boot()</script><noscript>Enable JS</noscript>', 200, "no_content"),
-        ('<div id="app">Loading…</div><script src="app.js"></script>', 200, "no_content"),
-        (CHALLENGE, 200, "bot_wall"),
-        (CHALLENGE, 403, "bot_wall"),
-        ("<h1>Forbidden</h1>", 403, "http_status"),
-    ],
-)
-def test_shells_and_walls_are_errors_and_are_not_cached(gateway, origin, html, status, error):
+@pytest.mark.parametrize(("html", "status", "error"), [("", 200, "no_content"), ("<h1>No</h1>", 403, "http_status")])
+def test_an_empty_or_refused_page_is_an_error_and_is_not_cached(gateway, origin, html, status, error):
     assert code(gateway.fetch(origin.serve("/", html, type=HTML, status=status))) == error
     assert gateway.fetch(origin.serve("/", "<p>Now</p>", type=HTML))["ok"]
-
-
-def test_an_article_about_walls_is_not_one(read):
-    assert "note 6" in read(article("<p>Verify you are human, it says.</p>", head="<title>Just a moment</title>"))
-    assert "router" in read("<p>If it says unusual traffic from your network, restart the router.</p>")
 
 
 def test_the_model_is_small():

@@ -24,10 +24,32 @@ HIDDEN = [
     '<img alt="SECRET words" src="a.png" style="display:none">',
     '<a href="/x" title="SECRET">link</a>',
     *(
+        f"<style>{sheet}</style><div class=box><p class=x>SECRET</p></div>"
+        for sheet in (
+            '.a::before { content: "{" } .x { display: none }',
+            ".a::before { content: '/*' } .x { display: none } .a::after { content: '*/' }",
+            '.a::before { content: "\\"}" } .x { display: none }',
+            ".a { background: url(/*.png) } .x { display: none }",
+            "@layer a, b; @layer a { .y { color: red } } @layer b { .x { display: none } }",
+            "@media print { .y { color: red } } @MEDIA /* all */ only screen { .x { opacity: 0 } }",
+            "@media print, screen and (min-width: 0) { .x { display: none } }",
+            "@layer { @supports (display: grid) { @media all { .x { font-size: 0 } } } }",
+            ".box { color: red; .x { display: none } }",
+            ".box { & > .x { visibility: hidden } margin: 0 }",
+            ".x { @media screen { display: none } }",
+            ".\\78 { d\\69splay: none }",
+            "".join(f".n{n} {{ color: red }}" for n in range(2000)) + ".x { display: none }",
+            "".join(f".n{n} {{ display: none }}" for n in range(290)) + ".x { display: none }",
+        )
+    ),
+    *(
         f'<p style="{style}">SECRET</p>'
         for style in (
             "DISPLAY : NONE !important",
             "color:red;display:/**/none",
+            "content:'/*';display:none;content:'*/'",
+            "d\\69splay:none",
+            "display:none!important;display:block",
             "visibility:hidden",
             "font-size:0",
             "font-size: 0.0em",
@@ -81,6 +103,15 @@ def test_characters_that_writing_needs_stay(read, text):
         '<p style="color:transparent;background-clip:text">SHOWN</p>',
         '<p class="hidden md:block">SHOWN</p>',
         '<button aria-controls="a">More</button><div id="a" hidden>SHOWN</div>',
+        '<p style="display:none;display:block">SHOWN</p>',
+        "<p style=\"content:';display:none;'\">SHOWN</p>",
+        "<style>/* .a { display: none } */ .b::after { content: '} .a { display: none }' }</style><p class=a>SHOWN</p>",
+        "<style>@media screen and (max-width: 600px) { .a { display: none } }</style><p class=a>SHOWN</p>",
+        "<style>.a { display: none } @media (min-width: 600px) { .a { display: block } }</style><p class=a>SHOWN</p>",
+        "<style>@supports not (display: grid) { .a { display: none } }</style><p class=a>SHOWN</p>",
+        "<style>.a { @media print { display: none } .b { display: none } }</style><p class=a>SHOWN</p>",
+        "<style>.a { display: none; display: flex }</style><p class=a>SHOWN</p>",
+        "<style media=print>.a { display: none }</style><p class=a>SHOWN</p>",
         "<style>@media print { .a { display: none } }</style><p class=a>SHOWN</p>",
     ],
 )

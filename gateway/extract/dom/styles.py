@@ -1,17 +1,19 @@
-"""Which styles hide an element or its text. Only the page's own small style sheets are read."""
+"""Which styles hide an element or its text. Only the page's own style sheets are read."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
+from itertools import islice
 
 from turbohtml import Document, Element
 from turbohtml.cssom import computed_style
 
+from gateway.extract.dom import css
 from gateway.extract.dom.elements import holding
 
-_MOST_RULES = 64  # Each costs a pass over the page.
+_MOST_RULES = 256  # Each costs a pass over the page.
 _MOST_IN_CASCADE = 512
-_SMALL_SHEET_CHARS = 20_000  # A larger sheet is a framework's, whose rules depend on classes that scripts set.
+_FRAMEWORK_RULES = 300
+_FRAMEWORK_HIDING = 10
 
 _START = r";\s*+"  # Styles are given a leading semicolon, since a pattern that starts with a literal is far faster.
 _ZERO = r"(?:0*\.)?0+[a-z%]*"
@@ -42,51 +44,114 @@ _MAY_HIDE = re.compile(
 _REVEALS = re.compile(r"display|visibility|opacity")
 _CASCADES = re.compile(rf"{_START}(?:display|font|color)")
 
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_SUSPECT = re.compile(
+    r":(?:(?<=display:)\s*+none|(?<=visibility:)\s*+[hc]|(?<=opacity:)\s*+(?:0?\.0|0(?!\.))|(?<=clip:)|(?<=clip-path:)"
+    r"|(?:(?<=size:)|(?<=font:)|(?<=height:)|(?<=width:))\s*+(?:0?\.0|0(?!\.)|0?\.\d+p|1p|\d%)"
+    r"|(?<=[^-]color:)\s*+(?:transp|rgba|#\w{3}0\b|#\w{6}00)|\s*+(?:-\d{3}|scale\(0|translate[xy]?\(-9|/\*)|(?<=[\s/]:))",
+    re.IGNORECASE,
+)
+_CLEAN_RULE = re.compile(r"""\s*+(?:@[^{}]*+\{)?([^{}"'\\/&;@]*+)\{([^{}"'\\]*+)""")
+_UNDISPLAYS = re.compile(r"display:\s*none")
+_NEEDS_PARSING = re.compile(r"""/\*|["'\\]""")
 _PLAIN_SELECTOR = re.compile(r"(?:[a-z][a-z0-9]*)?(?:[.#][\w-]+)+(?:[ >]+[a-z0-9]*(?:[.#][\w-]+)*){0,2}")
 _NAME = re.compile(r"[.#][\w-]+")
 
 
 class Styles:
+    """The rules of a page's own style sheets."""
+
     def __init__(self, page: Document) -> None:
-        sheets = [sheet.text for sheet in page.select("style:not(noscript style, [media*=print], [media*=width])")]
-        rules = list(_rules(_COMMENT.sub("", "\n".join(each for each in sheets if len(each) <= _SMALL_SHEET_CHARS))))
         self._page, self._is_installed = page, False
-        self._cascade = [(each, style) for each, style, conditional in rules if not conditional]
+        elements = page.select("style:not(noscript style)")
+        sheets = [(text, each.attr("media")) for each in elements if not _is_framework(text := each.text)]
+        self._sheets = [text for text, media in sheets if css.applies_always(media)]
+        self._rules = cache(css.rules)
         concealing = [
             (selector, style)
-            for selectors, style in self._cascade
+            for sheet in filter(self._may_hide, self._sheets)
+            for selectors, style in self._rules(sheet)
             if conceals(style)
             for selector in filter(_PLAIN_SELECTOR.fullmatch, map(str.strip, selectors.split(",")))
         ]
-        # What another rule can reveal, on a hover or at some width, is not hidden for good.
-        revealing = (each for each, style, _ in rules if concealing and _REVEALS.search(style) and not conceals(style))
-        shown = {name for selectors in revealing for each in selectors.split(",") for name in _subject(each)}
+        concealing = [rule for rule in concealing if self._is_used(rule[0])]
+        shown = _revealed([text for text, _ in sheets], {name for each, _ in concealing for name in _subject(each)})
         self.concealing = [rule for rule in concealing if shown.isdisjoint(_subject(rule[0])[-1:])][:_MOST_RULES]
         """The selector and style of each rule that hides an element or its text at every width."""
+
+    def _may_hide(self, sheet: str) -> bool:
+        """A quick look that spares most sheets from being parsed. Whatever is not plainly harmless may hide."""
+        end = 0
+        for suspect in _SUSPECT.finditer(sheet):
+            if suspect.start() >= end:
+                start = sheet.rfind("}", 0, suspect.start()) + 1
+                end = sheet.find("}", suspect.start()) % (len(sheet) + 1)
+                if not (rule := _CLEAN_RULE.fullmatch(sheet, start, end)) or "/*" in rule[2]:
+                    return True
+                selectors = filter(_PLAIN_SELECTOR.fullmatch, map(str.strip, rule[1].split(",")))
+                if conceals(f";{rule[2].lower()}") and any(map(self._is_used, selectors)):
+                    return True
+        return css.has_escapes(sheet)
+
+    def _is_used(self, selector: str) -> bool:
+        return self._names.issuperset(_NAME.findall(selector))
+
+    @cached_property
+    def _names(self) -> set[str]:
+        """The classes and ids that the page uses, written as in a selector."""
+        classes, ids = (
+            " ".join(set(map(str, self._page.xpath_iter(f"//@{name}")))).split() for name in ("class", "id")
+        )
+        return {f".{name}" for name in set(classes)} | {f"#{name}" for name in ids}
 
     def is_displayed(self, element: Element) -> bool:
         self._install()
         return computed_style(element)["display"] != "none"
 
     def has_ink(self, element: Element) -> bool:
-        """Size and colour are inherited, but an element can set its own: layouts use a zero size to close gaps."""
+        """Whether its text shows. A layout may set a zero size to close gaps, and a real one on what is inside."""
         self._install()
         style = computed_style(element)
         return not hides_text(f";font-size:{style['font-size']};color:{style['color']}".lower())
 
     def _install(self) -> None:
-        """Leave the library's cascade few rules to try on each element. Most pages never need it."""
+        """Replaces the page's sheets with only the rules that matter, since the cascade tries each on every element."""
         if not self._is_installed and (head := self._page.select_one("head")):
-            wanted = [f"{selectors}{{{style}}}" for selectors, style in self._cascade if _CASCADES.search(style)]
+            wanted = [
+                f"{selectors}{{{style}}}"
+                for sheet in self._sheets
+                for selectors, style in self._rules(sheet)
+                if _CASCADES.search(style) and ("," in selectors or self._names.issuperset(_subject(selectors)[:1]))
+            ]
             plain = [rule for rule in wanted if ":has(" not in rule and len(rule) < 1000]
+            plain.sort(key=lambda rule: len(plain) > _MOST_IN_CASCADE and "display" not in rule)
             head.remove("style").append(holding("style", "".join(plain[:_MOST_IN_CASCADE])))
             self._is_installed = True
 
 
+def _is_framework(sheet: str) -> bool:
+    """A framework's sheet is passed over: it is slow to read, and hides menus only until a script sets a class."""
+    return sheet.count("{") > _FRAMEWORK_RULES and any(islice(_UNDISPLAYS.finditer(sheet), _FRAMEWORK_HIDING, None))
+
+
+def _revealed(sheets: list[str], names: set[str]) -> set[str]:
+    """Those of the classes and ids that some rule shows, on a hover or at some width."""
+    if not names:
+        return set()
+    return {
+        name
+        for sheet in sheets
+        if len(names) > _MOST_RULES or any(name in sheet for name in names)
+        for selectors, style in css.rules(sheet, conditional=True)
+        if _REVEALS.search(style) and not names.isdisjoint(_NAME.findall(selectors)) and not conceals(style)
+        for selector in selectors.split(",")
+        for name in _subject(selector)
+    }
+
+
 def inline_style(element: Element) -> str:
-    style = element.attr("style") or ""
-    return ";" + (_COMMENT.sub("", style) if "/*" in style else style).lower()
+    style = (element.attr("style") or "").lower()
+    is_plain = not _NEEDS_PARSING.search(style) and style.count("display") < 2
+    return f";{style}" if is_plain else css.declarations(style)
 
 
 def conceals(style: str) -> bool:
@@ -110,16 +175,6 @@ def only_undisplays(style: str) -> bool:
 @lru_cache(maxsize=1024)
 def hides_text(style: str) -> bool:
     return bool(_TINY.search(style) or (_NO_INK.search(style) and not _PAINTED.search(style)))
-
-
-def _rules(css: str) -> Iterator[tuple[str, str, bool]]:
-    """Each rule's selectors and style, and whether it is inside an at-rule."""
-    depth = 0
-    for chunk in css.split("}"):
-        *heads, declarations = chunk.split("{")
-        depth = max(depth + len(heads) - 1, 0)
-        if heads:
-            yield heads[-1].rpartition(";")[2], f";{declarations.strip().lower()}", depth > 0
 
 
 def _subject(selector: str) -> list[str]:

@@ -1,7 +1,6 @@
 """An HTML page as Markdown: parse it once, reduce it to what is visible, choose the content, and write that."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 
 import turbohtml
@@ -15,9 +14,11 @@ from gateway.extract.dom.characters import seen
 from gateway.extract.facts import read_facts
 from gateway.extract.job import MAX_TEXT_CHARS, Job, Reading
 from gateway.extract.render import render
+from gateway.extract.stubs.redirects import find_redirect
+from gateway.extract.stubs.shells import content_blocks
+from gateway.extract.stubs.walls import WallSigns
 
 _CHOOSER = Chooser()
-_STUB_CHARS = 1000
 _SELF_CLOSED = re.compile(r"<((script|style|title|textarea|iframe)\b[^<>]*)/>")  # In HTML they would never end.
 
 
@@ -33,16 +34,15 @@ def read_html(job: Job, body: bytes, chooser: Chooser = _CHOOSER) -> Reading:
     html = decode(job, body)
     page = parse(_SELF_CLOSED.sub(r"<\1></\2>", html) if "xhtml" in job.content_type.lower() else html)
     base = page.base_url(job.url)
-    refresh, facts = None, read_facts(page)
-    with suppress(ValueError):  # A browser too stays on the page if the target is no URL.
-        refresh = page.meta_refresh(base)
+    facts = read_facts(page)
+    wall, redirect = WallSigns.of(page, facts), find_redirect(page, job.url, base)
     tree = BlockTree(visible_body(page))
-    visible = " ".join(block.text for block in tree.blocks)
-    if facts.is_wall(visible):
+    if wall.confirmed_by(tree):
         raise bot_wall()
-    if refresh and refresh[0] <= 1 and len(visible) < _STUB_CHARS and refresh[1].partition("#")[0] != job.url:
-        return Reading(refresh=refresh[1])
-    if not visible or facts.is_shell(visible):
+    content = content_blocks(tree, has_scripts=facts.has_scripts)
+    if redirect and redirect.is_all_of(content):
+        return Reading(refresh=redirect.url)
+    if not content:
         return Reading()
 
     title = facts.title or next((block.text for block in tree.blocks if block.is_heading), "")

@@ -1,0 +1,64 @@
+"""Tells a bot wall from a page that only sounds like one."""
+
+import re
+from dataclasses import dataclass
+
+from turbohtml import Document
+
+from gateway.extract.choose.blocks import BlockTree
+from gateway.extract.facts import Facts
+
+_MOST_CHARS = 1000  # An article about walls uses the same words, but at length.
+_NOTICE_CHARS = 400
+_BARE_CHARS = 200
+_MOST_LINKS = 30
+
+_TITLE = re.compile(
+    r"(?:just a moment|attention required|pardon our interruption|are you a (?:human|robot)|robot (?:check|or human)"
+    r"|checking your browser(?: before accessing \S+)?|(?:human|bot) verification|making sure you.re not a bot"
+    r"|ddos-guard|client challenge|vercel security checkpoint|access to this page has been denied"
+    r"|verif(?:y|ying) (?:that )?you are (?:a )?human)\W*",
+    re.IGNORECASE,
+)
+_TITLE_SEPARATOR = re.compile(r" [-|·\N{EN DASH}\N{EM DASH}] ")
+_DEMAND = re.compile(
+    r"(?:verify(?:ing)?|confirm|prove|make sure) (?:that )?you(?: are|.re) (?:a human|human|not a (?:ro)?bot)"
+    r"|checking (?:your browser|if the site connection is secure)|enable javascript and cookies to continue"
+    r"|unusual traffic from your|complete the (?:security check|captcha)|incapsula incident id",
+    re.IGNORECASE,
+)
+_TOPIC = re.compile(r"browser|javascript|captcha|\b(?:ro)?bots?\b|ray id|you have been blocked|automat", re.IGNORECASE)
+_CHALLENGE = (
+    "#challenge-form, #challenge-running, #challenge-error-text, #cf-challenge-running, .cf-browser-verification, "
+    "#px-captcha, #anubis_challenge, #sec-if-cpt-container, script[src*='captcha-delivery.com'], "
+    "iframe[src*='captcha-delivery.com'], iframe[src*=_Incapsula_Resource], script[src*='/orchestrate/chl_page']"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class WallSigns:
+    """What the markup shows of a wall, noted before its scripts and frames are removed."""
+
+    title: str
+    has_challenge: bool
+    is_interactive: bool
+
+    @classmethod
+    def of(cls, page: Document, facts: Facts) -> "WallSigns":
+        has_challenge = len(page.select("a")) < _MOST_LINKS and page.select_one(_CHALLENGE) is not None
+        return cls(facts.title[:_NOTICE_CHARS], has_challenge, facts.has_scripts or bool(page.select("form, iframe")))
+
+    def confirmed_by(self, tree: BlockTree) -> bool:
+        """Whether the visible text, with these signs, makes the page a wall."""
+        if sum(len(block.text) for block in tree.blocks) > _MOST_CHARS:
+            return False
+        if self.has_challenge:
+            return True
+        text = " ".join(block.text for block in tree.blocks)
+        demands = _DEMAND.search(text) is not None
+        is_article = tree.body.select_one("article p, nav a") is not None  # A wall is served in place of the site.
+        # A headline may begin like a wall's title, but then it goes on.
+        if any(map(_TITLE.fullmatch, _TITLE_SEPARATOR.split(self.title))):
+            return demands or (not is_article and (len(text) < _BARE_CHARS or _TOPIC.search(text) is not None))
+        is_notice = len(text) < _NOTICE_CHARS and self.is_interactive
+        return demands and not is_article and (is_notice or _TITLE.match(self.title) is not None)
