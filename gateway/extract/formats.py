@@ -64,12 +64,22 @@ FORMATS = (
     Format("pdf:read_pdf", r"application/(x-)?pdf", "pdf", rb"(\xef\xbb\xbf)?\s*%PDF-\d"),
     HTML,
     Format("markdown:read_markdown", r"text/(x-)?markdown", "md markdown mdx"),
+    Format("json:read_json", r".*[/+](x-)?json", "json"),
 )
 """Where several formats fit, the first wins. Text that fits none is TEXT."""
 
 
 def identify(job: Job, head: bytes) -> Format:
     """Raises unsupported_type for what cannot be read."""
+    found = _best_fit(job, head)
+    if found.is_binary and job.output == "raw":
+        raise GatewayError(
+            Code.UNSUPPORTED_TYPE, "The URL holds a binary file, which has no raw text. Fetch it without `format`."
+        )
+    return found
+
+
+def _best_fit(job: Job, head: bytes) -> Format:
     if signed := next((each for each in FORMATS if each.starts(head)), None):
         return signed
     text = decode_text(job, head)

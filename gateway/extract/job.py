@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from gateway.common.text import one_line
 from gateway.common.wire import Json
 
-MAX_TEXT_CHARS = 1_000_000
+MAX_TEXT_CHARS = 5_000_000
 MAX_ANCHORS = 50_000
 """The most headings, and the most anchors, that are kept of one page."""
 MAX_HEADING_CHARS = 100

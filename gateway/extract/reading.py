@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
-from gateway.common.text import one_line
+from gateway.common.text import clean, one_line
 from gateway.common.wire import Code, GatewayError
+from gateway.extract import links
+from gateway.extract.decoding import decode_text
 from gateway.extract.dom.characters import seen
-from gateway.extract.formats import HEAD_BYTES, Reader, identify
+from gateway.extract.formats import HEAD_BYTES, HTML, Format, Reader, identify
 from gateway.extract.job import MAX_TEXT_CHARS, Job, Reading
+from gateway.extract.readers import html
 
 MAX_TITLE_CHARS = 200
 
@@ -15,7 +18,7 @@ def read(job: Job, body: bytes, reader: Reader | None = None) -> Reading:
     """`reader` replaces the one in the table of formats."""
     if not body.strip():
         raise GatewayError(Code.NO_CONTENT, "The server sent an empty page. Check the URL, or use another source.")
-    reading = (reader or identify(job, body[:HEAD_BYTES]).load_reader())(job, body)
+    reading = reader(job, body) if reader else _OUTPUTS[job.output](identify(job, body[:HEAD_BYTES]), job, body)
     if reading.refresh:
         return reading
     if not reading.content.strip():
@@ -24,10 +27,48 @@ def read(job: Job, body: bytes, reader: Reader | None = None) -> Reading:
             "The page has no readable text. It may be built by JavaScript, which webward does not run. "
             "Use another source.",
         )
-    if len(reading.content) > MAX_TEXT_CHARS:
-        raise GatewayError(
-            Code.TOO_LARGE,
-            f"The page's text is {len(reading.content):,} characters, over the limit of {MAX_TEXT_CHARS:,}. "
-            "Look for a smaller page or a single section.",
-        )
-    return replace(reading, title=one_line(seen(reading.title), MAX_TITLE_CHARS))
+    return _bounded(reading)
+
+
+def _text(kind: Format, job: Job, body: bytes) -> Reading:
+    return kind.load_reader()(job, body)
+
+
+def _raw(kind: Format, job: Job, body: bytes) -> Reading:
+    return Reading(content=clean((html.decode if kind is HTML else decode_text)(job, body)))
+
+
+def _links(kind: Format, job: Job, body: bytes) -> Reading:
+    # The page is read as usual first, which gives its title and recognises a redirect stub or a bot wall.
+    reading = _text(kind, replace(job, extractor="full"), body)
+    if reading.refresh:
+        return reading
+    if kind is HTML:
+        found = links.in_html(job, body)
+    elif kind.is_binary or reading.markdown or "md" in kind.suffixes.split():
+        found = links.in_markdown((reading.markdown or reading).content, job.url)
+    else:
+        found = links.in_text(reading.content, job.url)
+    about = reading.markdown or reading
+    return Reading(about.title, links.list_links(found, job.url), about.date)
+
+
+_OUTPUTS = {"text": _text, "raw": _raw, "links": _links}
+
+
+def _bounded(reading: Reading) -> Reading:
+    reading = replace(
+        reading,
+        title=one_line(seen(reading.title), MAX_TITLE_CHARS),
+        markdown=reading.markdown and _bounded(reading.markdown),
+    )
+    if len(reading.content) <= MAX_TEXT_CHARS:
+        return reading
+    return replace(
+        reading,
+        content=reading.content[:MAX_TEXT_CHARS],
+        headings=[heading for heading in reading.headings if heading[0] < MAX_TEXT_CHARS],
+        anchors={name: offset for name, offset in reading.anchors.items() if offset < MAX_TEXT_CHARS},
+        sections=[(start, min(end, MAX_TEXT_CHARS)) for start, end in reading.sections if start < MAX_TEXT_CHARS],
+        is_truncated=True,
+    )

@@ -109,11 +109,6 @@ def test_the_body_limit_is_exact(gateway, origin, size, expected):
     assert code(gateway.fetch(origin.serve("/", b"<p>Text</p>".ljust(size), type=HTML))) == expected
 
 
-@pytest.mark.parametrize(("size", "expected"), [(1_000_000, "ok"), (1_000_001, "too_large")])
-def test_the_text_limit_is_exact(gateway, origin, size, expected):
-    assert code(gateway.fetch(origin.serve("/", "é" * size))) == expected
-
-
 @pytest.mark.parametrize(
     "reply",
     [

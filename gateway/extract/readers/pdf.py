@@ -41,11 +41,7 @@ def _read(document: pypdfium2.PdfDocument) -> Reading:
         pages.append(f"[Page {index + 1} of {count}{'' if text else ': no text'}]\n\n{text}".rstrip())
         starts.append(length)
         if (length := length + len(pages[-1]) + 2) > MAX_TEXT_CHARS + 2:
-            raise GatewayError(
-                Code.TOO_LARGE,
-                f"The PDF's text passes the limit of {MAX_TEXT_CHARS:,} characters on page {index + 1} of {count}. "
-                "Look for a single chapter or an HTML version.",
-            )
+            break
     if not has_text:
         raise GatewayError(
             Code.NO_CONTENT,
