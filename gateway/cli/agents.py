@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from gateway.cli.common import Exit, ask_admin, exit_for, fail, json_option, located, note, show, show_json
+from gateway.clients.tokens import new_token, read_token, token_file, token_hash, write_token
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.system.paths import Paths
 
@@ -87,7 +88,13 @@ def add(paths: Paths, name: str, **options: Any) -> None:
     \b
       webward agent add docs --domains +docs.python.org --per-hour 100 --token
     """
-    _save(paths, "agent_add", name, None, **options)
+    try:
+        _save(paths, "agent_add", name, None, **options)
+    except GatewayError as error:
+        # `webward setup` creates a bare agent, and a script may go on to give it its first rules with `agent add`.
+        if not (error.details.get("unedited") and read_token(token_file(paths, name))):
+            raise
+        _save(paths, "agent_set", name, None, **options)
 
 
 @agent.command("set", epilog=_NONE)
@@ -119,6 +126,7 @@ def list_agents(paths: Paths, as_json: bool) -> None:
 def remove(paths: Paths, name: str) -> None:
     """Remove an agent."""
     data = ask_admin(paths, "agent_remove", name=name)
+    token_file(paths, name).unlink(missing_ok=True)
     show(f"Removed {name}. Calls in that name now get these rules:")
     _show_agents([data["agent"]], data)
 
@@ -159,14 +167,11 @@ def _save(
     as_json: bool,
     **options: Any,
 ) -> None:
-    import hashlib
-    import secrets
-
     given = ((setting, read, options[_variable(setting)]) for _, setting, read, _ in _OPTIONS)
     values = {setting: read(value) for setting, read, value in given if value not in (None, ())}
-    issued = f"ww_{secrets.token_urlsafe(32)}" if token else None  # Made here, so that only its hash is sent.
+    issued = new_token() if token else None  # Made here, so that only its hash is sent.
     if issued:
-        values["tokenSha256"] = hashlib.sha256(issued.encode()).hexdigest()
+        values["tokenSha256"] = token_hash(issued)
     if unset == [] and not values:
         raise click.UsageError("Nothing to change. Give at least one option.")
     save = partial(ask_admin, paths, op, name=name, values=values, unset=unset)
@@ -178,6 +183,8 @@ def _save(
         _confirm(error.details["warning"])
         data = save(confirm=True)
         data["warnings"] = [text for text in data["warnings"] if text != error.details["warning"]]
+    if issued and read_token(file := token_file(paths, name)):
+        write_token(file, issued)  # `webward setup` saved the old one for a host, which should keep working.
     if as_json:
         show_json(data | {"token": issued})
         return

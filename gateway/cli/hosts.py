@@ -7,7 +7,9 @@ from pathlib import Path
 import click
 
 from gateway.cli.common import ask_admin, located, note, show, write
+from gateway.cli.registration import register, register_hash
 from gateway.clients import hosts
+from gateway.clients.tokens import read_token, token_file
 from gateway.common.wire import PREFIX, Code, GatewayError
 from gateway.system.paths import Paths
 
@@ -24,7 +26,7 @@ _prefix_option = click.option(
 
 
 @click.command()
-@click.option("--agent", metavar="NAME", help="Whose rules apply. Its token comes from WEBWARD_TOKEN.")
+@click.option("--agent", metavar="NAME", help="Whose rules apply. Its token is WEBWARD_TOKEN, or the one from setup.")
 @_prefix_option
 @located
 def mcp(paths: Paths, agent: str | None, prefix: str) -> None:
@@ -34,7 +36,8 @@ def mcp(paths: Paths, agent: str | None, prefix: str) -> None:
     from gateway.clients.bridge import serve
     from gateway.clients.client import AsyncClient
 
-    client = AsyncClient(agent, prefix=prefix)
+    token = os.environ.get("WEBWARD_TOKEN") or (agent and read_token(token_file(paths, agent)))
+    client = AsyncClient(agent, token=token, prefix=prefix)
     client.link.paths = paths
     if sys.stdin.isatty():
         note("Waiting for an MCP host on stdin. To add this to a host, run: webward setup --help")
@@ -48,9 +51,22 @@ def mcp(paths: Paths, agent: str | None, prefix: str) -> None:
 @_prefix_option
 @click.option("--extension", is_flag=True, help="For pi: print the extension itself.")
 @click.option("--import/--no-import", "imports", default=None, help="For pi: take pi-web-access's settings, unasked.")
+@click.option("--new-token", is_flag=True, help="Issue a new token, even if the agent has one.")
+@click.option("--print-only", is_flag=True, help="Create no agent and no token.")
+@click.option("--token-sha256", metavar="HASH", help="For root: only create the agent, with a token that a user made.")
 @located
-def setup(paths: Paths, host: str, agent: str | None, prefix: str, extension: bool, imports: bool | None) -> None:
-    """Print what adds webward to an agent host, and what turns off that host's own web tools.
+def setup(
+    paths: Paths,
+    host: str,
+    agent: str | None,
+    prefix: str,
+    extension: bool,
+    imports: bool | None,
+    new_token: bool,
+    print_only: bool,
+    token_sha256: str | None,
+) -> None:
+    """Create an agent and token for a host, and print what adds webward to it and turns off its own web tools.
 
     \b
       webward setup claude-code
@@ -66,17 +82,29 @@ def setup(paths: Paths, host: str, agent: str | None, prefix: str, extension: bo
         raise click.UsageError("--extension and --import are for pi alone.")
     if host == "pi" and prefix:
         raise click.UsageError("Pi's extension keeps the names of pi-web-access. Leave out --prefix.")
+    if print_only and (new_token or token_sha256):
+        raise click.UsageError("--print-only creates no token. Leave out one of the options.")
+    if token_sha256:
+        show(register_hash(paths, host, agent, token_sha256, replace_token=new_token))
+        return
+    if print_only:
+        outcome = []
+    elif host == "pi" and not (extension or new_token) and hosts.has_pi_extension_without_token():
+        outcome = ["The installed extension cannot send a token, so the agent is set up by the first command above."]
+    else:
+        outcome = register(paths, host, agent, replace_token=new_token)
     if extension:
-        return write(hosts.pi_extension(paths, agent))
+        write(hosts.pi_extension(paths, agent))
+        for line in outcome:
+            note(line)
+        return
     bridge = hosts.command(paths, "mcp", "--agent", agent, *(["--prefix", prefix] if prefix else []))
-    for what, text in hosts.pi_steps(paths, agent) if host == "pi" else hosts.MCP_HOSTS[host](bridge):
+    steps = hosts.pi_steps(paths, agent, print_only=print_only) if host == "pi" else hosts.MCP_HOSTS[host](bridge)
+    for what, text in steps:
         show(what, "", *(f"    {line}" for line in text.split("\n")), "")
-    show(f"Then restart {host}. Its calls are named {agent}. To give them rules: webward agent add {agent} --help")
-    place = "Pi's environment" if host == "pi" else "the environment of the host's entry for webward"
-    show(f"If you give that agent a token, set WEBWARD_TOKEN to it in {place}.")
+    show(f"Then restart {host}. Its calls are named {agent}.", *outcome)
     if host == "pi" and imports is not False:
         _offer_import(paths, hosts.pi_folder() / "pi-web-access/settings.json", is_wanted=bool(imports))
-    return None
 
 
 def _offer_import(paths: Paths, source: Path, *, is_wanted: bool) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gateway.clients.launch import own_command
+from gateway.clients.tokens import token_file
 from gateway.system.paths import XDG_DEFAULTS, Paths, typed_path, xdg
 
 Step = tuple[str, str]
@@ -87,8 +88,14 @@ def pi_folder() -> Path:
     return (typed_path(os.environ.get("PI_CODING_AGENT_DIR")) or Path.home() / ".pi/agent").absolute() / "extensions"
 
 
-def pi_steps(paths: Paths, agent: str) -> list[Step]:
-    write = shlex.join(command(paths, "setup", "pi", "--extension", "--agent", agent))
+def has_pi_extension_without_token() -> bool:
+    """Whether the installed extension is one that does not read a saved token."""
+    file = pi_folder() / "webward.ts"
+    return os.access(file, os.R_OK) and b"tokenFile" not in file.read_bytes()
+
+
+def pi_steps(paths: Paths, agent: str, *, print_only: bool) -> list[Step]:
+    write = shlex.join(command(paths, "setup", "pi", "--extension", "--agent", agent, *["--print-only"] * print_only))
     folder, file = (shlex.quote(str(each)) for each in (pi_folder(), pi_folder() / "webward.ts"))
     return [
         ("Add webward's extension:", f"mkdir -p {folder} && {write} > {file}"),
@@ -102,4 +109,5 @@ def pi_steps(paths: Paths, agent: str) -> list[Step]:
 
 def pi_extension(paths: Paths, agent: str) -> str:
     setup = {"agent": agent, "socket": str(paths.socket), "start": command(paths, "start")}
+    setup["tokenFile"] = str(token_file(paths, agent))
     return Path(__file__).with_name("pi.ts").read_text(encoding="utf-8").replace("__SETUP__", json.dumps(setup))

@@ -1,12 +1,13 @@
 // webward's three tools for Pi. `webward setup pi` gives the command that writes this file.
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 
-const SETUP: { agent: string; socket: string; start: string[] } = __SETUP__;
+const SETUP: { agent: string; socket: string; start: string[]; tokenFile: string } = __SETUP__;
 const RESTART_MS = 45_000;
 const LISTING_MS = 15_000; // Pi waits for this before it starts.
 const MOST_DROPS = 3;
@@ -57,8 +58,14 @@ async function send(request: object, signal?: AbortSignal) {
   }
 }
 
+/** `webward setup` saves the token in a private file, so that this one can be shared. */
+function findToken() {
+  if (process.env.WEBWARD_TOKEN) return process.env.WEBWARD_TOKEN;
+  return existsSync(SETUP.tokenFile) ? readFileSync(SETUP.tokenFile, "utf8").trim() : undefined;
+}
+
 export default function (pi: ExtensionAPI) {
-  const identity = { agent: SETUP.agent, token: process.env.WEBWARD_TOKEN, run: randomUUID() as string };
+  const identity = { agent: SETUP.agent, token: findToken(), run: randomUUID() as string };
   let isRegistered = false;
   // One run lasts the session, so that links from an earlier prompt stay open. Each prompt's first call resets its budget.
   let reset: Promise<unknown> | undefined;

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import shlex
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -38,12 +39,20 @@ class Agent:
         return self.own.tools is None or tool in self.own.tools
 
     def check_tool(self, tool: str) -> None:
-        if not self.may_use(tool):
-            raise GatewayError(
-                Code.TOOL_DENIED,
-                f"The agent {self.name} may not use {tool}. The operator can add it to agents.{self.account}.tools.",
-                rule=f"agents.{self.account}.tools",
+        if self.may_use(tool):
+            return
+        rule = f"agents.{self.account}.tools"
+        if self.name == DEFAULT:
+            message = f"A call with no name is the agent default, which may not use {tool}. Name another agent."
+        elif self.name != self.account:
+            message = (
+                f"The agent {self.name} is not configured, so it has the rules of default, and may not use {tool}. "
+                "The operator can add it with webward setup if it is an agent host, or else with: "
+                f"webward agent add {shlex.quote(self.name)} --token"
             )
+        else:
+            message = f"The agent {self.name} may not use {tool}. The operator can add it to {rule}."
+        raise GatewayError(Code.TOOL_DENIED, message, rule=rule)
 
     def check_outgoing(self, text: str, noun: str) -> None:
         if not self.own.allow_credentials and (kind := self.credentials.kind_in(text)):
@@ -91,7 +100,8 @@ class Roster:
         """The agent behind a call on the shared socket."""
         agent = self.named(name)
         if token and name != agent.account:
-            raise _unauthorized(f"A token was sent for {name}, which is not a configured agent. Check the name.", name)
+            advice = "Check the name, or run webward setup again."
+            raise _unauthorized(f"A token was sent for {name}, which is not a configured agent. {advice}", name)
         expected = agent.own.token_sha256
         if token and name == DEFAULT and (sent := token_hash(token)) != expected and sent in self._token_owners:
             owner = self._token_owners[sent]

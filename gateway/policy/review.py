@@ -16,25 +16,26 @@ _WEB_TOOLS = ("web_search", "fetch_content")
 
 
 def warnings(settings: Settings, about: str | None = None) -> list[str]:
-    """All of them, or those that concern the agent `about`."""
+    """Every warning, or with `about` only those that concern that agent."""
     roster = Roster(settings)
     found: list[str] = []
     if about is None:
-        found += _dead_domains("fetchContent.domainPolicy", roster.box_domains)
+        found += _unreachable_domains("fetchContent.domainPolicy", roster.box_domains)
         found += _missing_key("webSearch", settings, settings.web_search)
     for agent in roster.agents.values():
         if about in (None, agent.name):
-            found += _dead_rules(settings, agent)
+            found += _unreachable_rules(settings, agent)
             found += _missing_key(f"agents.{agent.name}.webSearch", settings, agent.own.web_search)
-            found += _ill_equipped(agent)
+            found += _incomplete_rules(agent)
             found += filter(None, [leak_warning(agent)])
         if about in (None, agent.name, DEFAULT):
-            found += _posing(settings, agent, roster.agents[DEFAULT])
+            found += _wider_default(settings, agent, roster.agents[DEFAULT])
+            found += _missing_token(settings, agent, roster.agents[DEFAULT])
     return found
 
 
 def leak_warning(agent: Agent) -> str | None:
-    """How the private data that `agent` holds could leave, unless it has none or is held as tightly as can be."""
+    """How the private data that `agent` holds could leave, or None if it has none or is fully restricted."""
     if not (agent.own.sensitive_data and any(map(agent.may_use, _WEB_TOOLS))):
         return None
     opening = f"agents.{agent.name} holds sensitive data and has web tools. A page can tell it to put that data in"
@@ -57,7 +58,7 @@ def _missing_key(where: str, settings: Settings, search: WebSearch) -> Iterator[
             )
 
 
-def _ill_equipped(agent: Agent) -> Iterator[str]:
+def _incomplete_rules(agent: Agent) -> Iterator[str]:
     where, fetching = f"agents.{agent.name}", agent.own.fetch_content
     if fetching.start_urls and fetching.urls != "seen":
         yield f'{where}.fetchContent.startUrls restricts nothing by itself. Add "urls": "seen" beside it.'
@@ -68,7 +69,7 @@ def _ill_equipped(agent: Agent) -> Iterator[str]:
         yield f"{where}.tools lacks get_search_content, so it cannot read snippets or the rest of a cut page. Add it."
 
 
-def _dead_domains(where: str, domains: Domains) -> Iterator[str]:
+def _unreachable_domains(where: str, domains: Domains) -> Iterator[str]:
     for name in sorted(domains.include):
         if entry := covering(name, domains.exclude):
             yield f"{where}: {name} can never match, because {entry} is excluded and an exclusion wins."
@@ -78,9 +79,9 @@ def _dead_domains(where: str, domains: Domains) -> Iterator[str]:
             yield f"{where}: excluding {name} can never match, because it is outside every included domain."
 
 
-def _dead_rules(settings: Settings, agent: Agent) -> Iterator[str]:
+def _unreachable_rules(settings: Settings, agent: Agent) -> Iterator[str]:
     where, own = f"agents.{agent.name}", agent.own
-    yield from _dead_domains(f"{where}.domains", agent.domains)
+    yield from _unreachable_domains(f"{where}.domains", agent.domains)
     box_parents = _with_parents(agent.box_domains.include) if agent.domains.include else set()
     listed = {_local_url(entry).host for entry in own.fetch_content.local_hosts}
     for name in sorted(agent.domains.include):
@@ -108,28 +109,49 @@ def _dead_rules(settings: Settings, agent: Agent) -> Iterator[str]:
             yield f"{where}.budget.{name}: {mine} can never be reached, because the box's limit is {box}."
 
 
-def _posing(settings: Settings, agent: Agent, default: Agent) -> Iterator[str]:
+def _wider_default(settings: Settings, agent: Agent, default: Agent) -> Iterator[str]:
     """Any caller on the shared socket becomes `default` by leaving out its name, whether or not it has a token."""
-    tools = [tool for tool in _WEB_TOOLS if default.may_use(tool)]
-    if agent is default or agent.own.socket or default.own.token_sha256 or not tools:
+    if agent.own.socket or default.own.token_sha256:
         return
-    box, wide, own = settings.budget, default.own.budget, agent.own.budget
-    wider = {
-        "tools": not all(map(agent.may_use, tools)),
-        "domains": _allows_more(default.domains, agent.domains),
-        "URLs": "fetch_content" in tools and agent.only_urls is not None and default.only_urls is None,
-        "credentials": default.own.allow_credentials and not agent.own.allow_credentials,
-        "local hosts": "fetch_content" in tools
-        and not {*default.own.fetch_content.local_hosts} <= {*agent.own.fetch_content.local_hosts},
-        "budget": _is_higher(default.per_run, agent.per_run)
-        or _is_higher(wide.per_hour, own.per_hour, box.per_hour)
-        or ("web_search" in tools and _is_higher(wide.searches_per_day, own.searches_per_day, box.searches_per_day)),
-    }
-    if ways := [way for way, found in wider.items() if found]:
+    if ways := _ways_wider(settings, default, agent):
         yield (
             f"default is wider than agents.{agent.name} ({', '.join(ways)}), which can pose as it by leaving out its "
             "name. Give the agent only a socket of its own, or lock default: webward agent set default --tools none"
         )
+
+
+def _missing_token(settings: Settings, agent: Agent, default: Agent) -> Iterator[str]:
+    """Restricting `default` achieves nothing while a caller can get more by giving another agent's name."""
+    if agent.own.token_sha256:
+        return
+    is_locked = default.own.token_sha256 or not any(map(default.may_use, _WEB_TOOLS))
+    ways = ["tools"] * any(map(agent.may_use, _WEB_TOOLS)) if is_locked else _ways_wider(settings, agent, default)
+    if ways:
+        yield (
+            f"agents.{agent.name} has no token, so any caller can use its name to get more than default allows "
+            f"({', '.join(ways)}). Give it one with webward setup if it is an agent host, or else with: "
+            f"webward agent set {agent.name} --token"
+        )
+
+
+def _ways_wider(settings: Settings, first: Agent, second: Agent) -> list[str]:
+    """The kinds of rule in which `first` may do something that `second` may not."""
+    tools = [tool for tool in _WEB_TOOLS if first.may_use(tool)]
+    if not tools:
+        return []
+    box, one, other = settings.budget, first.own.budget, second.own.budget
+    wider = {
+        "tools": not all(map(second.may_use, tools)),
+        "domains": _allows_more(first.domains, second.domains),
+        "URLs": "fetch_content" in tools and second.only_urls is not None and first.only_urls is None,
+        "credentials": first.own.allow_credentials and not second.own.allow_credentials,
+        "local hosts": "fetch_content" in tools
+        and not {*first.own.fetch_content.local_hosts} <= {*second.own.fetch_content.local_hosts},
+        "budget": _is_higher(first.per_run, second.per_run)
+        or _is_higher(one.per_hour, other.per_hour, box.per_hour)
+        or ("web_search" in tools and _is_higher(one.searches_per_day, other.searches_per_day, box.searches_per_day)),
+    }
+    return [way for way, found in wider.items() if found]
 
 
 def _allows_more(wide: Domains, narrow: Domains) -> bool:

@@ -37,7 +37,7 @@ def findings(gateway, *words, **environment):
 )
 def test_a_host_gets_absolute_paths_and_its_own_name(host, command_in):
     profile = "/a b/it's $HOME"
-    printed = run(WEBWARD, "setup", host.upper(), "--profile", profile, env=clean_environment()).stdout
+    printed = run(WEBWARD, "setup", host.upper(), "--print-only", "--profile", profile, env=clean_environment()).stdout
     assert command_in(first_snippet(printed)) == [WEBWARD, "mcp", "--agent", host, "--profile", profile]
 
 

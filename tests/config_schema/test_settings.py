@@ -193,7 +193,7 @@ def test_tools_fail_closed_until_the_file_is_mended(gateway, origin, harm):
 )
 def test_dead_rules_are_warned_of(monkeypatch, agent, rest, warning):
     monkeypatch.delenv("BRAVE_API_KEY", raising=False)
-    found = warnings(parse({"agents": {"default": {"tools": []}, "a": agent}, **rest}))
+    found = warnings(parse({"agents": {"default": {"tools": []}, "a": agent | {"tokenSha256": "ab" * 32}}, **rest}))
     assert [warning in each for each in found] == [True] * bool(warning)
 
 

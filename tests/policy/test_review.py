@@ -1,4 +1,4 @@
-"""The review of settings never fails, whatever valid settings it is given."""
+"""The warnings about valid settings."""
 
 import json
 
@@ -73,3 +73,25 @@ def test_an_address_can_stand_in_an_agents_domains(gateway, address):
     assert (added.returncode, "local name" in added.stderr) == (0, False)
     assert f"+{address}" in gateway.admin("agent_list")["agents"][1]["domains"]
     assert gateway.cli("config", "check").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("default", "agent", "ways"),
+    [
+        ({"tools": []}, {}, "tools"),
+        ({"tools": []}, {"socket": True}, "tools"),
+        ({"tokenSha256": "ab" * 32}, {"domains": ["+a.example"]}, "tools"),
+        ({"domains": ["+a.example"], "budget": {"perHour": 5}}, {}, "domains, budget"),
+        ({"fetchContent": {"urls": "seen"}}, {}, "URLs"),
+        ({}, {"allowCredentials": True, "fetchContent": {"localHosts": ["localhost:1"]}}, "credentials, local hosts"),
+        ({"tools": []}, {"tokenSha256": "ab" * 32}, None),
+        ({"tools": []}, {"tools": []}, None),
+        ({}, {"domains": ["+a.example"]}, None),
+        ({}, {}, None),
+    ],
+)
+def test_an_agent_that_anyone_can_name_is_warned_of_if_it_has_more_than_default(default, agent, ways):
+    settings = parse(json.dumps({"agents": {"default": default, "a": agent}}).encode())
+    for about in (None, "a", "default"):
+        found = [text for text in warnings(settings, about) if "has no token" in text]
+        assert [f"default allows ({ways})" in text for text in found] == [True] * bool(ways)

@@ -10,6 +10,7 @@ from config_schema.values import AgentName
 from gateway.common.text import MASK
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.daemon.admin.context import AdminContext, Plan
+from gateway.daemon.admin.registration import has_only_inherited_rules
 from gateway.daemon.admin.revisions import check_revision, flattened, revision_of
 from gateway.daemon.rules import Rules
 from gateway.daemon.settings_file import Change
@@ -26,7 +27,8 @@ async def agent_add(
     def plan(rules: Rules) -> Iterator[Change]:
         if name in rules.settings.agents:
             message = f"{name} exists. Change it with: webward agent set {name}"
-            raise GatewayError(Code.INVALID_ARGUMENTS, message, reason="exists")
+            is_unedited = has_only_inherited_rules(rules.settings, name)
+            raise GatewayError(Code.INVALID_ARGUMENTS, message, reason="exists", unedited=is_unedited)
         yield ("agents", name), {}
         yield from changes(name, values)
 
