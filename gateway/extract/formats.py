@@ -23,6 +23,13 @@ _HTML_START = (
     r"(?i)[\s\ufeff]*+(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*+"
     r"<(?:!doctype\s+html|html|head|body|title|meta|link|script|style|div|p|h[1-6]|a|b|br|table|article|main)[\s>/]"
 )
+_FEED_START = (
+    r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*+(?:\[.*?\])?\s*>)*+"
+    r"<(?:(?:rss|feed)[\s>]|rdf:RDF\s[^>]*purl\.org/rss)"
+)
+_IMAGE_START = rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP"
+# A ZIP archive with a document's parts, or the compound file that holds an encrypted document.
+_OFFICE_START = rb"(?=PK).*?PK\x03\x04.{26}(\[Content_Types]|_rels/|docProps/|word/|xl/|ppt/)|\xd0\xcf\x11\xe0"
 
 
 class Reader(Protocol):
@@ -62,7 +69,11 @@ HTML = Format("html:read_html", r"text/html|application/xhtml\+xml")
 TEXT = Format("text:read_text")
 FORMATS = (
     Format("pdf:read_pdf", r"application/(x-)?pdf", "pdf", rb"(\xef\xbb\xbf)?\s*%PDF-\d"),
+    Format("office:read_office", r".*\.openxmlformats-officedocument\..*", "docx xlsx pptx", _OFFICE_START),
+    Format("image:read_image", r"image/(png|jpe?g|gif|webp)", "png jpg jpeg gif webp", _IMAGE_START),
+    Format("feed:read_feed", r"application/(x-)?(rss|atom)\+xml", "", _FEED_START),
     HTML,
+    Format("notebook:read_notebook", r".*ipynb\+json", "ipynb", r'\s*\{\s*"(cells|nbformat)"\s*:'),
     Format("markdown:read_markdown", r"text/(x-)?markdown", "md markdown mdx"),
     Format("json:read_json", r".*[/+](x-)?json", "json"),
 )

@@ -46,6 +46,15 @@ class Job:
 
 
 @dataclass(frozen=True, slots=True)
+class Image:
+    mime_type: str
+    data: str
+    """In base64."""
+    width: int
+    height: int
+
+
+@dataclass(frozen=True, slots=True)
 class Reading:
     title: str = ""
     content: str = ""
@@ -62,6 +71,8 @@ class Reading:
     """Whether the text goes on past MAX_TEXT_CHARS."""
     markdown: "Reading | None" = None
     """For text that passes through because programs parse it, such as a feed: its conversion for a model."""
+    image: Image | None = None
+    """For a picture, a copy that is small enough to show to a model. `content` then describes it in one line."""
     refresh: str | None = None
     """Where the page sends its reader, if it is only a stub for that."""
 
@@ -69,4 +80,6 @@ class Reading:
     def from_json(cls, fields: Json) -> "Reading":
         if fields["markdown"]:
             fields["markdown"] = cls.from_json(fields["markdown"])
+        if fields["image"]:
+            fields["image"] = Image(**fields["image"])
         return cls(**fields)

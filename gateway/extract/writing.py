@@ -9,7 +9,7 @@ _SCHEMES = ("http:", "https:", "mailto:", "ftp:")
 _ENDS_A_URL = str.maketrans({character: f"%{ord(character):02X}" for character in " \\|`<>"})
 _PARENTHESES = str.maketrans({"(": "%28", ")": "%29"})
 _BALANCED = re.compile(r"(?:[^()]|\([^()]*+\))*+")
-_ENDS_A_LABEL = re.compile(r"[\\\[\]`<]")
+_MARKUP = re.compile(r"[\\\[\]`<]")
 
 
 def absolute(href: str, base: str) -> str | None:
@@ -25,5 +25,15 @@ def absolute(href: str, base: str) -> str | None:
 
 def link(text: str, url: str) -> str:
     """`url` comes from `absolute`."""
-    label = _ENDS_A_LABEL.sub(r"\\\g<0>", text)
-    return f"[{label}]({url})" if label else f"<{url}>"
+    return f"[{escaped(text)}]({url})" if text else f"<{url}>"
+
+
+def escaped(text: str) -> str:
+    """`text` with nothing left in it that could open a link, a tag or code."""
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def fence(code: str, language: str = "") -> str:
+    ticks = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", code))])
+    lines = code.strip("\n").rstrip()
+    return f"{ticks}{language}\n{lines}\n{ticks}"
