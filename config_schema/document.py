@@ -75,7 +75,7 @@ def describe(error: ValidationError) -> str:
 def masked(settings: Settings) -> dict[str, Any]:
     """The settings in force, defaults included, with keys and token hashes hidden."""
     shown = settings.model_dump(mode="json", by_alias=True, exclude={"schema_url"})
-    # An agent inherits what it leaves out, so its defaults would mislead.
+    # An agent inherits the keys that it leaves out, so showing their defaults would mislead.
     shown["agents"] = {
         name: agent.model_dump(mode="json", by_alias=True, exclude_unset=True)
         for name, agent in settings.agents.items()
@@ -92,7 +92,7 @@ def json_schema() -> dict[str, Any]:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A parser would keep the last of two "deny" lists and drop the first without a word."""
+    """Refuses a repeated key. The JSON parser would silently drop the first of two "deny" lists."""
     found: dict[str, Any] = {}
     for key, value in pairs:
         if key in found:

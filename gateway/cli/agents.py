@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from gateway.cli.common import Exit, ask_admin, exit_for, fail, json_option, located, note, show, show_json
+from gateway.cli.common import Exit, ask_admin, exit_for, fail, json_option, note, show, show_json, with_paths
 from gateway.clients.tokens import new_token, read_token, token_file, token_hash, write_token
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.system.paths import Paths
@@ -81,7 +81,7 @@ def agent() -> None:
 @click.argument("name")
 @_agent_options
 @json_option
-@located
+@with_paths
 def add(paths: Paths, name: str, **options: Any) -> None:
     """Add an agent. What is not given is inherited from the top level of the settings.
 
@@ -102,7 +102,7 @@ def add(paths: Paths, name: str, **options: Any) -> None:
 @_agent_options
 @click.option("--unset", multiple=True, metavar="KEY", help="Remove a setting, such as domains or budget.perHour.")
 @json_option
-@located
+@with_paths
 def change(paths: Paths, name: str, unset: tuple[str, ...], token: bool | None, **options: Any) -> None:
     """Change an agent. A list that is given replaces the old one."""
     _save(paths, "agent_set", name, [*unset, *["tokenSha256"] * (token is False)], token=token, **options)
@@ -110,7 +110,7 @@ def change(paths: Paths, name: str, unset: tuple[str, ...], token: bool | None, 
 
 @agent.command("list")
 @json_option
-@located
+@with_paths
 def list_agents(paths: Paths, as_json: bool) -> None:
     """Show each agent's rules."""
     data = ask_admin(paths, "agent_list")
@@ -122,7 +122,7 @@ def list_agents(paths: Paths, as_json: bool) -> None:
 
 @agent.command()
 @click.argument("name")
-@located
+@with_paths
 def remove(paths: Paths, name: str) -> None:
     """Remove an agent."""
     data = ask_admin(paths, "agent_remove", name=name)
@@ -136,7 +136,7 @@ def remove(paths: Paths, name: str) -> None:
 @click.option("--agent", "name", metavar="NAME", help="Whose rules to apply.")
 @click.option("--run", metavar="RUN", help='For an agent held to "seen": the run whose links count.')
 @json_option
-@located
+@with_paths
 def explain(paths: Paths, url: str, name: str | None, run: str | None, as_json: bool) -> None:
     """Say whether a URL would be allowed, and by which rule, without fetching it."""
     verdict = ask_admin(paths, "explain", url=url, agent=name, run=run)

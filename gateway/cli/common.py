@@ -16,7 +16,7 @@ import click
 from gateway.clients import errors
 from gateway.clients.channel import data_of, given
 from gateway.clients.launch import find
-from gateway.clients.link import Link
+from gateway.clients.reconnect import ReconnectingChannel
 from gateway.common.text import clean
 from gateway.common.wire import Code, GatewayError, Json, SetupError
 from gateway.system.paths import Paths, typed_path
@@ -42,7 +42,7 @@ _EXITS = {
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def located(command: Callable[..., None]) -> Callable[..., None]:
+def with_paths(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options that say where things are, as `paths`, and turn its errors into exits."""
 
     @functools.wraps(command)
@@ -69,17 +69,17 @@ def located(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def reach(paths: Paths, *, admin: bool = False) -> Link:
+def daemon_channel(paths: Paths, *, admin: bool = False) -> ReconnectingChannel:
     def announce() -> None:
         if os.isatty(2):  # A spinner stands in for sys.stderr.
             profile = f" --profile {shlex.quote(str(paths.profile))}" if paths.profile else ""
             note(f"Started a daemon in the background. End it with: webward stop{profile}")
 
-    return Link(paths, admin=admin, on_start=announce)
+    return ReconnectingChannel(paths, admin=admin, on_start=announce)
 
 
 def ask_admin(paths: Paths, op: str, **args: object) -> Json:
-    return data_of(reach(paths, admin=True).send(op=op, args=given(args)))
+    return data_of(daemon_channel(paths, admin=True).send(op=op, args=given(args)))
 
 
 def exit_for(code: Code) -> Exit:

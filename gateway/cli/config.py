@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from config_schema.providers import PROVIDERS
-from gateway.cli.common import located, note, show, show_json
+from gateway.cli.common import note, show, show_json, with_paths
 from gateway.clients.launch import ask_if_running, other_settings
 from gateway.common.wire import Code, GatewayError, SetupError
 from gateway.system.paths import ONLY_ROOT, Paths
@@ -21,7 +21,7 @@ def config() -> None:
 
 
 @config.command()
-@located
+@with_paths
 def check(paths: Paths) -> None:
     """Say whether the settings are valid, and warn of rules that do not do what they seem to."""
     verdict, warnings = review(paths)
@@ -42,7 +42,7 @@ def review(paths: Paths) -> tuple[str, list[str]]:
 
 
 @config.command("show")
-@located
+@with_paths
 def show_settings(paths: Paths) -> None:
     """Print the settings in force, with keys masked."""
     from config_schema import masked
@@ -54,7 +54,7 @@ def show_settings(paths: Paths) -> None:
 
 
 @config.command()
-@located
+@with_paths
 def schema(paths: Paths) -> None:
     """Print the settings' JSON Schema, for an editor."""
     from config_schema import json_schema
@@ -71,7 +71,7 @@ def _read(paths: Paths) -> "Settings":
 
 
 def _compare_with_daemon(paths: Paths) -> list[str]:
-    """Only a running daemon knows which file is in force, and that one which is missing was once there."""
+    """Only a running daemon knows which file is in force, and whether a missing file was deleted while it ran."""
     daemon = ask_if_running(paths, "status")
     fault = daemon.get("settingsError")
     if mismatch := other_settings(paths, daemon):

@@ -11,14 +11,14 @@ import click
 
 from config_schema.providers import PROVIDERS, key_variable
 from gateway import __version__
-from gateway.cli.common import Exit, ask_admin, json_option, located, show, show_json, spinner
+from gateway.cli.common import Exit, ask_admin, json_option, show, show_json, spinner, with_paths
 from gateway.cli.config import review
-from gateway.cli.providers import key_words
-from gateway.clients.channel import SilentError
+from gateway.cli.providers import describe_key
+from gateway.clients.channel import ReplyTimeoutError
 from gateway.clients.launch import connect, is_running
 from gateway.common.wire import GatewayError, Json, SetupError
 from gateway.system.paths import Paths
-from gateway.system.units import all_units, installed_unit, journalctl_words, systemctl_words
+from gateway.system.units import all_units, installed_unit, journalctl_command, systemctl_command
 
 _OK, _WARN, _FAIL = "ok", "warn", "fail"
 _PING_SECONDS = 10
@@ -38,11 +38,11 @@ class Finding(NamedTuple):
 @click.command()
 @click.option("--offline", is_flag=True, help="Leave out the DNS query, and the one search with each provider.")
 @json_option
-@located
+@with_paths
 def doctor(paths: Paths, offline: bool, as_json: bool) -> None:
     """Check the settings, sockets, units, file modes, DNS, trust store, providers and environment."""
     with spinner("Checking"):
-        findings = list(_examine(paths, offline))
+        findings = list(_run_checks(paths, offline))
     if as_json:
         show_json({"findings": [finding._asdict() for finding in findings]})
     else:
@@ -51,7 +51,7 @@ def doctor(paths: Paths, offline: bool, as_json: bool) -> None:
         sys.exit(Exit.FAILED)
 
 
-def _examine(paths: Paths, offline: bool) -> Iterator[Finding]:
+def _run_checks(paths: Paths, offline: bool) -> Iterator[Finding]:
     socket = list(_socket(paths))
     yield from socket
     answers = socket[0].level == _OK
@@ -63,11 +63,11 @@ def _examine(paths: Paths, offline: bool) -> Iterator[Finding]:
         return
     yield from _units(paths)
     yield from _modes(paths)
-    settings = list(_settings(paths)) if answers or not is_running(paths) else []  # This asks a daemon that runs.
+    settings = list(_settings(paths)) if answers or not is_running(paths) else []  # A stuck daemon would hang this.
     yield from settings
     if answers and settings[0].level == _OK:
         try:
-            yield from _surroundings(paths, offline)
+            yield from _daemon_checks(paths, offline)
         except (SetupError, GatewayError) as error:
             yield Finding(_FAIL, "daemon", str(error))
 
@@ -77,7 +77,7 @@ def _socket(paths: Paths) -> Iterator[Finding]:
         with closing(connect(paths)) as channel:
             channel.wait_at_most(_PING_SECONDS)
             version = channel.op("ping")["version"]
-    except SilentError as error:
+    except ReplyTimeoutError as error:
         yield Finding(_FAIL, "socket", f"{error} It is restarting or stuck. If this lasts, run: webward stop")
     except (SetupError, GatewayError) as error:
         yield Finding(_FAIL, "socket", str(error))
@@ -126,17 +126,17 @@ def _units(paths: Paths) -> Iterator[Finding]:
         if program.startswith("/") and not os.access(program, os.X_OK):
             yield Finding(_FAIL, "units", f"{unit} runs {program}, which is gone. Run: webward service install{whose}")
         elif state == "failed" or (state != "active" and unit.endswith(".socket")):
-            journal = journalctl_words(paths, unit)
+            journal = journalctl_command(paths, unit)
             yield Finding(_FAIL, "units", f"{unit} is {state}. See {journal}, then run: webward service install{whose}")
         elif facts["NeedDaemonReload"] == "yes":
-            yield Finding(_WARN, "units", f"{unit} has changed. Run: {systemctl_words(paths, 'daemon-reload')}")
+            yield Finding(_WARN, "units", f"{unit} has changed. Run: {systemctl_command(paths, 'daemon-reload')}")
         elif facts["UnitFileState"] == "disabled":
-            yield Finding(_WARN, "units", f"{unit} is not enabled. Run: {systemctl_words(paths, 'enable', unit)}")
+            yield Finding(_WARN, "units", f"{unit} is not enabled. Run: {systemctl_command(paths, 'enable', unit)}")
         else:
             yield Finding(_OK, "units", f"{unit} is {state}.")
 
 
-def _surroundings(paths: Paths, offline: bool) -> Iterator[Finding]:
+def _daemon_checks(paths: Paths, offline: bool) -> Iterator[Finding]:
     from gateway.system.environment import digest  # Loading hashlib would slow the start of every command.
 
     digests = {name: digest(name) for name in _VARIABLES}
@@ -165,7 +165,7 @@ def _environment(differing: list[str]) -> Iterator[Finding]:
 
 
 def _provider(paths: Paths, provider: Json, *, is_tried: bool) -> Finding:
-    name, key = provider["name"], key_words(provider)
+    name, key = provider["name"], describe_key(provider)
     if not PROVIDERS[name].keyless and not provider["keySource"]:
         return Finding(_FAIL, "providers", f"{name} has no key. Run: webward provider add {name}")
     if not is_tried:

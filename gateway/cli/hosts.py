@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from gateway.cli.common import ask_admin, located, note, show, write
+from gateway.cli.common import ask_admin, note, show, with_paths, write
 from gateway.cli.registration import register, register_hash
 from gateway.clients import hosts
 from gateway.clients.tokens import read_token, token_file
@@ -28,7 +28,7 @@ _prefix_option = click.option(
 @click.command()
 @click.option("--agent", metavar="NAME", help="Whose rules apply. Its token is WEBWARD_TOKEN, or the one from setup.")
 @_prefix_option
-@located
+@with_paths
 def mcp(paths: Paths, agent: str | None, prefix: str) -> None:
     """Serve the three tools to an MCP host, on stdin and stdout. `webward setup` says how to add it to one."""
     import asyncio
@@ -54,7 +54,7 @@ def mcp(paths: Paths, agent: str | None, prefix: str) -> None:
 @click.option("--new-token", is_flag=True, help="Issue a new token, even if the agent has one.")
 @click.option("--print-only", is_flag=True, help="Create no agent and no token.")
 @click.option("--token-sha256", metavar="HASH", help="For root: only create the agent, with a token that a user made.")
-@located
+@with_paths
 def setup(
     paths: Paths,
     host: str,
@@ -130,7 +130,7 @@ def _offer_import(paths: Paths, source: Path, *, is_wanted: bool) -> None:
 
 @click.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
-@located
+@with_paths
 def completion(paths: Paths, shell: str) -> None:
     """Print a shell's completion script.
 

@@ -11,7 +11,7 @@ from config_schema.providers import PROVIDERS, key_file
 from gateway.clients import launch
 from gateway.common.wire import SetupError
 from gateway.system.paths import ONLY_ROOT, Paths
-from gateway.system.units import all_units, journalctl_words, render, socket_units, template, unit_folder
+from gateway.system.units import all_units, journalctl_command, render, socket_units, template, unit_folder
 
 _SYSUSERS = Path("/etc/sysusers.d/webward.conf")
 _HIDDEN_FROM_THE_SERVICE = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
@@ -29,7 +29,7 @@ def install(paths: Paths, replaced: Paths) -> list[Path]:
         _check_only_root_can_change()
         files[_SYSUSERS] = template(paths, "webward.sysusers")
     was_installed = any(path.exists() for path in files)
-    for path, text in files.items():  # From here on, no client starts a daemon.
+    for path, text in files.items():  # Once the units exist, no client starts a daemon.
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
         path.chmod(0o644)
@@ -43,11 +43,11 @@ def install(paths: Paths, replaced: Paths) -> list[Path]:
         with suppress(SetupError):  # Units that were never loaded have nothing to reset.
             systemctl(paths, "reset-failed", *all_units(paths))
         if was_installed and not all(map(os.path.exists, (paths.socket, paths.admin_socket))):
-            systemctl(paths, "stop", *all_units(paths))  # They listen somewhere else.
+            systemctl(paths, "stop", *all_units(paths))  # The installed units listen on other paths.
         systemctl(paths, "start", *socket_units(paths))
         systemctl(paths, "restart", f"{paths.unit}.service")
     except SetupError as error:
-        journal = journalctl_words(paths, paths.unit)
+        journal = journalctl_command(paths, paths.unit)
         if was_installed:
             raise SetupError(f"{error} For the cause, run: {journal}") from None
         uninstall(paths)
@@ -62,7 +62,7 @@ def uninstall(paths: Paths) -> list[Path]:
         return []
     _check_root(paths)
     links = [link for path in files for link in path.parent.glob(f"*.wants/{path.name}")]
-    if has_manager(paths):  # Without one nothing is running, and the files would still keep clients from starting one.
+    if has_manager(paths):  # With no manager nothing runs, but the files must go so that clients can start a daemon.
         systemctl(paths, "stop", *(path.name for path in files))
     files += [_SYSUSERS] if paths.system and _SYSUSERS.exists() else []
     for path in (*links, *files):

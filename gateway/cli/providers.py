@@ -6,7 +6,7 @@ import sys
 import click
 
 from config_schema.providers import PROVIDERS
-from gateway.cli.common import ask_admin, json_option, located, note, show, show_json, show_table, spinner
+from gateway.cli.common import ask_admin, json_option, note, show, show_json, show_table, spinner, with_paths
 from gateway.common.wire import GatewayError, Json
 from gateway.system.paths import Paths
 
@@ -22,7 +22,7 @@ def provider() -> None:
 @provider.command()
 @click.argument("name", type=_NAMES)
 @click.option("--replace", is_flag=True, help="Replace the key that the provider has.")
-@located
+@with_paths
 def add(paths: Paths, name: str, replace: bool) -> None:
     """Read a key from a prompt or stdin, try it with one search, and save it if that works."""
     if sys.stdin.isatty():
@@ -45,7 +45,7 @@ def add(paths: Paths, name: str, replace: bool) -> None:
 
 @provider.command()
 @click.argument("name", type=_NAMES, required=False)
-@located
+@with_paths
 def test(paths: Paths, name: str | None) -> None:
     """Make one search with a provider, or with each that is in use or has a key."""
     data = ask_admin(paths, "provider_list")
@@ -58,14 +58,14 @@ def test(paths: Paths, name: str | None) -> None:
         except GatewayError as error:
             failures.append(error)
         else:
-            show(f"{each} works ({key_words(result)}, {result['ms']:.0f} ms).")
+            show(f"{each} works ({describe_key(result)}, {result['ms']:.0f} ms).")
     if failures:
         raise GatewayError(failures[0].code, " ".join(failure.message for failure in failures))
 
 
 @provider.command("list")
 @json_option
-@located
+@with_paths
 def list_providers(paths: Paths, as_json: bool) -> None:
     """Show where each key comes from, and the order in which providers are tried."""
     (show_json if as_json else show_providers)(ask_admin(paths, "provider_list"))
@@ -73,7 +73,7 @@ def list_providers(paths: Paths, as_json: bool) -> None:
 
 @provider.command()
 @click.argument("name", type=_NAMES)
-@located
+@with_paths
 def remove(paths: Paths, name: str) -> None:
     """Remove a provider's key from the settings."""
     data = ask_admin(paths, "provider_remove", name=name)
@@ -83,11 +83,11 @@ def remove(paths: Paths, name: str) -> None:
 
 def show_providers(data: Json) -> None:
     places = {name: "on failure" if index else "first" for index, name in enumerate(data["order"])}
-    rows = [(each["name"], key_words(each), places.get(each["name"], "no")) for each in data["providers"]]
+    rows = [(each["name"], describe_key(each), places.get(each["name"], "no")) for each in data["providers"]]
     show_table(("PROVIDER", "KEY", "ASKED"), rows)
 
 
-def key_words(connection: Json) -> str:
+def describe_key(connection: Json) -> str:
     if source := connection["keySource"]:
         return f"key from {source}"
     offer = PROVIDERS[connection["name"]].keyless

@@ -9,7 +9,18 @@ from typing import Any
 
 import click
 
-from gateway.cli.common import counted, exit_for, json_option, located, note, reach, show, show_json, spinner, write
+from gateway.cli.common import (
+    counted,
+    daemon_channel,
+    exit_for,
+    json_option,
+    note,
+    show,
+    show_json,
+    spinner,
+    with_paths,
+    write,
+)
 from gateway.clients.channel import data_of
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.system.paths import Paths
@@ -42,7 +53,7 @@ class _Caller:
         self._paths = paths
         self._agent = agent
         self._identity = {"agent": agent, "run": run, "token": os.environ.get("WEBWARD_TOKEN")}
-        self._link = reach(paths)
+        self._link = daemon_channel(paths)
 
     def call(self, tool: str, args: Json, *, fresh: bool = False) -> Json:
         return self._link.send(tool=tool, args=args, fresh=fresh or None, **self._identity)
@@ -83,7 +94,7 @@ class _Caller:
 @_fresh_option
 @json_option
 @_as_agent
-@located
+@with_paths
 def fetch(paths: Paths, urls: tuple[str, ...], whole: bool, fresh: bool, as_json: bool, **who: Any) -> None:
     """Read pages as Markdown."""
     errors = []
@@ -113,7 +124,7 @@ def fetch(paths: Paths, urls: tuple[str, ...], whole: bool, fresh: bool, as_json
 @_fresh_option
 @json_option
 @_as_agent
-@located
+@with_paths
 def search(
     paths: Paths,
     words: tuple[str, ...],
@@ -156,7 +167,7 @@ def search(
 @_all_option
 @json_option
 @_as_agent
-@located
+@with_paths
 def get(paths: Paths, whole: bool, as_json: bool, agent: str | None, run: str | None, **args: Any) -> None:
     """Read on in, or search, a stored response."""
     if whole and (args["limit"] or args["find_text"]):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from gateway.cli.common import note
 from gateway.clients import launch
 from gateway.clients.channel import data_of, given
-from gateway.clients.link import Link
+from gateway.clients.reconnect import ReconnectingChannel
 from gateway.clients.tokens import new_token, read_token, token_file, token_hash, write_token
 from gateway.common.wire import Code, GatewayError, Json, SetupError
 from gateway.system.paths import Paths
@@ -90,8 +90,8 @@ def _ask_daemon(paths: Paths, **args: object) -> Json:
     """A daemon that is started just for this is stopped again, so that an install script leaves no process behind."""
     started: list[bool] = []
     try:
-        link = Link(paths, admin=True, on_start=lambda: started.append(True))
-        result = data_of(link.send(op="agent_register", args=given(args)))
+        channel = ReconnectingChannel(paths, admin=True, on_start=lambda: started.append(True))
+        result = data_of(channel.send(op="agent_register", args=given(args)))
     finally:
         if started:
             with suppress(SetupError):

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from config_schema.providers import PROVIDERS, key_variable
-from gateway.cli.common import located, note, show, spinner
-from gateway.cli.daemon import NO_SOCKET, chosen
+from gateway.cli.common import note, show, spinner, with_paths
+from gateway.cli.daemon import NO_SOCKET, serving_paths
 from gateway.clients import launch
 from gateway.system.paths import SYSTEM_GROUP, Paths, locate
 
@@ -22,7 +22,7 @@ def service() -> None:
 
 @service.command()
 @_system_option
-@located
+@with_paths
 def install(paths: Paths, system: bool) -> None:
     """Write and enable the units, and take over from a daemon that a command started.
 
@@ -34,7 +34,7 @@ def install(paths: Paths, system: bool) -> None:
 
     if paths.socket_named:
         raise click.UsageError(f"The service listens where every client looks for it. {NO_SOCKET}")
-    own, paths = locate() if paths.system else paths, chosen(paths, system)
+    own, paths = locate() if paths.system else paths, serving_paths(paths, system)
     with spinner("Installing"):
         files = installer.install(paths, replaced=own)
     show(*(f"Wrote {path}" for path in files), f"The service is running, on {paths.socket}.")
@@ -52,12 +52,12 @@ def install(paths: Paths, system: bool) -> None:
 
 @service.command()
 @_system_option
-@located
+@with_paths
 def uninstall(paths: Paths, system: bool) -> None:
     """Stop the service and remove its units. Settings and stored data stay."""
     from gateway.cli import installer
 
-    sees_system, paths = paths.system, chosen(paths, system)
+    sees_system, paths = paths.system, serving_paths(paths, system)
     with spinner("Waiting for calls to finish"):
         files = installer.uninstall(paths)
     if files:

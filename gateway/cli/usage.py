@@ -6,7 +6,7 @@ from contextlib import closing
 
 import click
 
-from gateway.cli.common import Exit, ask_admin, counted, fail, json_option, located, show, show_json, show_table
+from gateway.cli.common import Exit, ask_admin, counted, fail, json_option, show, show_json, show_table, with_paths
 from gateway.cli.providers import show_providers
 from gateway.clients.launch import attach
 from gateway.common.text import duration
@@ -19,7 +19,7 @@ _FOLLOW_SECONDS = 0.3
 
 @click.command()
 @json_option
-@located
+@with_paths
 def status(paths: Paths, as_json: bool) -> None:
     """Show the budget left, each agent's spend and savings, and where each key came from."""
     data = ask_admin(paths, "status")
@@ -65,7 +65,7 @@ def status(paths: Paths, as_json: bool) -> None:
 @click.option("--agent", metavar="NAME", help="Only this agent's rows.")
 @click.option("--denied", is_flag=True, help="Only what a rule refused.")
 @json_option
-@located
+@with_paths
 def log(paths: Paths, lines: int, everything: bool, follow: bool, as_json: bool, **filters: object) -> None:
     """Show the audit, oldest first."""
     after = 0 if everything else None
@@ -78,7 +78,7 @@ def log(paths: Paths, lines: int, everything: bool, follow: bool, as_json: bool,
         after = rows[-1]["seq"] if rows else after or 0
         if len(rows) < _MOST_ROWS and follow:
             time.sleep(_FOLLOW_SECONDS)
-        rows = _rows_after(paths, after, filters, patient=follow)
+        rows = _rows_after(paths, after, filters, follow=follow)
 
 
 @click.group()
@@ -88,7 +88,7 @@ def cache() -> None:
 
 @cache.command("list")
 @json_option
-@located
+@with_paths
 def list_cache(paths: Paths, as_json: bool) -> None:
     """Show what is stored, most recently used first."""
     data = ask_admin(paths, "cache_list")
@@ -106,7 +106,7 @@ def list_cache(paths: Paths, as_json: bool) -> None:
 
 
 @cache.command()
-@located
+@with_paths
 def clear(paths: Paths) -> None:
     """Drop every cached page and search, and every responseId."""
     show(f"Cleared. Entries removed: {ask_admin(paths, 'cache_clear')['removed']}.")
@@ -119,19 +119,19 @@ def budget() -> None:
 
 @budget.command()
 @click.option("--agent", metavar="NAME", help="Only what this agent has spent.")
-@located
+@with_paths
 def reset(paths: Paths, agent: str | None) -> None:
     """Forget what has been spent, in the rolling limits and in every run."""
     show(f"Reset. Operations forgotten: {ask_admin(paths, 'budget_reset', agent=agent)['operations']}.")
 
 
-def _rows_after(paths: Paths, after: int, filters: Json, *, patient: bool) -> list[Json]:
-    """A follower outlasts a restart, and does not itself revive a daemon that was stopped."""
+def _rows_after(paths: Paths, after: int, filters: Json, *, follow: bool) -> list[Json]:
+    """With `follow`, a missing daemon is waited for. None is started, since it may have been stopped on purpose."""
     try:
         with closing(attach(paths, admin=True)) as admin:
             return list(admin.op("log", after=after, limit=_MOST_ROWS, **filters)["rows"])
     except SetupError:
-        if patient:
+        if follow:
             return []
         raise
 

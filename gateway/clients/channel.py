@@ -7,9 +7,9 @@ from pathlib import Path
 from gateway.common.wire import MAX_LINE_BYTES, Code, GatewayError, Json, SetupError
 from gateway.system.paths import ONLY_ROOT, SYSTEM, SYSTEM_GROUP, check_socket_path
 
-PATIENCE_SECONDS = 260  # Past the longest drain of one daemon, and then the longest deadline of the next.
+REPLY_TIMEOUT_SECONDS = 260  # Covers a restart: the old daemon's longest drain, then the new one's longest call.
 
-_WHO_MAY = {
+_PERMISSION_ADVICE = {
     SYSTEM.socket: f" Join the group that it admits, then log in again: sudo usermod -aG {SYSTEM_GROUP} $USER",
     SYSTEM.admin_socket: f" {ONLY_ROOT}",
 }
@@ -24,8 +24,8 @@ class DroppedError(SetupError):
         super().__init__(f"The daemon on {path} did not answer; it may have stopped. Try again.")
 
 
-class SilentError(SetupError):
-    def __init__(self, path: Path, seconds: float = PATIENCE_SECONDS) -> None:
+class ReplyTimeoutError(SetupError):
+    def __init__(self, path: Path, seconds: float = REPLY_TIMEOUT_SECONDS) -> None:
         super().__init__(f"The daemon on {path} did not answer within {seconds:.0f} s.")
 
 
@@ -40,8 +40,10 @@ class Channel:
             self._socket.close()
             if isinstance(error, FileNotFoundError | ConnectionRefusedError):
                 raise NotListeningError(f"No daemon is listening on {path}.") from error
-            raise SetupError(f"Cannot connect to {path}: {error.strerror}.{_WHO_MAY.get(path, '')}") from error
-        self._socket.settimeout(PATIENCE_SECONDS)
+            raise SetupError(
+                f"Cannot connect to {path}: {error.strerror}.{_PERMISSION_ADVICE.get(path, '')}"
+            ) from error
+        self._socket.settimeout(REPLY_TIMEOUT_SECONDS)
         self._replies = self._socket.makefile("rb")
 
     def wait_at_most(self, seconds: float) -> None:
@@ -54,7 +56,7 @@ class Channel:
             self._socket.sendall(line)
             return decode(self._replies.readline(), self._path)
         except TimeoutError as error:
-            raise SilentError(self._path, self._socket.gettimeout() or 0) from error
+            raise ReplyTimeoutError(self._path, self._socket.gettimeout() or 0) from error
         except OSError as error:
             raise DroppedError(self._path) from error
 

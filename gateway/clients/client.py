@@ -7,10 +7,17 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
-from gateway.clients.channel import PATIENCE_SECONDS, DroppedError, NotListeningError, SilentError, decode, encode
+from gateway.clients.channel import (
+    REPLY_TIMEOUT_SECONDS,
+    DroppedError,
+    NotListeningError,
+    ReplyTimeoutError,
+    decode,
+    encode,
+)
 from gateway.clients.errors import InvalidError, UnreachableError, kind_of
 from gateway.clients.launch import connect, find
-from gateway.clients.link import Link, Retry
+from gateway.clients.reconnect import ReconnectingChannel, Retry
 from gateway.clients.replies import Matches, Pages, Reply, Searches, Slice, Tool
 from gateway.common.wire import Code, GatewayError, Json, SetupError
 from gateway.system.paths import typed_path
@@ -49,7 +56,7 @@ class _Caller:
         self._identity = {"agent": agent, "token": token, "run": run, "prefix": prefix}
         try:
             profile = typed_path(profile or os.environ.get("WEBWARD_PROFILE"))
-            self.link = Link(find(profile, None, typed_path(socket or os.environ.get("WEBWARD_SOCKET"))))
+            self.link = ReconnectingChannel(find(profile, None, typed_path(socket or os.environ.get("WEBWARD_SOCKET"))))
         except SetupError as error:
             raise InvalidError({"code": Code.INVALID_ARGUMENTS.value, "message": str(error)}) from None
 
@@ -127,20 +134,20 @@ class AsyncClient(_Caller):
             line, retry = encode(request | self._identity), Retry(self.link)
             while True:
                 try:
-                    return _opened(retry.accept(await self._exchange(line)))
+                    return _opened(retry.check_reply(await self._exchange(line)))
                 except (NotListeningError, DroppedError) as error:
                     await asyncio.sleep(retry.pause_after(error))
 
     async def _exchange(self, line: bytes) -> Json:
         paths = self.link.paths
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with asyncio.timeout(REPLY_TIMEOUT_SECONDS):
                 reader, writer = await self._connect()
                 with closing(writer):
                     writer.write(line)
                     return decode(await reader.readline(), paths.socket)
         except TimeoutError as error:
-            raise SilentError(paths.socket) from error
+            raise ReplyTimeoutError(paths.socket) from error
         except OSError as error:
             raise DroppedError(paths.socket) from error
 

@@ -15,7 +15,7 @@ Step = tuple[str, str]
 
 
 def command(paths: Paths, *words: str) -> list[str]:
-    """One that finds the same daemon under a host that passes on little of the environment."""
+    """A webward command line that finds the same daemon even if the host clears most of the environment."""
     moved = {kind: xdg(kind) for kind in XDG_DEFAULTS if xdg(kind) != Path.home() / XDG_DEFAULTS[kind]}
     variables = [] if paths.profile else [f"XDG_{kind}_HOME={path}" for kind, path in moved.items()]
     return [*(["/usr/bin/env", *variables] if variables else []), *own_command(), *words, *paths.options]

@@ -1,4 +1,4 @@
-"""Reaching the daemon, and starting one where that is ours to do."""
+"""Finds the daemon, and starts one unless systemd or the user is in charge of that."""
 
 import fcntl
 import os
@@ -8,17 +8,17 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from gateway.clients.channel import Channel, NotListeningError, SilentError
+from gateway.clients.channel import Channel, NotListeningError, ReplyTimeoutError
 from gateway.common.wire import Json, SetupError
 from gateway.system.paths import SYSTEM, Paths, locate, open_private, trim_log
-from gateway.system.units import installed_unit, systemctl_words
+from gateway.system.units import installed_unit, systemctl_command
 
-RESTART_SECONDS = 45  # Past a drain under the default deadline, and within the minute that most hosts give a tool.
+RESTART_SECONDS = 45  # Longer than a drain with the default timeout, and shorter than most hosts' tool timeout.
 
 _START_SECONDS = 30
 _DRAIN_SECONDS = 130
 _LONGEST_PAUSE_SECONDS = 0.5
-_NOT_INHERITED = ("WEBWARD_", "NOTIFY_SOCKET", "WATCHDOG_", "CREDENTIALS_DIRECTORY")  # The client may be a service.
+_NOT_INHERITED = ("WEBWARD_", "NOTIFY_SOCKET", "WATCHDOG_", "CREDENTIALS_DIRECTORY")  # Set if the client is a service.
 
 
 def find(profile: Path | None = None, settings: Path | None = None, socket: Path | None = None) -> Paths:
@@ -29,7 +29,8 @@ def follow(paths: Paths) -> Paths:
     """Where the user's daemon really listens. If they have none, where the system service does, if there is one."""
     if paths.profile or paths.system:
         return paths
-    folder = paths.signpost.readlink() if os.path.islink(paths.signpost) else paths.admin_socket.parent  # noqa: PTH114
+    link = paths.socket_folder_link
+    folder = link.readlink() if os.path.islink(link) else paths.admin_socket.parent  # noqa: PTH114
     if os.path.lexists(folder / paths.admin_socket.name) and (is_running(paths) or installed_unit(paths)):
         socket = paths.socket if paths.socket_named else folder / paths.socket.name
         return paths._replace(socket=socket, admin_socket=folder / paths.admin_socket.name)
@@ -52,7 +53,7 @@ def connect(paths: Paths, *, admin: bool = False, on_start: Callable[[], None] =
             remedy = "None is started when a socket is named. Start one with: webward serve"
             raise NotListeningError(f"{error} {remedy}") from None
         if (unit := installed_unit(paths)) or paths.system:
-            start = systemctl_words(paths, "start", unit.name if unit else paths.unit)
+            start = systemctl_command(paths, "start", unit.name if unit else paths.unit)
             raise NotListeningError(f"{error} It is a systemd service here. Start it with: {start}") from None
     if _start(paths, paths.admin_socket if admin else paths.socket):
         on_start()
@@ -106,7 +107,7 @@ def stop(paths: Paths) -> Json:
         admin.wait_at_most(RESTART_SECONDS)
         try:
             daemon = admin.op("stop")
-        except SilentError as error:
+        except ReplyTimeoutError as error:
             raise SetupError(f"{error} If it is stuck, end it with: kill -9 {paths.lock.read_text().strip()}") from None
         _wait_until_stopped(paths, daemon["pid"])
         return daemon
@@ -114,14 +115,14 @@ def stop(paths: Paths) -> Json:
 
 
 def _wait_until_stopped(paths: Paths, pid: int) -> None:
-    for _ in _while_draining():
+    for _ in _poll():
         if not is_running(paths) or paths.lock.read_text().strip() != str(pid):
             return
     raise SetupError(f"The daemon (process {pid}) is still running. End it with: kill -9 {pid}")
 
 
-def _while_draining() -> Iterator[None]:
-    """Moments at which to look: close together at first, since most daemons are idle, then further apart."""
+def _poll() -> Iterator[None]:
+    """Yields at growing intervals for as long as a drain can take. Most daemons are idle, and stop at once."""
     deadline, pause = time.monotonic() + _DRAIN_SECONDS, 0.02
     while time.monotonic() < deadline:
         yield
@@ -134,7 +135,7 @@ def _start(paths: Paths, path: Path) -> bool:
     try:
         with os.fdopen(open_private(paths.state / "start.lock")) as queue:
             fcntl.flock(queue, fcntl.LOCK_EX)
-            for _ in _while_draining():  # One that holds the lock but does not listen is starting or draining.
+            for _ in _poll():  # A daemon that holds the lock but does not listen is starting or draining.
                 if _is_listening(path):
                     return False
                 if not is_running(paths):
@@ -173,8 +174,8 @@ def _spawn(paths: Paths, path: Path) -> None:
         if gone and not is_running(paths):
             break
         time.sleep(0.01)
-    last_words = paths.log.read_bytes()[start:].decode(errors="replace").strip().rpartition("\n")[2]
-    raise SetupError(f"The daemon did not start. {last_words.removeprefix('Error: ')} (See {paths.log}.)")
+    last_line = paths.log.read_bytes()[start:].decode(errors="replace").strip().rpartition("\n")[2]
+    raise SetupError(f"The daemon did not start. {last_line.removeprefix('Error: ')} (See {paths.log}.)")
 
 
 def _is_listening(path: Path) -> bool:

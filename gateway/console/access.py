@@ -20,23 +20,26 @@ HEADERS = {
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost")
 
 
-class Passes:
-    """A link's token is exchanged once for a secret. That is no cookie, since browsers send those to every port."""
+class Sessions:
+    """A link's token is exchanged once for a session secret.
+
+    The secret is not a cookie, because browsers send a host's cookies to all of its ports.
+    """
 
     def __init__(self) -> None:
         self._tokens: set[bytes] = set()
         self._secrets: set[bytes] = set()
 
-    def issue(self) -> str:
-        return _mint(self._tokens)
+    def issue_link_token(self) -> str:
+        return _new_secret(self._tokens)
 
     def redeem(self, token: str) -> str | None:
         if _digest(token) not in self._tokens:
             return None
         self._tokens.remove(_digest(token))
-        return _mint(self._secrets)
+        return _new_secret(self._secrets)
 
-    def admits(self, secret: str) -> bool:
+    def is_valid(self, secret: str) -> bool:
         return _digest(secret) in self._secrets
 
 
@@ -53,12 +56,12 @@ async def same_origin_only(request: web.Request, handler: Handler) -> web.Stream
     return await handler(request)
 
 
-def _mint(kept: set[bytes]) -> str:
+def _new_secret(kept: set[bytes]) -> str:
     secret = secrets.token_urlsafe(32)
     kept.add(_digest(secret))
     return secret
 
 
 def _digest(secret: str) -> bytes:
-    """Looking up a digest takes a time that says nothing about the secret."""
+    """Secrets are looked up by hash, so that the time a lookup takes reveals nothing about them."""
     return hashlib.sha256(secret.encode(errors="replace")).digest()

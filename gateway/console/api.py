@@ -10,7 +10,7 @@ from aiohttp import web
 from gateway.clients.channel import data_of
 from gateway.clients.launch import attach, follow
 from gateway.common.wire import Code, GatewayError, Json, SetupError
-from gateway.console.access import Passes
+from gateway.console.access import Sessions
 from gateway.system.paths import Paths
 
 _ROUTES = {
@@ -42,9 +42,9 @@ _BY_CODE = {
 
 
 class Api:
-    def __init__(self, paths: Paths, passes: Passes) -> None:
+    def __init__(self, paths: Paths, sessions: Sessions) -> None:
         self._paths = paths
-        self._passes = passes
+        self._sessions = sessions
 
     def routes(self) -> list[web.RouteDef]:
         async def handle(op: str, request: web.Request) -> web.Response:
@@ -59,9 +59,9 @@ class Api:
 
     async def _answer(self, op: str, request: web.Request) -> Json:
         bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        if op == "session" and (secret := self._passes.redeem(bearer)):
+        if op == "session" and (secret := self._sessions.redeem(bearer)):
             return {"secret": secret}
-        if op == "session" or not self._passes.admits(bearer):
+        if op == "session" or not self._sessions.is_valid(bearer):
             raise GatewayError(
                 Code.UNAUTHORIZED, "A link works once. For a new one, press Enter where the console runs."
             )

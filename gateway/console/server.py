@@ -10,7 +10,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from gateway.console.access import HEADERS, Passes, same_origin_only
+from gateway.console.access import HEADERS, Sessions, same_origin_only
 from gateway.console.api import Api
 from gateway.system.paths import Paths
 
@@ -19,28 +19,28 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".
 
 async def serve(paths: Paths, listener: socket.socket, on_link: Callable[[str], None]) -> None:
     """`on_link` gets one link now, and another for each line typed at the terminal."""
-    passes, loop, stopping = Passes(), asyncio.get_running_loop(), asyncio.Event()
+    sessions, loop, stopping = Sessions(), asyncio.get_running_loop(), asyncio.Event()
 
     def offer_link() -> None:
         # In the fragment, the token reaches no log and no Referer.
-        on_link(f"http://127.0.0.1:{listener.getsockname()[1]}/#token={passes.issue()}")
+        on_link(f"http://127.0.0.1:{listener.getsockname()[1]}/#token={sessions.issue_link_token()}")
 
     def read_terminal() -> None:
-        if _has_keyboard() and os.read(0, 4096):
+        if _is_in_foreground() and os.read(0, 4096):
             offer_link()
         else:
             loop.remove_reader(0)
 
     app = web.Application(middlewares=[same_origin_only])
-    app.add_routes([*Api(paths, passes).routes(), *_files()])
-    app.on_response_prepare.append(_protect)
+    app.add_routes([*Api(paths, sessions).routes(), *_files()])
+    app.on_response_prepare.append(_add_security_headers)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
         await web.SockSite(runner, listener).start()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             loop.add_signal_handler(number, stopping.set)
-        if _has_keyboard():
+        if _is_in_foreground():
             loop.add_reader(0, read_terminal)
         offer_link()
         await stopping.wait()
@@ -48,7 +48,7 @@ async def serve(paths: Paths, listener: socket.socket, on_link: Callable[[str], 
         await runner.cleanup()
 
 
-def _has_keyboard() -> bool:
+def _is_in_foreground() -> bool:
     """A background job that read its terminal would be stopped."""
     try:
         return os.tcgetpgrp(0) == os.getpgrp()
@@ -57,7 +57,7 @@ def _has_keyboard() -> bool:
 
 
 def _files() -> list[web.RouteDef]:
-    """Read now, so that an upgrade cannot pair an old server with a new page."""
+    """The static files. They are read at the start, so that an upgrade cannot pair an old server with a new page."""
 
     async def send(body: bytes, kind: str, _: web.Request) -> web.Response:
         return web.Response(body=body, content_type=kind, charset="utf-8")
@@ -69,5 +69,5 @@ def _files() -> list[web.RouteDef]:
     ]
 
 
-async def _protect(_: web.Request, response: web.StreamResponse) -> None:
+async def _add_security_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(HEADERS)

@@ -1,4 +1,4 @@
-"""Accepts a socket's callers. Out of descriptors it lets them queue, where uvloop's own server hangs up on them."""
+"""Accepts connections. When file descriptors run out it leaves callers queued, whereas uvloop's server drops them."""
 
 import asyncio
 import logging
@@ -15,13 +15,13 @@ class Acceptor:
         self.socket = sock
         self._factory = factory
         self._loop = asyncio.get_running_loop()
-        self._joining: set[asyncio.Task[object]] = set()
+        self._connecting: set[asyncio.Task[object]] = set()
         self._is_failing = False
         sock.setblocking(False)
-        self._resuming: asyncio.Handle = self._loop.call_soon(self._resume)
+        self._resume_handle: asyncio.Handle = self._loop.call_soon(self._resume)
 
     def close(self) -> None:
-        self._resuming.cancel()
+        self._resume_handle.cancel()
         self._loop.remove_reader(self.socket.fileno())
         self.socket.close()
 
@@ -38,9 +38,9 @@ class Acceptor:
                 log.warning("Callers must wait, since none can be accepted: %s.", error.strerror)
             self._is_failing = True
             self._loop.remove_reader(self.socket.fileno())
-            self._resuming = self._loop.call_later(_RETRY_SECONDS, self._resume)
+            self._resume_handle = self._loop.call_later(_RETRY_SECONDS, self._resume)
             return
         self._is_failing = False
         task = self._loop.create_task(self._loop.connect_accepted_socket(self._factory, client))
-        self._joining.add(task)
-        task.add_done_callback(self._joining.discard)
+        self._connecting.add(task)
+        task.add_done_callback(self._connecting.discard)

@@ -16,14 +16,14 @@ from typing import Any, cast
 from gateway.common.wire import CallId, Code, GatewayError, Json
 from gateway.daemon import framing
 from gateway.daemon.framing import BadRequestError, LineTooLongError, Request
-from gateway.daemon.intake import Intake
 from gateway.daemon.peers import check_peer
+from gateway.daemon.scheduler import InputScheduler
 
 log = logging.getLogger(__name__)
 
 Handler = Callable[[Request], Coroutine[Any, Any, Json]]
 
-_LINES_A_TURN = 4  # Each may be a findText over a million characters, while every other connection waits.
+_LINES_PER_ITERATION = 4  # One request can be slow, and every other connection waits meanwhile.
 _UNSENT_BYTES = 2**20
 _HANG_UP_POLL_SECONDS = 0.1
 _LINGER_SECONDS = 2
@@ -31,68 +31,69 @@ _SPARE_DESCRIPTORS = 64
 
 
 @dataclass(frozen=True, slots=True)
-class Seats:
-    """The connections that one socket has room for, so that a crowd on it locks nobody out of another."""
+class ConnectionGroup:
+    """One socket's connections. Each socket has its own limit, so that a flood on one locks nobody out of another."""
 
-    most: int
-    for_others: bool
-    taken: set["Connection"] = field(default_factory=set)
-    intake: Intake = field(default_factory=Intake)
+    limit: int
+    allows_other_users: bool
+    members: set["Connection"] = field(default_factory=set)
+    scheduler: InputScheduler = field(default_factory=InputScheduler)
 
-    def check_room(self, descriptor: int) -> None:
-        if len(self.taken) >= self.most:
-            raise GatewayError(Code.BUSY, f"This socket has {self.most} connections open. Try again shortly.")
+    def check_capacity(self, descriptor: int) -> None:
+        if len(self.members) >= self.limit:
+            raise GatewayError(Code.BUSY, f"This socket has {self.limit} connections open. Try again shortly.")
         # Descriptors are given out lowest first. The last are kept for calls, and for each socket's first client.
-        limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if self.taken and 0 < limit - descriptor <= _SPARE_DESCRIPTORS:
-            raise GatewayError(Code.BUSY, f"The daemon is near its limit of {limit} open files. Try again shortly.")
+        max_files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if self.members and 0 < max_files - descriptor <= _SPARE_DESCRIPTORS:
+            message = f"The daemon is near its limit of {max_files} open files. Try again shortly."
+            raise GatewayError(Code.BUSY, message)
 
 
 class Connection(asyncio.Protocol):
-    def __init__(self, handler: Handler, everyone: set["Connection"], seats: Seats) -> None:
+    def __init__(self, handler: Handler, all_connections: set["Connection"], group: ConnectionGroup) -> None:
         self.calls: dict[CallId, asyncio.Task[Json]] = {}
         self._handler = handler
-        self._everyone = everyone
-        self._seats = seats
+        self._all_connections = all_connections
+        self._group = group
         self._loop = asyncio.get_running_loop()
         self._lines = framing.Lines()
-        self._backlog = False  # Lines may be waiting in the buffer.
+        self._has_backlog = False  # Lines may be waiting in the buffer.
         self._congested = False
-        self._ended = False  # The client has sent EOF.
+        self._got_eof = False  # The client has sent EOF.
         self._discarding = False
-        self._watch: asyncio.TimerHandle | None = None
+        self._hang_up_timer: asyncio.TimerHandle | None = None
 
     @property
     def is_waiting(self) -> bool:
-        """Whether it has input that has yet to be let in."""
-        return self._pump in self._seats.intake
+        """Whether it has input that is queued in the scheduler."""
+        return self._process_lines in self._group.scheduler
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._transport.set_write_buffer_limits(_UNSENT_BYTES)
-        self._everyone.add(self)
+        self._all_connections.add(self)
         sock = transport.get_extra_info("socket")
         try:
-            if not self._seats.for_others:
+            if not self._group.allows_other_users:
                 check_peer(sock)
-            self._seats.check_room(sock.fileno())
-            self._seats.taken.add(self)
+            self._group.check_capacity(sock.fileno())
+            self._group.members.add(self)
         except GatewayError as error:
-            self._turn_away(error)
+            self._reject(error)
 
     def data_received(self, data: bytes) -> None:
         if self._discarding:
             return
         self._lines.feed(data)
-        if self._ended or self.is_waiting:
-            self._backlog = True  # So that it is neither closed nor read from while it waits.
-            self._settle()
-        self._seats.intake.now(self._pump)
+        if self._got_eof or self.is_waiting:
+            self._has_backlog = True  # So that it is neither closed nor read from while it waits.
+            self._update_transport()
+        self._group.scheduler.run_or_queue(self._process_lines)
 
     def eof_received(self) -> bool:
-        self._ended = True
+        self._got_eof = True
         self.data_received(b"\n")  # The last line needs no line break.
-        self._settle()
+        self._update_transport()
         return True
 
     def pause_writing(self) -> None:
@@ -100,11 +101,11 @@ class Connection(asyncio.Protocol):
 
     def resume_writing(self) -> None:
         self._congested = False
-        self._seats.intake.later(self._pump)
+        self._group.scheduler.queue(self._process_lines)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._everyone.discard(self)
-        self._seats.taken.discard(self)
+        self._all_connections.discard(self)
+        self._group.members.discard(self)
         self.cancel_all()
 
     def cancel_all(self) -> None:
@@ -118,26 +119,26 @@ class Connection(asyncio.Protocol):
     def abort(self) -> None:
         self._transport.abort()
 
-    def _pump(self) -> None:
+    def _process_lines(self) -> None:
         if self._discarding or self._transport.is_closing():
             return
-        self._backlog = True
-        for _ in range(_LINES_A_TURN):
+        self._has_backlog = True
+        for _ in range(_LINES_PER_ITERATION):
             if self._congested:
                 break
             try:
                 line = self._lines.next()
             except LineTooLongError as error:
-                self._turn_away(error)
+                self._reject(error)
                 return
             if line is None:
-                self._backlog = False
+                self._has_backlog = False
                 break
             if line.strip():
                 self._start(line)
         else:
-            self._seats.intake.later(self._pump)
-        self._settle()
+            self._group.scheduler.queue(self._process_lines)
+        self._update_transport()
 
     def _start(self, line: bytes) -> None:
         try:
@@ -160,7 +161,7 @@ class Connection(asyncio.Protocol):
         return {"ok": True, "data": {"cancelled": task is not None and not task.done()}}
 
     def _cancel(self, task: asyncio.Task[Json]) -> None:
-        self._loop.call_soon(task.cancel)  # Not before its first step, or it would leave no audit row.
+        self._loop.call_soon(task.cancel)  # A task that is cancelled before it starts would leave no audit row.
 
     def _finish(self, call_id: CallId, task: asyncio.Task[Json]) -> None:
         del self.calls[call_id]
@@ -171,27 +172,27 @@ class Connection(asyncio.Protocol):
             if not isinstance(error, GatewayError | asyncio.CancelledError):
                 log.exception("A call failed unexpectedly")
         self._send(call_id, reply)
-        self._settle()
+        self._update_transport()
 
     def _send(self, call_id: CallId | None, reply: Json) -> None:
         if not self._transport.is_closing():
             self._transport.write(framing.encode({"id": call_id, **reply}))
 
-    def _turn_away(self, error: GatewayError) -> None:
+    def _reject(self, error: GatewayError) -> None:
         self._send(None, error.as_reply())
-        self._discarding, self._backlog = True, False
-        self._settle()
+        self._discarding, self._has_backlog = True, False
+        self._update_transport()
 
-    def _settle(self) -> None:
-        """Bring reading, watching and closing in line with the state."""
+    def _update_transport(self) -> None:
+        """Pause or resume reading, poll for a hang-up, or close, as the connection's state requires."""
         if self._transport.is_closing():
             return
-        if not self._ended:
-            (self._transport.pause_reading if self._backlog else self._transport.resume_reading)()
-        if self.calls or self._backlog:
-            if self._watch is None and (self._ended or self._backlog):
-                self._watch = self._loop.call_later(_HANG_UP_POLL_SECONDS, self._check_for_hang_up)
-        elif self._ended:
+        if not self._got_eof:
+            (self._transport.pause_reading if self._has_backlog else self._transport.resume_reading)()
+        if self.calls or self._has_backlog:
+            if self._hang_up_timer is None and (self._got_eof or self._has_backlog):
+                self._hang_up_timer = self._loop.call_later(_HANG_UP_POLL_SECONDS, self._check_for_hang_up)
+        elif self._got_eof:
             self._transport.close()
         elif self._discarding:
             # Closing with input unread would reset the connection, and the client could lose the reason.
@@ -199,8 +200,8 @@ class Connection(asyncio.Protocol):
             self._loop.call_later(_LINGER_SECONDS, self._transport.abort)
 
     def _check_for_hang_up(self) -> None:
-        """The event loop cannot report this for a socket that it is not reading."""
-        self._watch = None
+        """The event loop reports no hang-up on a socket that it is not reading."""
+        self._hang_up_timer = None
         if self._transport.is_closing():
             return
         poller = select.poll()
@@ -208,7 +209,7 @@ class Connection(asyncio.Protocol):
         if poller.poll(0):
             self._transport.abort()
         else:
-            self._settle()
+            self._update_transport()
 
 
 def as_gateway_error(error: BaseException) -> GatewayError:

@@ -49,8 +49,8 @@ class Dispatcher:
             self._make_room(name)
             try:
                 _check_known(request)
-                settings, roster = self._rules.current()
-                agent = roster.owner_of_socket(name) if own_socket else roster.identify(name, request.token)
+                settings, registry = self._rules.current()
+                agent = registry.owner_of_socket(name) if own_socket else registry.identify(name, request.token)
                 deadline = asyncio.get_running_loop().time() + settings.fetch.timeout
                 call = Call(self._services, settings, agent, request.run, request.fresh, request.prefix, deadline, note)
                 return await _perform(request, call)
@@ -81,7 +81,7 @@ class Dispatcher:
             self.in_flight[agent] = others
 
     def _record(self, entries: list[Entry], error: GatewayError | None, token: str | None) -> None:
-        credentials = (self._rules.last_valid or self._no_rules).roster.credentials
+        credentials = (self._rules.last_valid or self._no_rules).registry.credentials
 
         def masked(text: str) -> str:
             return redact(credentials.mask(text), [token]) if token else credentials.mask(text)

@@ -1,4 +1,4 @@
-"""The daemon's life: take the profile's lock, open the stores, listen, keep house, and drain."""
+"""The daemon from start to stop: take the profile's lock, open the stores, listen, run maintenance, and drain."""
 
 import asyncio
 import fcntl
@@ -23,10 +23,10 @@ from gateway.daemon import upgrade
 from gateway.daemon.admin.context import AdminContext
 from gateway.daemon.admin.table import answer_admin
 from gateway.daemon.dispatch import Dispatcher
-from gateway.daemon.listeners import MAIN_CONNECTIONS, Door, Listeners
+from gateway.daemon.listeners import MAIN_CONNECTIONS, Listeners, SocketSpec
 from gateway.daemon.rules import LiveRules
 from gateway.daemon.settings_file import SettingsFile
-from gateway.daemon.systemd import Manager, start_logging
+from gateway.daemon.systemd import Systemd, start_logging
 from gateway.extract.pool import Pool
 from gateway.net.outbound import Outbound
 from gateway.search.searcher import Searcher
@@ -42,8 +42,8 @@ log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.5
 _SWEEP_SECONDS = 60
-_FAREWELL_SECONDS = 3
-_DESCRIPTORS = 8192
+_CLOSE_TIMEOUT_SECONDS = 3
+_MAX_OPEN_FILES = 8192
 
 
 class Daemon:
@@ -51,13 +51,13 @@ class Daemon:
         self._paths = paths
         self._mock_endpoints = mock_endpoints
         self._rules = LiveRules(SettingsFile(paths.settings), self._apply)
-        self._manager = Manager(upgrade.inherited_sockets())
-        self._listeners = Listeners(self._manager)
-        self._sockets: dict[Path, Door] = {}
+        self._systemd = Systemd(upgrade.inherited_sockets())
+        self._listeners = Listeners(self._systemd)
+        self._sockets: dict[Path, SocketSpec] = {}
         self._connections = self._listeners.connections
-        self._chores: set[asyncio.Task[None]] = set()
+        self._background_tasks: set[asyncio.Task[None]] = set()
         self._stopping = asyncio.Event()
-        self._key_prefix = self._last_fault = ""
+        self._key_prefix = self._last_error = ""
         self._is_upgrading = False
         self._handed_over: list[int] = []
         self._was_busy, self._answered = False, 0
@@ -68,23 +68,23 @@ class Daemon:
         os.umask(0o077)
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_DESCRIPTORS, hard)), hard))
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_MAX_OPEN_FILES, hard)), hard))
         with closing(_take_lock(self._paths.lock)) as lock:
             self._lock = lock.fileno()
             uvloop.run(self._run(on_ready))
-            if self._is_upgrading and self._manager.is_in_charge:
+            if self._is_upgrading and self._systemd.is_active:
                 sys.exit(upgrade.RESTART_STATUS)
             if self._is_upgrading:
-                upgrade.start_afresh(self._lock, self._handed_over)
+                upgrade.exec_new_version(self._lock, self._handed_over)
 
     def stop(self) -> None:
         """Drain. If that has begun already, cancel the calls that it is waiting for."""
         if self._stopping.is_set() and not self._is_upgrading:
             for connection in self._connections:
                 connection.cancel_all()
-        self._wind_down()
+        self._begin_shutdown()
 
-    def _wind_down(self) -> None:
+    def _begin_shutdown(self) -> None:
         self._is_upgrading = False
         self._stopping.set()
 
@@ -97,17 +97,18 @@ class Daemon:
             self._open(stack)
             self._reload()
             if not self._rules.last_valid:
-                # The folders of the last run stand in for the settings, so that those agents hear what is wrong.
+                # The settings are invalid. Reopen the last run's agent sockets, so that their callers get the error.
                 self._listen_for(folder.name for folder in self._paths.agents.glob("*/"))
             self._show_status()
-            self._manager.tell("READY=1")
-            self._manager.feed_watchdog()
+            self._systemd.notify("READY=1")
+            self._systemd.feed_watchdog()
             on_ready()
-            keeper, watcher = asyncio.create_task(self._keep_house()), asyncio.create_task(self._yield_to_upgrade())
+            maintenance = asyncio.create_task(self._run_maintenance())
+            upgrade_watcher = asyncio.create_task(self._stop_on_upgrade())
             await self._stopping.wait()
-            watcher.cancel()
+            upgrade_watcher.cancel()
             await self._drain()
-            await asyncio.gather(keeper, *self._chores)
+            await asyncio.gather(maintenance, *self._background_tasks)
             await self._flush()
 
     def _open(self, stack: AsyncExitStack) -> None:
@@ -125,21 +126,21 @@ class Daemon:
         )
         self._dispatcher = Dispatcher(self._rules, self._services, self._audit)
         context = AdminContext(
-            *(paths, self._rules, self._services, self._audit, self._dispatcher, self._listeners, self._wind_down),
-            is_service=self._manager.is_in_charge,
+            *(paths, self._rules, self._services, self._audit, self._dispatcher, self._listeners, self._begin_shutdown),
+            is_service=self._systemd.is_active,
         )
-        self._own_sockets = {
-            paths.admin_socket: Door(partial(answer_admin, context)),
-            paths.socket: Door(self._dispatcher.answer, MAIN_CONNECTIONS, for_others=paths.system),
+        self._fixed_sockets = {
+            paths.admin_socket: SocketSpec(partial(answer_admin, context)),
+            paths.socket: SocketSpec(self._dispatcher.answer, MAIN_CONNECTIONS, allows_other_users=paths.system),
         }
-        self._sockets = self._own_sockets
+        self._sockets = self._fixed_sockets
         stack.callback(self._listeners.close)
-        for path, door in self._own_sockets.items():
-            self._listeners.open(path, door)
+        for path, spec in self._fixed_sockets.items():
+            self._listeners.open(path, spec)
         if not (paths.profile or paths.system):
             with suppress(OSError):
-                paths.signpost.unlink(missing_ok=True)
-                paths.signpost.symlink_to(paths.admin_socket.parent)
+                paths.socket_folder_link.unlink(missing_ok=True)
+                paths.socket_folder_link.symlink_to(paths.admin_socket.parent)
 
     def _reload(self) -> None:
         with suppress(GatewayError):  # Logged already, and every call will say so.
@@ -149,81 +150,83 @@ class Daemon:
         self._services.outbound.network = settings.network
         if (prefix := key_prefix(settings.network)) != self._key_prefix:
             self._key_prefix = prefix
-            chore = asyncio.create_task(self._attempt(self._services.cache.retain(prefix)))
-            self._chores.add(chore)
-            chore.add_done_callback(self._chores.discard)
+            task = asyncio.create_task(self._log_errors(self._services.cache.retain(prefix)))
+            self._background_tasks.add(task)
+            task.add_done_callback(self._background_tasks.discard)
         self._listen_for(name for name, agent in settings.agents.items() if agent.socket)
 
     def _listen_for(self, agents: Iterable[str]) -> None:
         paths, answer = self._paths, self._dispatcher.answer
-        self._sockets = self._own_sockets | {
-            paths.agent_socket(name): Door(partial(answer, own_socket=name), agent=name, for_others=paths.system)
+        self._sockets = self._fixed_sockets | {
+            paths.agent_socket(name): SocketSpec(
+                partial(answer, own_socket=name), agent=name, allows_other_users=paths.system
+            )
             for name in agents
         }
         if not self._stopping.is_set():
-            self._listeners.match(self._sockets)
+            self._listeners.sync(self._sockets)
 
     def _show_status(self) -> None:
         dispatcher = self._dispatcher
         calls = f"Calls: {dispatcher.in_flight.total()} under way, {dispatcher.answered} answered."
-        self._manager.show(self._rules.fault or f"Version {__version__}. {calls}")
+        self._systemd.set_status(self._rules.fault or f"Version {__version__}. {calls}")
 
-    async def _yield_to_upgrade(self) -> None:
+    async def _stop_on_upgrade(self) -> None:
         await upgrade.wait_for_upgrade()
         log.info("The package has been upgraded, and the new version will take over.")
         self._is_upgrading = True
         self._stopping.set()
 
-    async def _keep_house(self) -> None:
+    async def _run_maintenance(self) -> None:
         next_sweep = 0.0
         while not self._stopping.is_set():
             if not os.fstat(self._lock).st_nlink:
                 log.warning("%s was deleted, so another daemon could start. Stopping.", self._paths.lock)
                 self._stopping.set()
                 return
-            await self._attempt(self._look_round())
+            await self._log_errors(self._refresh())
             await self._flush()
             if time.monotonic() >= next_sweep and (rules := self._rules.last_valid):
                 next_sweep = time.monotonic() + _SWEEP_SECONDS
-                await self._attempt(self._services.cache.sweep(rules.settings.cache))
-                await self._attempt(self._services.ledger.sweep())
-                await self._attempt(self._services.seen.sweep())
-                await self._attempt(self._audit.sweep())
+                await self._log_errors(self._services.cache.sweep(rules.settings.cache))
+                await self._log_errors(self._services.ledger.sweep())
+                await self._log_errors(self._services.seen.sweep())
+                await self._log_errors(self._audit.sweep())
                 trim_log(self._paths)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), _TICK_SECONDS)
 
-    async def _look_round(self) -> None:
+    async def _refresh(self) -> None:
         self._reload()
-        self._listeners.match(self._sockets)
+        self._listeners.sync(self._sockets)
         self._show_status()
         answered = self._dispatcher.answered
-        if self._was_busy and answered == self._answered:
+        if self._was_busy and answered == self._answered:  # Work has just paused.
             heap.trim()
         self._was_busy, self._answered = answered != self._answered, answered
 
     async def _flush(self) -> None:
-        await self._attempt(self._audit.flush())
-        await self._attempt(self._services.cache.flush())
+        await self._log_errors(self._audit.flush())
+        await self._log_errors(self._services.cache.flush())
 
-    async def _attempt(self, chore: Awaitable[None]) -> None:
+    async def _log_errors(self, task: Awaitable[None]) -> None:
         try:
-            await chore
-        except Exception as error:  # One chore's fault may not end the others for good.
-            if str(error) != self._last_fault:
-                self._last_fault = str(error)
+            await task
+        except Exception as error:  # One failed task must not end the maintenance loop.
+            if str(error) != self._last_error:
+                self._last_error = str(error)
                 log.warning("%s", error, exc_info=not isinstance(error, GatewayError))
 
     async def _drain(self) -> None:
-        """Every call has a deadline, so this ends."""
+        """Stop accepting, and let the calls under way finish. Each has a deadline, so the wait is bounded."""
         self._dispatcher.draining = True
-        if self._is_upgrading and not self._manager.is_in_charge:
+        if self._is_upgrading and not self._systemd.is_active:
             self._handed_over = self._listeners.hand_over()
         self._listeners.close()
         log.info(status := f"Stopping. Calls to finish first: {self._dispatcher.in_flight.total()}")
-        self._manager.show(status)
+        self._systemd.set_status(status)
         if not self._is_upgrading:
-            self._manager.tell("STOPPING=1")
+            self._systemd.notify("STOPPING=1")
         await _wait_until(lambda: not any(connection.is_waiting for connection in self._connections))
         if calls := [task for connection in self._connections for task in connection.calls.values()]:
             await asyncio.wait(calls)
@@ -236,8 +239,8 @@ class Daemon:
 
 
 async def _wait_until(is_done: Callable[[], bool]) -> None:
-    """But not for long: a client may flood, or never read."""
-    give_up = time.monotonic() + _FAREWELL_SECONDS
+    """Gives up after a few seconds, since a client may keep sending, or never read."""
+    give_up = time.monotonic() + _CLOSE_TIMEOUT_SECONDS
     while not is_done() and time.monotonic() < give_up:  # noqa: ASYNC110
         await asyncio.sleep(0.01)
 

@@ -1,4 +1,4 @@
-"""The Unix sockets that the daemon listens on, kept in line with the set that it should have."""
+"""The Unix sockets that the daemon listens on, opened and closed as the settings change."""
 
 import logging
 import os
@@ -11,8 +11,8 @@ from pathlib import Path
 
 from gateway.common.wire import SetupError
 from gateway.daemon.acceptor import Acceptor
-from gateway.daemon.connection import Connection, Handler, Seats
-from gateway.daemon.systemd import Manager
+from gateway.daemon.connection import Connection, ConnectionGroup, Handler
+from gateway.daemon.systemd import Systemd
 from gateway.system.paths import check_socket_path, make_private_folder
 
 log = logging.getLogger(__name__)
@@ -24,52 +24,52 @@ _BACKLOG = 1024
 
 
 @dataclass(frozen=True, slots=True)
-class Door:
+class SocketSpec:
     handler: Handler
-    room: int = OTHER_CONNECTIONS
+    max_connections: int = OTHER_CONNECTIONS
     agent: str | None = None
-    """Whose own socket it is."""
-    for_others: bool = False
+    """The agent that owns it, if it is an agent's own socket."""
+    allows_other_users: bool = False
     """Under the system unit agents are other users, and the file system alone says who may connect."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Listener:
-    door: Door
+    spec: SocketSpec
     acceptor: Acceptor
     inode: int | None
     is_held: bool
-    """By systemd too, so that it outlives this process."""
+    """Whether systemd holds it too, so that it outlives this process."""
 
 
 class Listeners:
-    def __init__(self, manager: Manager) -> None:
+    def __init__(self, systemd: Systemd) -> None:
         self.connections: set[Connection] = set()
         self.faults: dict[Path, str] = {}
-        self._manager = manager
+        self._systemd = systemd
         self._open: dict[Path, _Listener] = {}
-        self._seats: dict[Path, Seats] = {}  # These outlast a listener, as its connections do.
+        self._groups: dict[Path, ConnectionGroup] = {}  # Kept when a listener closes, since its connections stay open.
 
-    def open(self, path: Path, door: Door) -> None:
+    def open(self, path: Path, spec: SocketSpec) -> None:
         """Once this returns, clients can connect."""
-        manager = self._manager
-        inherited = manager.sockets.pop(path, None)
-        sock = inherited if inherited and path.is_socket() else _bind(path, door)
-        is_held = sock is inherited and manager.is_in_charge
-        if door.agent and manager.is_in_charge and not is_held:
-            manager.hold(door.agent, sock)
+        systemd = self._systemd
+        inherited = systemd.sockets.pop(path, None)
+        sock = inherited if inherited and path.is_socket() else _bind(path, spec)
+        is_held = sock is inherited and systemd.is_active
+        if spec.agent and systemd.is_active and not is_held:
+            systemd.store_socket(spec.agent, sock)
             is_held = True
-        seats = self._seats.setdefault(path, Seats(door.room, door.for_others))
-        factory = partial(Connection, door.handler, self.connections, seats)
-        self._open[path] = _Listener(door, Acceptor(sock, factory), _inode(path), is_held)
+        group = self._groups.setdefault(path, ConnectionGroup(spec.max_connections, spec.allows_other_users))
+        factory = partial(Connection, spec.handler, self.connections, group)
+        self._open[path] = _Listener(spec, Acceptor(sock, factory), _inode(path), is_held)
 
-    def match(self, wanted: Mapping[Path, Door]) -> None:
+    def sync(self, wanted: Mapping[Path, SocketSpec]) -> None:
         """Close what is not wanted, and open what is, including a socket whose file was deleted."""
         for path, listener in list(self._open.items()):
             if path not in wanted or _inode(path) != listener.inode:
                 self._close(path, unlink=True)
-                if listener.door.agent:
-                    self._manager.release(listener.door.agent)
+                if listener.spec.agent:
+                    self._systemd.drop_socket(listener.spec.agent)
         known, self.faults = self.faults, {}
         for path in wanted.keys() - self._open.keys():
             try:
@@ -78,9 +78,9 @@ class Listeners:
                 self.faults[path] = str(error)
                 if path not in known:
                     log.warning("%s", error)
-        while self._manager.sockets:  # Of agents that were removed while no daemon ran.
-            path, unwanted = self._manager.sockets.popitem()
-            self._manager.release(path.parent.name)
+        while self._systemd.sockets:  # Left over from agents that were removed while no daemon ran.
+            path, unwanted = self._systemd.sockets.popitem()
+            self._systemd.drop_socket(path.parent.name)
             unwanted.close()
 
     def close(self) -> None:
@@ -102,7 +102,7 @@ class Listeners:
             path.unlink()  # The folder stays: a sandbox may have it mounted.
 
 
-def _bind(path: Path, door: Door) -> socket.socket:
+def _bind(path: Path, spec: SocketSpec) -> socket.socket:
     check_socket_path(path)
     try:
         sock = socket.socket(socket.AF_UNIX)
@@ -110,10 +110,11 @@ def _bind(path: Path, door: Door) -> socket.socket:
         raise SetupError(f"Cannot listen on {path}: {error.strerror}.") from error
     try:
         make_private_folder(path.parent)
-        _clear(path)
+        _remove_stale_socket(path)
         sock.bind(str(path))
         path.chmod(0o600)
-        if door.agent and door.for_others:  # Only root can enter the folder above, so only a mount leads here.
+        if spec.agent and spec.allows_other_users:
+            # Only root can enter the parent folder, so others reach this one only if root mounts it for them.
             path.parent.chmod(0o755)
             path.chmod(0o666)
         sock.listen(_BACKLOG)
@@ -123,7 +124,7 @@ def _bind(path: Path, door: Door) -> socket.socket:
     return sock
 
 
-def _clear(path: Path) -> None:
+def _remove_stale_socket(path: Path) -> None:
     """Remove a socket that a killed daemon left behind, and nothing else."""
     if _inode(path) is None:
         return

@@ -1,4 +1,4 @@
-"""The settings in force, with what is worked out from them."""
+"""The settings in force, and each agent's rules as derived from them."""
 
 import logging
 from collections.abc import Callable
@@ -7,18 +7,18 @@ from typing import NamedTuple
 from config_schema import Settings
 from gateway.common.wire import GatewayError
 from gateway.daemon.settings_file import SettingsFile
-from gateway.policy.agents import Roster
+from gateway.policy.agents import AgentRegistry
 
 log = logging.getLogger(__name__)
 
 
 class Rules(NamedTuple):
     settings: Settings
-    roster: Roster
+    registry: AgentRegistry
 
     @classmethod
     def of(cls, settings: Settings) -> "Rules":
-        return cls(settings, Roster(settings))
+        return cls(settings, AgentRegistry(settings))
 
 
 class LiveRules:
@@ -41,5 +41,5 @@ class LiveRules:
                 log.info("Loaded %s", self.file.path)
             self.last_valid = Rules.of(settings)
             self._on_change(settings)
-        self.fault = None  # A file that could not be opened for a moment is still the same settings.
+        self.fault = None  # Cleared even if the settings are unchanged, as after a brief failure to open the file.
         return self.last_valid

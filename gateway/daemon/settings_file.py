@@ -35,7 +35,7 @@ class SettingsFile:
         try:
             self._refresh()
         except OSError as error:
-            if error.errno in (errno.EMFILE, errno.ENFILE):  # No fault of the file's.
+            if error.errno in (errno.EMFILE, errno.ENFILE):  # The daemon is out of descriptors; the file is fine.
                 self._stamp = None
                 raise GatewayError(
                     Code.BUSY, f"The daemon cannot read {self.path}: {error.strerror}. Try again shortly."
@@ -66,7 +66,7 @@ class SettingsFile:
 
     def save(self, before: bytes | None, after: bytes) -> None:
         """Replace the file in one step, unless someone else has changed it. Blocks until the disk has it."""
-        target = self.path.resolve()  # A link into a dotfiles folder stays a link.
+        target = self.path.resolve()  # If the file is a symlink, write its target and keep the link.
         try:
             make_private_folder(target.parent)
             with tempfile.TemporaryDirectory(dir=target.parent, prefix=".webward-") as folder:
@@ -101,7 +101,8 @@ class SettingsFile:
             self._stamp, self._raw = stamp, None
             self._state = f"it must be a plain file of at most {MAX_BYTES // 2**20} MiB"
             return
-        # A second write within one tick of the file system's clock leaves the same stamp.
+        # A second write within one tick of the file system's clock would leave the same stamp, so a file that
+        # changed very recently is read again next time.
         self._stamp = stamp if abs(time.time_ns() - status.st_ctime_ns) > _COARSEST_TIMESTAMP_NS else None
         if (raw := self.path.read_bytes()) != self._raw:
             self._raw = raw

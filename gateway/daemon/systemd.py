@@ -14,24 +14,24 @@ _FIRST_DESCRIPTOR = 3
 _PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
 
 
-class Manager:
-    """Outside systemd, it does nothing."""
+class Systemd:
+    """Talks to the service manager. If the daemon was not started by systemd, every method does nothing."""
 
     def __init__(self, handed_over: Iterable[int]) -> None:
-        """`handed_over` are the sockets of the version that this process was before an upgrade."""
+        """`handed_over` are the sockets that the previous version passed on when it was upgraded."""
         is_ours = os.environ.get("LISTEN_PID") == str(os.getpid())
         descriptors = range(_FIRST_DESCRIPTOR, _FIRST_DESCRIPTOR + (int(os.environ["LISTEN_FDS"]) if is_ours else 0))
         self.sockets: dict[Path, socket.socket] = {}
-        """Those that were passed in, and that have not been claimed yet."""
+        """Inherited sockets that no listener has claimed yet."""
         for descriptor in (*descriptors, *handed_over):
             os.set_inheritable(descriptor, False)
             inherited = socket.socket(fileno=descriptor)
             self.sockets[Path(str(inherited.getsockname()))] = inherited
-        self.is_in_charge = bool(descriptors)
+        self.is_active = bool(descriptors)
         self._address = os.environ.get("NOTIFY_SOCKET", "")
         self._status = ""
 
-    def tell(self, *lines: str, passing: socket.socket | None = None) -> None:
+    def notify(self, *lines: str, passing: socket.socket | None = None) -> None:
         if not self._address:
             return
         address = "\0" + self._address[1:] if self._address[0] == "@" else self._address
@@ -40,29 +40,29 @@ class Manager:
             sender.settimeout(1)
             sender.sendmsg(["\n".join(lines).encode(errors="replace")], rights, 0, address)
 
-    def show(self, status: str) -> None:
+    def set_status(self, status: str) -> None:
         if status != self._status:
             self._status = status
-            self.tell(f"STATUS={status}")
+            self.notify(f"STATUS={status}")
 
-    def hold(self, agent: str, sock: socket.socket) -> None:
-        """Have it keep an agent's socket open across restarts."""
-        self.release(agent)
-        self.tell("FDSTORE=1", f"FDNAME=agent-{agent}", passing=sock)
+    def store_socket(self, agent: str, sock: socket.socket) -> None:
+        """Have systemd keep an agent's socket open across restarts."""
+        self.drop_socket(agent)
+        self.notify("FDSTORE=1", f"FDNAME=agent-{agent}", passing=sock)
 
-    def release(self, agent: str) -> None:
-        self.tell("FDSTOREREMOVE=1", f"FDNAME=agent-{agent}")
+    def drop_socket(self, agent: str) -> None:
+        self.notify("FDSTOREREMOVE=1", f"FDNAME=agent-{agent}")
 
     def feed_watchdog(self) -> None:
-        """From the event loop, for as long as it turns."""
+        """Repeats on the event loop, so that systemd restarts a daemon whose loop is stuck."""
         own = str(os.getpid())
         if (microseconds := os.environ.get("WATCHDOG_USEC")) and os.environ.get("WATCHDOG_PID", own) == own:
-            self.tell("WATCHDOG=1")
+            self.notify("WATCHDOG=1")
             asyncio.get_running_loop().call_later(int(microseconds) / 4e6, self.feed_watchdog)
 
 
-class _ForTheJournal(logging.Formatter):
-    """It keeps the time itself, and reads each line's priority from a prefix."""
+class _JournalFormatter(logging.Formatter):
+    """The journal adds the time itself, and reads each line's priority from a prefix."""
 
     def format(self, record: logging.LogRecord) -> str:
         priority = _PRIORITIES.get(record.levelno, 2)
@@ -72,5 +72,7 @@ class _ForTheJournal(logging.Formatter):
 def start_logging() -> None:
     handler, stderr = logging.StreamHandler(sys.stderr), os.fstat(2)
     is_journal = os.environ.get("JOURNAL_STREAM") == f"{stderr.st_dev}:{stderr.st_ino}"
-    handler.setFormatter(_ForTheJournal() if is_journal else logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    handler.setFormatter(
+        _JournalFormatter() if is_journal else logging.Formatter("%(asctime)s %(levelname)s %(message)s")
+    )
     logging.basicConfig(level=logging.INFO, handlers=[handler])

@@ -47,8 +47,8 @@ async def wait_for_upgrade() -> None:
             await asyncio.sleep(_RETRY_SECONDS)
 
 
-def start_afresh(lock: int, sockets: Sequence[int]) -> NoReturn:
-    """Become the new version. The lock stays held, or a client could start a daemon with other options meanwhile."""
+def exec_new_version(lock: int, sockets: Sequence[int]) -> NoReturn:
+    """The lock stays held across the exec. Otherwise a client could start a daemon with other options meanwhile."""
     for descriptor in (lock, *sockets):
         os.set_inheritable(descriptor, True)
     handed = {_LOCK_VARIABLE: str(lock), _SOCKETS_VARIABLE: " ".join(map(str, sockets))}

@@ -21,7 +21,7 @@ DEFAULT = "default"
 @dataclass(frozen=True, slots=True)
 class Agent:
     name: str
-    """What the caller calls itself. Runs, turns, local pages and the audit go by this."""
+    """The name that the caller gave. Runs, fair queueing, local pages and the audit use this."""
     account: str
     """The entry in the settings whose rules and budget it has: its own name, or "default"."""
     own: AgentSettings
@@ -29,7 +29,7 @@ class Agent:
     box_domains: Domains
     domains: Domains
     only_urls: frozenset[Url] | None
-    """Its startUrls, if it is held to those and to what it has seen."""
+    """Its startUrls if `urls` is "seen", and otherwise None."""
     credentials: Credentials
     page_chars: int
     per_run: int | None
@@ -65,7 +65,7 @@ class Agent:
             )
 
 
-class Roster:
+class AgentRegistry:
     """Every agent's rules, worked out once for each version of the settings."""
 
     def __init__(self, settings: Settings) -> None:
@@ -90,11 +90,11 @@ class Roster:
             for name, own in {DEFAULT: AgentSettings(), **settings.agents}.items()
         }
         default = self.agents[DEFAULT]
-        self._stranger = lru_cache(256)(lambda name: replace(default, name=name))
+        self._unconfigured = lru_cache(256)(lambda name: replace(default, name=name))
         self._token_owners = {own.token_sha256: name for name, own in settings.agents.items() if own.token_sha256}
 
     def named(self, name: str) -> Agent:
-        return self.agents.get(name) or self._stranger(name)
+        return self.agents.get(name) or self._unconfigured(name)
 
     def identify(self, name: str, token: str | None) -> Agent:
         """The agent behind a call on the shared socket."""
@@ -118,7 +118,7 @@ class Roster:
         return agent
 
     def owner_of_socket(self, name: str) -> Agent:
-        """The agent behind a call on its own socket. If that was taken away, it does not fall back to `default`."""
+        """The agent behind a call on its own socket. If the socket was removed, the call fails and is not `default`."""
         agent = self.agents.get(name)
         if agent is None or not agent.own.socket:
             raise GatewayError(
@@ -140,6 +140,6 @@ def _unauthorized(message: str, name: str) -> GatewayError:
 def _start_urls(own: AgentSettings) -> frozenset[Url]:
     urls = set()
     for text in own.fetch_content.start_urls:
-        with suppress(GatewayError):  # One that cannot be fetched opens nothing.
+        with suppress(GatewayError):  # A URL that cannot be fetched allows nothing.
             urls.add(parse_url(text))
     return frozenset(urls)

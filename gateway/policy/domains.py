@@ -41,7 +41,7 @@ def covering(host: str, domains: frozenset[str]) -> str | None:
     return None
 
 
-def lineage(host: str) -> Iterator[str]:
+def self_and_parents(host: str) -> Iterator[str]:
     while host:
         yield host
         host = host.partition(".")[2]

@@ -1,4 +1,4 @@
-"""The URLs that a piece of text offers its reader, for an agent that may fetch only what it has seen."""
+"""Finds the URLs in text that was shown to an agent which may fetch only what it has seen."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -24,9 +24,10 @@ _SENTENCE_END = ".,;:!?'*_~\\"
 
 
 def links(text: str, start: int, end: int, base: Url | None) -> Iterator[Url]:
-    """Those whose last character lies between `start` and `end`.
+    """The URLs whose last character lies between `start` and `end`.
 
-    They are read from the whole text. Read from the slice, a URL could be cut wherever its reader chose.
+    They are matched in the whole text. If only the slice were searched, an agent could make up a URL by choosing
+    where the slice cuts one off.
     """
     near = max(start - MAX_URL_CHARS, 0)
     word = max(text.rfind(" ", near, start), text.rfind("\n", near, start), near - 1) + 1
@@ -40,12 +41,12 @@ def links(text: str, start: int, end: int, base: Url | None) -> Iterator[Url]:
 
 
 def without_echoes(urls: Iterable[Url], arguments: Iterable[str]) -> list[Url]:
-    """A provider may hand back a URL that was put in the query, tidied up. The agent made that one, not the web."""
+    """Drop the URLs that the agent put in its own query. A provider may echo one, which must not count as seen."""
     typed = "\n".join(arguments)
     hosts = {host.start(1) for host in _HOST.finditer(typed)}
 
     def is_echo(url: Url) -> bool:
-        loose, at = _loosely(url), -1
+        loose, at = _comparable(url), -1
         while (at := typed.find(loose, at + 1)) >= 0:
             if at in hosts and _URL_END.match(typed, at + len(loose)):
                 return True
@@ -55,21 +56,21 @@ def without_echoes(urls: Iterable[Url], arguments: Iterable[str]) -> list[Url]:
 
 
 def as_typed(argument: str) -> str:
-    """An argument as `without_echoes` wants it, if it could hold a URL: as it stands, and as each part of it parses."""
+    """A search argument prepared for `without_echoes`: its text and each URL in it, or "" if it can hold no URL."""
     urls = list(links(argument, 0, len(argument), None))
     for word in argument.split():
         with suppress(GatewayError):
             urls.append(parse_url(word.strip(_AROUND_A_WORD)))
-    spellings = dict.fromkeys([unquote(argument).casefold(), *map(_loosely, urls)])
+    spellings = dict.fromkeys([unquote(argument).casefold(), *map(_comparable, urls)])
     return " ".join(each for each in spellings if "." in each or "[" in each)
 
 
 def _spellings(text: str, *, is_bare: bool) -> set[str]:
-    """As it stands, and as it is meant: a model may copy either."""
+    """The URL as written, and without Markdown escapes or closing punctuation. A model may copy either."""
     unescaped = _ESCAPE.sub("", text)
     meant = unescaped.replace("&amp;", "&")
     return {text, unescaped, meant, _TYPESET_STOP.split(meant, 1)[0].rstrip(_SENTENCE_END) if is_bare else meant}
 
 
-def _loosely(url: Url) -> str:
+def _comparable(url: Url) -> str:
     return unquote(url.authority.removeprefix("www.") + url.target).casefold().rstrip("/")

@@ -7,8 +7,8 @@ from config_schema import Settings, WebSearch
 from config_schema.providers import PROVIDERS, key_variable
 from gateway.common.wire import GatewayError
 from gateway.net.urls import Url, parse_url
-from gateway.policy.agents import DEFAULT, Agent, Roster
-from gateway.policy.domains import Domains, covering, lineage
+from gateway.policy.agents import DEFAULT, Agent, AgentRegistry
+from gateway.policy.domains import Domains, covering, self_and_parents
 from gateway.policy.keys import find_key
 from gateway.policy.pages import check_chain
 
@@ -17,20 +17,20 @@ _WEB_TOOLS = ("web_search", "fetch_content")
 
 def warnings(settings: Settings, about: str | None = None) -> list[str]:
     """Every warning, or with `about` only those that concern that agent."""
-    roster = Roster(settings)
+    registry = AgentRegistry(settings)
     found: list[str] = []
     if about is None:
-        found += _unreachable_domains("fetchContent.domainPolicy", roster.box_domains)
+        found += _unreachable_domains("fetchContent.domainPolicy", registry.box_domains)
         found += _missing_key("webSearch", settings, settings.web_search)
-    for agent in roster.agents.values():
+    for agent in registry.agents.values():
         if about in (None, agent.name):
             found += _unreachable_rules(settings, agent)
             found += _missing_key(f"agents.{agent.name}.webSearch", settings, agent.own.web_search)
             found += _incomplete_rules(agent)
             found += filter(None, [leak_warning(agent)])
         if about in (None, agent.name, DEFAULT):
-            found += _wider_default(settings, agent, roster.agents[DEFAULT])
-            found += _missing_token(settings, agent, roster.agents[DEFAULT])
+            found += _wider_default(settings, agent, registry.agents[DEFAULT])
+            found += _missing_token(settings, agent, registry.agents[DEFAULT])
     return found
 
 
@@ -172,7 +172,7 @@ def _covers_only_local_names(domain: str) -> bool:
 
 
 def _with_parents(names: frozenset[str]) -> set[str]:
-    return {parent for name in names for parent in lineage(name)}
+    return {parent for name in names for parent in self_and_parents(name)}
 
 
 def _local_url(entry: str) -> Url:

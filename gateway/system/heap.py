@@ -6,6 +6,6 @@ _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # Other C librar
 
 
 def trim() -> None:
-    """For when work has paused: what is given back must be faulted in again by the next large page."""
+    """Call this only when idle, since the next large page pays to map the memory again."""
     if _malloc_trim:
         _malloc_trim(0)

@@ -38,8 +38,8 @@ class Paths(NamedTuple):
         return self.state / "daemon.log"
 
     @property
-    def signpost(self) -> Path:
-        """A link to the folder of the sockets, for a client that has another XDG_RUNTIME_DIR, or none."""
+    def socket_folder_link(self) -> Path:
+        """A symlink to the folder of the sockets, for a client that has another XDG_RUNTIME_DIR, or none."""
         return self.state / "sockets"
 
     @property
@@ -53,7 +53,7 @@ class Paths(NamedTuple):
 
     @property
     def options(self) -> list[str]:
-        """Those that make another command use these same paths."""
+        """The command-line options that make another command use these same paths."""
         named = {
             "--profile": self.profile,
             "--settings": self.settings_named and self.settings,

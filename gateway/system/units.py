@@ -33,12 +33,12 @@ def all_units(paths: Paths) -> list[str]:
     return [*socket_units(paths), f"{paths.unit}.service"]
 
 
-def systemctl_words(paths: Paths, *words: str) -> str:
+def systemctl_command(paths: Paths, *words: str) -> str:
     """The command as a person would type it."""
     return " ".join(["sudo systemctl" if paths.system else "systemctl --user", *words])
 
 
-def journalctl_words(paths: Paths, unit: str) -> str:
+def journalctl_command(paths: Paths, unit: str) -> str:
     return f"journalctl{'' if paths.system else ' --user'} -u {unit}"
 
 
@@ -52,7 +52,7 @@ def render(paths: Paths, command: Sequence[str], key_files: Sequence[str]) -> di
         units = {name: template(paths, name) for name in all_units(paths)}
         units["webward.service"] = _with_command(_with_key_files(units["webward.service"], key_files), command, [])
         return units
-    # The manager's environment is not the shell's, so every place is spelt out.
+    # The manager's environment is not the shell's, so every path is written out.
     listening = template(paths, "webward.socket")
     listening = listening.replace("%t/webward/gateway.sock", _literal(paths.socket))
     listening = listening.replace("%t/webward/admin.sock", _literal(paths.admin_socket))

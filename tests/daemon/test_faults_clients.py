@@ -9,7 +9,7 @@ from functools import partial
 
 import pytest
 
-from gateway.daemon.intake import CONNECTIONS_A_TURN, Intake
+from gateway.daemon.scheduler import CONNECTIONS_PER_ITERATION, InputScheduler
 from rig import code, numbered, page
 
 
@@ -66,18 +66,18 @@ def test_half_lines_hold_up_nobody_and_are_answered_only_when_whole(gateway, ori
 
 def test_a_crowd_is_let_in_by_order_of_arrival_and_other_work_goes_on_between():
     async def scenario():
-        intake, served, counts = Intake(), [], []
-        pumps = [partial(served.append, number) for number in range(10 * CONNECTIONS_A_TURN)]
-        for pump in [*pumps, pumps[-1]]:
-            intake.now(pump)
+        scheduler, served, counts = InputScheduler(), [], []
+        callbacks = [partial(served.append, number) for number in range(10 * CONNECTIONS_PER_ITERATION)]
+        for callback in [*callbacks, callbacks[-1]]:
+            scheduler.run_or_queue(callback)
         for _ in range(12):
             counts.append(len(served))
             await asyncio.sleep(0)
         return served, counts
 
     served, counts = asyncio.run(scenario())
-    assert served == list(range(10 * CONNECTIONS_A_TURN))
-    assert counts == [min(turn, 10) * CONNECTIONS_A_TURN for turn in range(1, 13)]
+    assert served == list(range(10 * CONNECTIONS_PER_ITERATION))
+    assert counts == [min(turn, 10) * CONNECTIONS_PER_ITERATION for turn in range(1, 13)]
 
 
 @contextmanager

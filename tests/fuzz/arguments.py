@@ -9,7 +9,7 @@ import pytest
 from config_schema import Settings
 from fuzz.draw import Draw, assert_safe, assert_sendable
 from gateway.common.wire import Code, GatewayError
-from gateway.policy.agents import DEFAULT, Roster
+from gateway.policy.agents import DEFAULT, AgentRegistry
 from gateway.state.documents import Item, Page, Response
 from gateway.tools import batch
 from gateway.tools.table import TOOLS
@@ -24,7 +24,7 @@ CACHE = SimpleNamespace(response=lambda *_: STORED, document=lambda _: PAGE, ren
 CALL = SimpleNamespace(
     services=SimpleNamespace(cache=CACHE),
     settings=Settings(),
-    agent=Roster(Settings()).identify(DEFAULT, None),
+    agent=AgentRegistry(Settings()).identify(DEFAULT, None),
     prefix="",
     reader="get_search_content",
     note=lambda _: SimpleNamespace(),

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from rig import code, eventually, page
-from rig.web import HTML, Doorman, Origin, redirect, response
+from rig.web import HTML, DroppingServer, Origin, redirect, response
 
 SIGNED = "/a%2Fb%7E?sig=x%2Fy%3Az%2b%7E&empty=&when=1:2"
 
@@ -140,7 +140,7 @@ def test_tls_verifies_the_name_and_not_the_address(gateway, secure, ca_file):
 
 
 def test_a_hang_up_on_the_handshake_is_tls_failed(gateway):
-    with closing(Doorman()) as server:
+    with closing(DroppingServer()) as server:
         error = gateway.fetch(server.url)["error"]
     assert (error["code"], "use http://" in error["message"]) == ("tls_failed", True)
 

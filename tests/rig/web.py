@@ -103,7 +103,7 @@ class Origin:
                 sock.sendall(reply)
 
 
-class Doorman:
+class DroppingServer:
     """Hangs up on whatever is said first, as some plain HTTP servers do on a TLS greeting."""
 
     def __init__(self):

@@ -9,7 +9,7 @@ import pytest
 from rig import code, eventually, providers
 from rig.daemon import Gateway
 from rig.providers import as_json, brave_error, exa_error, in_order, mcp, one_a_second, parameters
-from rig.web import Doorman, redirect, response
+from rig.web import DroppingServer, redirect, response
 
 RESULTS = [{"title": f"Title {n}", "url": url, "published": "2026-01-05"} for n, url in enumerate(providers.URLS)]
 NOTICE = "You've hit Exa's free MCP rate limit."
@@ -214,7 +214,7 @@ def test_a_lost_connection_is_retried(gateway, mocks, key):
 
 
 def test_a_lost_handshake_is_an_outage_but_a_refused_certificate_is_not(dns, secure):
-    with closing(Doorman()) as server:
+    with closing(DroppingServer()) as server:
         for endpoint, expected in ((server.url, "provider_failed"), (secure.url(""), "tls_failed")):
             with closing(Gateway(dns, endpoint)) as gateway:
                 assert code(gateway.start().search("cats")) == expected

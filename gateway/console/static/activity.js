@@ -1,5 +1,5 @@
 // The audit, newest first, as it is written.
-import { api, keepFresh, showTrouble } from "./api.js";
+import { api, poll, showError } from "./api.js";
 import { choice, select } from "./controls.js";
 import { button, fill, h, heading, oneAtATime, row, table } from "./dom.js";
 import { TOOLS, clock, count, day, dollars, to } from "./format.js";
@@ -28,7 +28,7 @@ export async function activity({ agent, decision, tool, text }, signal) {
   const seq = (element) => element?.dataset.seq;
   let version = 0;
 
-  /** Nothing, if the filter changed meanwhile. */
+  /** The rows, or null if the filter changed while they were being fetched. */
   async function read(range) {
     const asked = version;
     const { rows } = await api("GET", "activity", { ...filter, ...range, limit: PAGE });
@@ -62,15 +62,15 @@ export async function activity({ agent, decision, tool, text }, signal) {
 
   const older = button(
     "Show older",
-    oneAtATime(() => showOlder().catch(showTrouble)),
+    oneAtATime(() => showOlder().catch(showError)),
   );
   const narrow = (key) => (value) => {
     filter[key] = value;
     history.replaceState(null, "", to("activity", filter));
-    showLatest().catch(showTrouble);
+    showLatest().catch(showError);
   };
   await showLatest();
-  keepFresh(signal, 1, catchUp);
+  poll(signal, 1, catchUp);
   return [
     heading("Activity", h("label.live", "Live", live)),
     h(

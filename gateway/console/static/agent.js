@@ -3,7 +3,7 @@ import { api } from "./api.js";
 import { combobox, select } from "./controls.js";
 import { ask, banner, button, card, fill, h, refill } from "./dom.js";
 import { Draft } from "./draft.js";
-import { editor, speller } from "./editor.js";
+import { editor, normaliser } from "./editor.js";
 import { chips, field, flag, number, toggle } from "./fields.js";
 import { TOOLS, count, to } from "./format.js";
 import { trial } from "./trial.js";
@@ -16,7 +16,7 @@ const TOOL_HINTS = {
 const MASK = "***";
 const ALIASES = { GB: "UK Britain England", US: "USA America", TR: "Turkey", KR: "Korea", NL: "Holland", fa: "Farsi" };
 const FRESHNESS = ["day", "week", "month", "year"];
-const tokens = new Map(); // By hash, since only the hash is ever sent.
+const tokens = new Map(); // New tokens, by their hash. Only the hash is sent to the daemon.
 
 export async function agentPage(name, listing, page) {
   const find = ({ agents }) => agents.find((each) => each.name === name) ?? { values: {} };
@@ -32,13 +32,13 @@ export async function agentPage(name, listing, page) {
       ? api("PATCH", path, { unset, revision, ...fields })
       : api("POST", "agents", { name, ...fields });
     const { agent, warnings } = await request.catch((error) =>
-      Promise.reject(Object.assign(error, { leak: leakWords(draft) })),
+      Promise.reject(Object.assign(error, { leak: leakText(draft) })),
     );
     return { saved: agent, warnings: warnings.filter((text) => text !== agent.leakWarning) };
   }
 
   function onCheck({ saved }) {
-    refill(leak, saved.leakWarning && banner("warn", "Sensitive data could leave.", leakWords(draft)));
+    refill(leak, saved.leakWarning && banner("warn", "Sensitive data could leave.", leakText(draft)));
     removal.hidden = name === "default" || !draft.saved.revision;
     const isDefault = name === "default" && "For calls with no name, or with one that is not configured.";
     fill(about, draft.saved.revision ? isDefault : "A new agent. Nothing is saved yet.");
@@ -62,7 +62,7 @@ export async function agentPage(name, listing, page) {
       draft,
       read: (values) => (values ? values[key] : draft.get(key)) ?? [],
       write: (entries) => ({ [key]: entries }),
-      spell: speller(send),
+      normalise: normaliser(send),
       ...options,
     });
   const { inherited } = listing;
@@ -72,7 +72,7 @@ export async function agentPage(name, listing, page) {
       "Domains",
       list("domains", { ...DOMAIN_LIST, whenEmpty: (entries) => unrestricted(entries, listing.domainPolicy) }),
     ),
-    card("Data leaving", leaving(draft, list, leak)),
+    card("Data leaving", exfiltrationControls(draft, list, leak)),
     card(
       "Budget",
       h(
@@ -93,7 +93,7 @@ export async function agentPage(name, listing, page) {
   return [h(".title", h("h1", name), about), h(".workbench", rules.form, tried.form)];
 }
 
-function leakWords(draft) {
+function leakText(draft) {
   return draft.get("fetchContent.urls") === "seen"
     ? "A page can tell it to put that data in a search query, or to spell it out by its choice of links. Include only domains that you trust."
     : "A page can tell it to put that data in a URL or a search query. Switch on “Seen links only” and include only domains that you trust, or take its tools away.";
@@ -130,16 +130,16 @@ function tools(draft) {
   );
 }
 
-function leaving(draft, list, leak) {
-  const isHeld = draft.get("fetchContent.urls") === "seen";
+function exfiltrationControls(draft, list, leak) {
+  const isSeenOnly = draft.get("fetchContent.urls") === "seen";
   const starts = list("fetchContent.startUrls", {
     label: "Start URLs",
     hint: "Exact URLs that it may always fetch.",
     placeholder: "https://example.com/help",
     separator: /\s+/,
   });
-  starts.hidden = !isHeld && !draft.get("fetchContent.startUrls")?.length;
-  const hold = (isOn) => {
+  starts.hidden = !isSeenOnly && !draft.get("fetchContent.startUrls")?.length;
+  const setSeenOnly = (isOn) => {
     starts.hidden &&= !isOn;
     draft.set("fetchContent.urls", isOn ? "seen" : undefined);
   };
@@ -151,8 +151,8 @@ function leaving(draft, list, leak) {
       "fetchContent.urls",
       "Seen links only",
       "It cannot make up a URL. Its searches, and its choice among links, can still leak.",
-      isHeld,
-      hold,
+      isSeenOnly,
+      setSeenOnly,
     ),
     starts,
     flag(
@@ -218,8 +218,8 @@ function token(draft) {
         ),
     );
   };
-  async function demand(isOn) {
-    draft.set("tokenSha256", isOn ? await mint() : undefined);
+  async function requireToken(isOn) {
+    draft.set("tokenSha256", isOn ? await newToken() : undefined);
     show();
   }
   show();
@@ -229,13 +229,13 @@ function token(draft) {
       "Needs a token",
       "Switching this on issues a new one.",
       Boolean(draft.get("tokenSha256")),
-      demand,
+      requireToken,
     ),
     shown,
   ];
 }
 
-async function mint() {
+async function newToken() {
   const random = btoa(String.fromCharCode(...crypto.getRandomValues(new Uint8Array(32))));
   const issued = `ww_${random.replaceAll("+", "-").replaceAll("/", "_").replace("=", "")}`;
   const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(issued)));

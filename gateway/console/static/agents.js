@@ -1,6 +1,6 @@
 // The list of agents, beside the one that is being edited.
 import { agentPage } from "./agent.js";
-import { api, showTrouble } from "./api.js";
+import { api, showError } from "./api.js";
 import { boxPage } from "./box.js";
 import { fill, h, refill } from "./dom.js";
 import { Draft } from "./draft.js";
@@ -17,7 +17,7 @@ export async function agents({ name = "default", box, field }) {
   }
 
   async function draw(note) {
-    const around = { note, reopen: (note) => redraw(note).catch(showTrouble), saved: () => list().catch(showTrouble) };
+    const around = { note, reopen: (note) => redraw(note).catch(showError), saved: () => list().catch(showError) };
     const listing = await list();
     fill(detail, await (box ? boxPage(around) : agentPage(name, listing, around)));
   }

@@ -2,7 +2,7 @@
 import { banner, fill, refill } from "./dom.js";
 
 const SECRET = "webward.secret";
-const TROUBLES = { unauthorized: "Not signed in.", invalid_settings: "The settings are invalid." };
+const ERROR_TITLES = { unauthorized: "Not signed in.", invalid_settings: "The settings are invalid." };
 const trouble = document.querySelector("#trouble");
 
 export async function api(method, path, fields = {}, bearer = localStorage.getItem(SECRET)) {
@@ -20,22 +20,22 @@ export async function api(method, path, fields = {}, bearer = localStorage.getIt
   return reply;
 }
 
-/** A used token is no fault in itself: this browser may hold the secret already. */
+/** A token that was already used is not an error: this browser may hold the secret already. */
 export async function signIn(token) {
   const reply = await api("POST", "session", {}, encodeURIComponent(token)).catch(() => null);
   if (reply) localStorage.setItem(SECRET, reply.secret);
 }
 
-export const showTrouble = (error) =>
-  refill(trouble, error && banner("bad", TROUBLES[error.code] ?? "This page cannot be updated.", error.message));
+export const showError = (error) =>
+  refill(trouble, error && banner("bad", ERROR_TITLES[error.code] ?? "This page cannot be updated.", error.message));
 
 /** Runs `work` now, and again `seconds` after each time, for as long as its page is open and in view. */
-export function keepFresh(signal, seconds, work) {
+export function poll(signal, seconds, work) {
   const attempt = async () => {
     try {
       if (!document.hidden) await work().then(() => signal.aborted || fill(trouble));
     } catch (error) {
-      if (!signal.aborted) showTrouble(error);
+      if (!signal.aborted) showError(error);
     }
     setTimeout(() => signal.aborted || attempt(), seconds * 1000);
   };

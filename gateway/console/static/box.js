@@ -3,7 +3,7 @@ import { DOMAIN_LIST } from "./agent.js";
 import { api } from "./api.js";
 import { banner, card, h } from "./dom.js";
 import { Draft } from "./draft.js";
-import { editor, speller } from "./editor.js";
+import { editor, normaliser } from "./editor.js";
 import { chips, number } from "./fields.js";
 import { count } from "./format.js";
 
@@ -25,7 +25,7 @@ export async function boxPage(page) {
   }
 
   const domains = chips({
-    ...{ ...DOMAIN_LIST, key: "domains", draft, spell: speller(send) },
+    ...{ ...DOMAIN_LIST, key: "domains", draft, normalise: normaliser(send) },
     read: (values) =>
       LISTS.flatMap(([sign, key]) => ((values ? values[key] : draft.get(key)) ?? []).map((name) => sign + name)),
     write: (entries) =>

@@ -1,5 +1,5 @@
 // The search providers and their keys. A key goes to the daemon, and never comes back.
-import { api, showTrouble } from "./api.js";
+import { api, showError } from "./api.js";
 import { ask, banner, button, card, fill, h, heading, oneAtATime } from "./dom.js";
 import { field } from "./fields.js";
 import { count } from "./format.js";
@@ -16,7 +16,7 @@ export async function connections() {
       fill(outcome, banner("good", await work()));
     } catch (error) {
       fill(outcome, banner("bad", "That did not work.", error.message));
-      if (["exists", "conflict"].includes(error.reason)) await api("GET", "connections").then(draw, showTrouble);
+      if (["exists", "conflict"].includes(error.reason)) await api("GET", "connections").then(draw, showError);
     }
     if (document.activeElement === document.body) outcome.focus();
   }

@@ -62,19 +62,19 @@ export const table = (kind, columns, body) =>
     body,
   );
 
-/** Resolves to whether the operator agreed. With a `pledge`, they must tick it first. */
-export function ask({ title, text, action, pledge }) {
-  const agree = button(action, () => dialog.close("yes"), "danger", { disabled: Boolean(pledge) });
+/** Resolves to whether the operator agreed. With `consent`, they must first tick a box with that text. */
+export function ask({ title, text, action, consent }) {
+  const agree = button(action, () => dialog.close("yes"), "danger", { disabled: Boolean(consent) });
   const tick = h("input", { type: "checkbox", onchange: () => (agree.disabled = !tick.checked) });
   const dialog = h(
     "dialog",
     { "aria-label": title },
     h("h2", title),
     h("p", text),
-    pledge && h("label.pledge", tick, pledge),
+    consent && h("label.consent", tick, consent),
     h(
       ".actions",
-      button("Cancel", () => dialog.close(), "plain", { autofocus: !pledge }),
+      button("Cancel", () => dialog.close(), "plain", { autofocus: !consent }),
       agree,
     ),
   );

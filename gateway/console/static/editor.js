@@ -4,7 +4,7 @@ import { ask, banner, button, fill, h, refill } from "./dom.js";
 
 const CHECK_MS = 250;
 const NOTES_SHOWN = 3;
-const LEAK_PLEDGE = "I accept that this agent could leak its data";
+const LEAK_CONSENT = "I accept that this agent could leak its data";
 
 /**
  * `send(fields)` saves, or with `dry_run` only checks, and gives `{saved, warnings, leak}`. `reload()` gives the
@@ -50,7 +50,7 @@ export function editor({ draft, send, reload, page, sections, extra, onCheck, on
         return false;
       }
       const question = { title: "Sensitive data could leave", text: error.leak, action: "Save anyway" };
-      return (await ask({ ...question, pledge: LEAK_PLEDGE })) && save(true);
+      return (await ask({ ...question, consent: LEAK_CONSENT })) && save(true);
     }
   }
 
@@ -65,13 +65,13 @@ export function editor({ draft, send, reload, page, sections, extra, onCheck, on
     const shown = (value) => (value === undefined ? "removed" : JSON.stringify(value).slice(0, 300));
     const change = (key) => h("li", h("code", key), `: ${shown(theirs.values[key])}`);
     const keep = () => (draft.rebase(theirs), page.reopen("Your edits are on top of theirs. Check, then save."));
-    const deed = !theirs.revision
+    const action = !theirs.revision
       ? "removed this agent"
       : draft.saved.revision
         ? "changed these rules"
         : "added this agent";
     return [
-      `Someone else ${deed} while you were editing.`,
+      `Someone else ${action} while you were editing.`,
       theirs.revision && h("ul", draft.changedIn(theirs).map(change)),
       h(".actions", button("Discard my edits", discard), button("Keep my edits on top", keep)),
     ];
@@ -124,7 +124,7 @@ export function editor({ draft, send, reload, page, sections, extra, onCheck, on
 }
 
 /** For `chips`: the lists in `edits`, as the daemon would store them. */
-export const speller = (send) => async (edits) => {
+export const normaliser = (send) => async (edits) => {
   const { saved } = await send({ values: edits, unset: [], dry_run: true });
   return Object.fromEntries(Object.keys(edits).map((key) => [key, saved.values[key]]));
 };

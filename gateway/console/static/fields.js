@@ -42,8 +42,9 @@ export function number(draft, key, label, placeholder) {
 }
 
 /**
- * A list of chips. `read` gives its entries (or those in the values it is passed), and `write` the edits that make it hold others. `spell` asks the daemon
- * for those edits as it would store them, or why it would not.
+ * An editable list of chips. `read(values)` returns its entries, from the draft if no values are given.
+ * `write(entries)` returns the edits that store those entries. `normalise(edits)` asks the daemon how it would store
+ * them, and rejects if they are invalid.
  */
 export function chips({
   key,
@@ -53,7 +54,7 @@ export function chips({
   draft,
   read,
   write,
-  spell,
+  normalise,
   isSigned,
   separator = /[\s,;]+/,
   whenEmpty,
@@ -119,7 +120,7 @@ export function chips({
     fill(fault);
     if (!typed.length) return true;
     try {
-      const added = read(await spell(write(typed)));
+      const added = read(await normalise(write(typed)));
       const named = new Set(added.map(nameOf)); // Typed again with the other sign, a domain changes sides.
       store(write([...read().filter((entry) => !named.has(nameOf(entry))), ...added]));
     } catch (error) {

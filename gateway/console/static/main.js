@@ -1,7 +1,7 @@
 // Chooses the page from the address. A page is a function of its query, which returns its content.
 import { activity } from "./activity.js";
 import { agents } from "./agents.js";
-import { showTrouble, signIn } from "./api.js";
+import { showError, signIn } from "./api.js";
 import { connections } from "./connections.js";
 import { fill } from "./dom.js";
 import { overview } from "./overview.js";
@@ -29,7 +29,7 @@ async function open() {
   try {
     const content = await PAGES[name](Object.fromEntries(address.searchParams), signal);
     if (signal.aborted) return;
-    showTrouble(null);
+    showError(null);
     fill(main, content);
     main.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
     scrollTo(0, 0);
@@ -41,7 +41,7 @@ async function open() {
   } catch (error) {
     if (signal.aborted) return;
     fill(main);
-    showTrouble(error);
+    showError(error);
     setTimeout(() => signal.aborted || open(), RETRY_MS);
   }
 }

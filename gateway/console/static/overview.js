@@ -1,5 +1,5 @@
 // What is left, what was done, and what each agent may touch.
-import { api, keepFresh, latest, showTrouble } from "./api.js";
+import { api, poll, latest, showError } from "./api.js";
 import { bars, meter, swatch } from "./charts.js";
 import { choice } from "./controls.js";
 import { banner, card, h, heading, refill, row, table } from "./dom.js";
@@ -26,17 +26,17 @@ export async function overview(query, signal) {
   });
   const update = async () => refill(body, render(...(await load())));
   await update();
-  keepFresh(signal, 5, update);
+  poll(signal, 5, update);
   const labels = Object.entries(SPANS).map(([name, { label }]) => [name, label]);
   const choose = (name) => {
     history.replaceState(null, "", to("overview", { span: (span = name) }));
-    update().catch(showTrouble);
+    update().catch(showError);
   };
   return [heading("Overview", choice("Time span", labels, span, choose)), body];
 }
 
 function render(status, past, { agents, domainPolicy }) {
-  // Configured agents come first, so that they keep their colours when a stranger calls.
+  // Configured agents come first, so that they keep their colours when an unknown name calls.
   const charted = past.periods.map((each) => each.agent).filter((name) => name !== null);
   const apart = [
     ...new Set([...agents.map(({ name }) => name).filter((name) => charted.includes(name)), ...charted.sort()]),

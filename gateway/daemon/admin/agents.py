@@ -64,7 +64,10 @@ async def agent_remove(context: AdminContext, name: AgentName, revision: str | N
 
 async def agent_list(context: AdminContext) -> Json:
     rules = context.rules.current()
-    return {"agents": [_describe(context, agent) for agent in rules.roster.agents.values()], **_context(context, rules)}
+    return {
+        "agents": [_describe(context, agent) for agent in rules.registry.agents.values()],
+        **_shared_fields(context, rules),
+    }
 
 
 def changes(name: str, values: Json, unset: Iterable[str] = ()) -> Iterator[Change]:
@@ -73,20 +76,20 @@ def changes(name: str, values: Json, unset: Iterable[str] = ()) -> Iterator[Chan
 
 
 async def _save(context: AdminContext, name: str, plan: Plan, *, confirm: bool, dry_run: bool) -> Json:
-    def vet(rules: Rules) -> None:
-        if not confirm and (warning := review.leak_warning(rules.roster.agents[name])):
+    def validate(rules: Rules) -> None:
+        if not confirm and (warning := review.leak_warning(rules.registry.agents[name])):
             message = f"Nothing was saved. {warning} To save it as it is, confirm that you accept this."
             raise GatewayError(Code.INVALID_ARGUMENTS, message, reason="unconfirmed", warning=warning)
 
-    return _outcome(context, context.draft(plan) if dry_run else await context.change(plan, vet), name)
+    return _outcome(context, context.draft(plan) if dry_run else await context.change(plan, validate), name)
 
 
-def _written(agent: Agent) -> Json:
+def _explicit_values(agent: Agent) -> Json:
     return flattened(agent.own.model_dump(mode="json", by_alias=True, exclude_unset=True))
 
 
 def _check_unchanged(rules: Rules, name: str, revision: str | None) -> None:
-    check_revision(revision, _written(rules.roster.agents[name]), f"the rules of {name}")
+    check_revision(revision, _explicit_values(rules.registry.agents[name]), f"the rules of {name}")
 
 
 def _check_exists(rules: Rules, name: str) -> None:
@@ -107,10 +110,10 @@ def _path(name: str, dotted: str) -> tuple[str, ...]:
 
 
 def _outcome(context: AdminContext, rules: Rules, name: str) -> Json:
-    return {"agent": _describe(context, rules.roster.agents[name]), **_context(context, rules, name)}
+    return {"agent": _describe(context, rules.registry.agents[name]), **_shared_fields(context, rules, name)}
 
 
-def _context(context: AdminContext, rules: Rules, name: str | None = None) -> Json:
+def _shared_fields(context: AdminContext, rules: Rules, name: str | None = None) -> Json:
     faults = [
         text for path, text in context.listeners.faults.items() if not name or path == context.paths.agent_socket(name)
     ]
@@ -123,7 +126,7 @@ def _context(context: AdminContext, rules: Rules, name: str | None = None) -> Js
 
 
 def _describe(context: AdminContext, agent: Agent) -> Json:
-    own, values = agent.own, _written(agent)
+    own, values = agent.own, _explicit_values(agent)
     return {
         "name": agent.name,
         "tools": list(filter(agent.may_use, TOOLS)),

@@ -33,20 +33,20 @@ async def box_set(
     dry_run: bool = False,
 ) -> Json:
     def plan(rules: Rules) -> Iterator[Change]:
-        check_revision(revision, _written(rules.settings), "the box's rules")
+        check_revision(revision, _explicit_values(rules.settings), "the box's rules")
         yield from ((key.split("."), REMOVE) for key in unset)
         yield from ((key.split("."), value) for key, value in values.items())
 
     return _describe((context.draft(plan) if dry_run else await context.change(plan)).settings)
 
 
-def _written(settings: Settings) -> Json:
+def _explicit_values(settings: Settings) -> Json:
     sections: dict[str, Any] = {"budget": True, "fetch_content": {"domain_policy"}}
     return flattened(settings.model_dump(mode="json", by_alias=True, exclude_unset=True, include=sections))
 
 
 def _describe(settings: Settings) -> Json:
-    values = _written(settings)
+    values = _explicit_values(settings)
     return {
         "values": values,
         "revision": revision_of(values),

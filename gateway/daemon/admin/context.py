@@ -18,7 +18,7 @@ from gateway.tools.call import Services
 OPERATOR = "(operator)"
 
 Plan = Callable[[Rules], Iterable[Change]]
-"""Sees the rules that its changes will be applied to, and may refuse."""
+"""Given the current rules, returns the edits to make to the settings file, or raises to refuse."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class AdminContext:
         """The rules as `plan` would leave them."""
         return Rules.of(config_schema.parse(self._edit(plan)[1]))
 
-    async def change(self, plan: Plan, vet: Callable[[Rules], None] | None = None) -> Rules:
-        """Save what `plan` asks for, unless `vet` refuses the rules that would result."""
+    async def change(self, plan: Plan, validate: Callable[[Rules], None] | None = None) -> Rules:
+        """Save what `plan` asks for, unless `validate` refuses the rules that would result."""
         async with self.editing:
             before, after = self._edit(plan)
-            if vet:
-                vet(Rules.of(config_schema.parse(after)))
+            if validate:
+                validate(Rules.of(config_schema.parse(after)))
             await asyncio.to_thread(self.rules.file.save, before, after)
             return self.rules.current()
 

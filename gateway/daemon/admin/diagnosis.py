@@ -1,4 +1,4 @@
-"""What only the daemon can say of its own surroundings, for `webward doctor`."""
+"""The checks of `webward doctor` that must run inside the daemon: its environment, trust store and DNS."""
 
 import asyncio
 import os

@@ -1,4 +1,4 @@
-"""Taking over the settings of pi-web-access, whose keys webward shares."""
+"""Imports the settings of pi-web-access that have the same names in webward."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -34,8 +34,8 @@ async def provider_add(context: AdminContext, name: ProviderName, key: HeaderVal
             )
         return [((key_setting(name),), key)]
 
-    tried = _given(key)
-    plan(context.rules.current())  # Before a search is spent on the probe.
+    tried = _candidate_key(key)
+    plan(context.rules.current())  # Refuse a duplicate before a search is spent on the probe.
     try:
         await _probe(context, name, tried)
     except GatewayError as error:
@@ -44,8 +44,8 @@ async def provider_add(context: AdminContext, name: ProviderName, key: HeaderVal
 
 
 async def provider_test(context: AdminContext, name: ProviderName, key: HeaderValue | None = None) -> Json:
-    """Try `key` without saving it, or with none the key in use."""
-    tried = find_key(context.rules.current().settings, name) if key is None else _given(key)
+    """Try `key` without saving it, or the key in use if none is given."""
+    tried = find_key(context.rules.current().settings, name) if key is None else _candidate_key(key)
     return {"name": name, "keySource": tried and tried.source, "ms": await _probe(context, name, tried)}
 
 
@@ -80,11 +80,11 @@ def connections(settings: Settings) -> Json:
 
 
 def _salted(key: Key) -> Json:
-    """So that a revision cannot be used to test a guess at the key."""
+    """A revision is a hash. The salt keeps it from being used to test a guess at the key."""
     return {_SALT: key.value}
 
 
-def _given(key: str) -> Key:
+def _candidate_key(key: str) -> Key:
     if not key:
         raise GatewayError(Code.INVALID_ARGUMENTS, "The key is empty. Paste it at the prompt, or pipe it in.")
     return Key(key, "this command", is_candidate=True)

@@ -1,4 +1,4 @@
-"""Keeps one editor from overwriting another. Each says which revision of a section it saw, and is refused if stale."""
+"""Optimistic locking for edits: each names the revision of the section that it read, and is refused if stale."""
 
 import hashlib
 

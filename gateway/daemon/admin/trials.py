@@ -20,7 +20,7 @@ from gateway.tools.table import TOOLS
 
 async def explain(context: AdminContext, url: str, agent: str = DEFAULT, run: str | None = None) -> Json:
     """The verdict that a fetch would get before its DNS query."""
-    who = context.rules.current().roster.named(one_line(agent, 256).lower() or DEFAULT)
+    who = context.rules.current().registry.named(one_line(agent, 256).lower() or DEFAULT)
     return _verdict(who, url, lambda parsed: context.services.seen.has(who.name, run, str(parsed)))
 
 
@@ -32,15 +32,15 @@ async def preview(
     unset: tuple[str, ...] = (),
 ) -> Json:
     """What the agent would read, were `values` saved and had it been shown the URL. It spends no budget."""
-    settings, roster = context.draft(lambda _: changes(name, values or {}, unset))
-    who = roster.named(name)
+    settings, registry = context.draft(lambda _: changes(name, values or {}, unset))
+    who = registry.named(name)
     verdict = _verdict(who, url, lambda _: True)
     if not verdict["allowed"]:
         return verdict
     entries: list[Entry] = []
 
     def note(target: str) -> Entry:
-        entries.append(Entry(OPERATOR, None, "preview", roster.credentials.mask(target)))
+        entries.append(Entry(OPERATOR, None, "preview", registry.credentials.mask(target)))
         return entries[-1]
 
     deadline = asyncio.get_running_loop().time() + settings.fetch.timeout

@@ -17,7 +17,7 @@ from gateway.state.ledger import DAY, HOUR, windows
 
 Seq = Annotated[int, Field(ge=0, lt=2**63)]
 
-_AGENTS_APART = 6  # The busiest. A chart can tell no more apart.
+_CHARTED_AGENTS = 6  # The busiest agents get a colour each. More colours would be hard to tell apart.
 
 
 async def ping(context: AdminContext) -> Json:
@@ -33,13 +33,13 @@ async def status(context: AdminContext) -> Json:
         "lastDay": await context.audit.totals(time.time() - DAY),
     }
     try:
-        settings, roster = context.rules.current()
+        settings, registry = context.rules.current()
     except GatewayError as error:
         return found | {"settingsError": error.message}
     return found | {
         **connections(settings),
         "budget": await _budget(context, settings, None),
-        "agentBudgets": {name: await _budget(context, settings, agent) for name, agent in roster.agents.items()},
+        "agentBudgets": {name: await _budget(context, settings, agent) for name, agent in registry.agents.items()},
         "cache": await context.services.cache.totals() | settings.cache.model_dump(by_alias=True),
     }
 
@@ -55,7 +55,7 @@ async def log(
     tool: str | None = None,
     text: str | None = None,
 ) -> Json:
-    wanted = Filter(after, before, _folded(agent), "denied" if denied else decision, tool, text and text.strip())
+    wanted = Filter(after, before, _normalised(agent), "denied" if denied else decision, tool, text and text.strip())
     return {"rows": await context.audit.rows(wanted, limit)}
 
 
@@ -68,7 +68,7 @@ async def history(
     now = time.time()
     since = now - (now + time.localtime(now).tm_gmtoff) % step - step * (steps - 1)
     totals = await context.audit.totals(since)
-    periods = await context.audit.periods(since, step, [row["agent"] for row in totals[:_AGENTS_APART]])
+    periods = await context.audit.periods(since, step, [row["agent"] for row in totals[:_CHARTED_AGENTS]])
     return {"since": since, "step": step, "steps": steps, "totals": totals, "periods": periods}
 
 
@@ -81,8 +81,8 @@ async def cache_clear(context: AdminContext) -> Json:
 
 
 async def budget_reset(context: AdminContext, agent: str | None = None) -> Json:
-    name = _folded(agent)
-    if name and name not in context.rules.current().roster.agents:
+    name = _normalised(agent)
+    if name and name not in context.rules.current().registry.agents:
         raise GatewayError(
             Code.NOT_FOUND, f"No agent named {name} is configured. Unlisted names spend the budget of default."
         )
@@ -108,5 +108,5 @@ async def _budget(context: AdminContext, settings: Settings, agent: Agent | None
     }
 
 
-def _folded(name: str | None) -> str | None:
+def _normalised(name: str | None) -> str | None:
     return name.strip().lower() if name else None

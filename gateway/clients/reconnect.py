@@ -1,4 +1,4 @@
-"""Calls that outlast a restart of the daemon.
+"""Sends calls to the daemon, and retries them across a restart.
 
 Each call has a connection of its own, which costs microseconds. So none is ever stale, threads share nothing, and
 hanging up cancels just that call. A call that is cut off is sent again: at worst, it costs a second operation.
@@ -13,16 +13,16 @@ from gateway.clients.launch import RESTART_SECONDS, connect, follow
 from gateway.common.wire import STOPPING, Json, SetupError
 from gateway.system.paths import Paths
 
-_MOST_DROPS = 3  # The call itself may be what brings the daemon down.
+_MAX_DROPS = 3  # Retries are bounded because the call itself may be what crashes the daemon.
 _PAUSE_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 0.5
 
 
-class Link:
+class ReconnectingChannel:
     def __init__(self, paths: Paths, *, admin: bool = False, on_start: Callable[[], None] = lambda: None) -> None:
         self.paths = paths
         self.has_answered = False
-        """A daemon that has is waited for. If none has, there is probably none to wait for."""
+        """Once a daemon has answered, its absence is taken for a restart and waited out. Before that, calls fail."""
         self._admin = admin
         self._on_start = on_start
 
@@ -30,8 +30,8 @@ class Link:
         retry = Retry(self)
         while True:
             try:
-                with closing(connect(self.paths, admin=self._admin, on_start=self._on_start)) as channel:
-                    return retry.accept(channel.send(**request))
+                with closing(connect(self.paths, admin=self._admin, on_start=self._on_start)) as connection:
+                    return retry.check_reply(connection.send(**request))
             except (NotListeningError, DroppedError) as error:
                 time.sleep(retry.pause_after(error))
 
@@ -39,27 +39,27 @@ class Link:
 class Retry:
     """Whether, and when, one call is tried again."""
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, channel: ReconnectingChannel) -> None:
+        self._channel = channel
         self._drops = 0
         self._pause = _PAUSE_SECONDS
         self._deadline: float | None = None
 
-    def accept(self, reply: Json) -> Json:
-        self._link.has_answered = True
+    def check_reply(self, reply: Json) -> Json:
+        self._channel.has_answered = True
         if not reply["ok"] and reply["error"].get("reason") == STOPPING:
             raise NotListeningError(reply["error"]["message"])
         return reply
 
     def pause_after(self, error: SetupError) -> float:
-        """Raises `error` when it is time to give up."""
-        link, now = self._link, time.monotonic()
+        """Seconds to wait before the next try. Raises `error` when it is time to give up."""
+        channel, now = self._channel, time.monotonic()
         self._deadline = self._deadline or now + RESTART_SECONDS
         self._drops += isinstance(error, DroppedError)
-        before, link.paths = link.paths, follow(link.paths)  # Another daemon may have taken over.
-        is_expected = link.has_answered or self._drops or link.paths != before
-        if self._drops >= _MOST_DROPS or now > self._deadline or not is_expected:
-            link.has_answered = False
+        before, channel.paths = channel.paths, follow(channel.paths)  # Another daemon may have taken over.
+        is_expected = channel.has_answered or self._drops or channel.paths != before
+        if self._drops >= _MAX_DROPS or now > self._deadline or not is_expected:
+            channel.has_answered = False
             raise error
         self._pause = min(self._pause * 1.5, _LONGEST_PAUSE_SECONDS)
         return self._pause

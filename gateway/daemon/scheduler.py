@@ -1,0 +1,49 @@
+"""Limits how many of a socket's connections may start calls in one iteration of the event loop.
+
+A cache hit takes one iteration, and a page from the network takes dozens. If a thousand clients were all served in
+every iteration, each would last a second, and the pages would time out.
+"""
+
+import asyncio
+from collections.abc import Callable
+
+CONNECTIONS_PER_ITERATION = 4
+
+Callback = Callable[[], None]
+
+
+class InputScheduler:
+    def __init__(self) -> None:
+        self._served = 0
+        self._waiting: dict[Callback, None] = {}  # An ordered set.
+        self._is_scheduled = False
+
+    def __contains__(self, callback: Callback) -> bool:
+        return callback in self._waiting
+
+    def run_or_queue(self, callback: Callback) -> None:
+        """Run `callback` at once, unless this iteration's quota is used up or others are waiting."""
+        if self._waiting or self._served >= CONNECTIONS_PER_ITERATION:
+            self.queue(callback)
+        else:
+            self._run(callback)
+
+    def queue(self, callback: Callback) -> None:
+        self._waiting[callback] = None
+        self._schedule_next_iteration()
+
+    def _run(self, callback: Callback) -> None:
+        self._served += 1
+        self._schedule_next_iteration()
+        callback()
+
+    def _schedule_next_iteration(self) -> None:
+        if not self._is_scheduled:
+            self._is_scheduled = True
+            asyncio.get_running_loop().call_soon(self._start_iteration)
+
+    def _start_iteration(self) -> None:
+        self._served, self._is_scheduled = 0, False
+        for _ in range(min(len(self._waiting), CONNECTIONS_PER_ITERATION)):
+            del self._waiting[callback := next(iter(self._waiting))]
+            self._run(callback)
