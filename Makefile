@@ -6,6 +6,7 @@ ATHERIS := .venv/.atheris
 PEER := .venv/peer/bin/mcp-server-fetch
 TORCH := .venv/.torch
 WCXB = $(or $(DATA),$(error Name a copy of WCXB: make $@ DATA=FOLDER. See docs/extraction.md))
+MANUALS = $(or $(DATA),build/manuals)
 FUZZ_SECONDS ?= 600
 FUZZ := $(addprefix fuzz-,framing arguments urls providers pages)
 export OPENBLAS_NUM_THREADS := 1
@@ -52,8 +53,12 @@ bench-cases: $(DEV)
 bench-links: $(READY)
 	$(BIN)/python -m bench.links "$(WCXB)"
 
-bench-manuals bench-scaling: bench-%: $(READY)
-	$(BIN)/python -m bench.$*
+bench-manuals: $(READY)
+	$(BIN)/python -m bench.sites "$(MANUALS)"
+	$(BIN)/python -m bench.manuals "$(MANUALS)/usr/share"
+
+bench-scaling: $(READY)
+	$(BIN)/python -m bench.scaling
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "webward needs Python 3.11 or newer: make PYTHON=python3.11")'

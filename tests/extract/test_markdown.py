@@ -218,7 +218,7 @@ GRID_WRITTEN = "| a | b |\n| --- | --- |\n| 1 | 2 |"
         ("<ol><li>a</li><ul><li value=3>b</ul></ol>", "1. a\n   - b"),
         ("<ol start=12345678901><li>a<!-- unseen --></ol>", "1. a"),
         (f"<table>{GRID.replace('<td>', '<td role=heading>')}</table>", GRID_WRITTEN),
-        (f"<table><caption><table>{GRID}</table></caption>{GRID}</table>", f"a b 1 2\n\n{GRID_WRITTEN}"),
+        (f"<table><caption><table>{GRID}</table></caption>{GRID}</table>", f"a: 1, b: 2\n\n{GRID_WRITTEN}"),
     ],
 )
 def test_odd_lists_and_tables_are_not_left_as_html(markup, markdown):

@@ -6,6 +6,7 @@ from gateway.extract.choose import completion
 from gateway.extract.choose.blocks import BlockTree
 from gateway.extract.choose.boilerplate import Boilerplate, Flags
 from gateway.extract.choose.features import Description, Floats
+from gateway.extract.choose.references import keep_entries
 
 _SURE_F1 = 0.66
 _LITTLE_CHARS = 500
@@ -30,6 +31,7 @@ def decide(tree: BlockTree, page: Description, chances: Floats, *, is_plain: boo
         first, last = np.flatnonzero(kept)[[0, -1]]
         for block in tree.blocks[min(first, page.title) : last]:  # As in a manual, where gaps are mistakes.
             kept[block.start] |= not boilerplate.certain[block.start] and 2 * block.link_chars < len(block.text)
+    keep_entries(tree, kept, allowed)
     completion.complete(tree, page, kept, allowed)
     return kept
 

@@ -6,9 +6,10 @@ from gateway.extract.dom.code import plain_code
 from gateway.extract.dom.elements import holding
 from gateway.extract.dom.entries import mark_entries
 from gateway.extract.dom.formulas import plain_formulas
+from gateway.extract.dom.notes import set_off_notes
 from gateway.extract.dom.streaming import place_late_parts
 from gateway.extract.dom.styles import Styles
-from gateway.extract.dom.tables import dissolve_layout_tables, spell_ticks
+from gateway.extract.dom.tables import build_aria_tables, dissolve_layout_tables, spell_ticks
 from gateway.extract.dom.tabs import label_panels, mark_panels
 from gateway.extract.dom.visibility import remove_unseen
 
@@ -25,6 +26,7 @@ def visible_body(page: Document) -> Element:
     body = page.select_one("body") or _frames(page)
     place_late_parts(body)
     plain_formulas(body)  # Early, since TeX is kept in scripts and hidden elements.
+    build_aria_tables(body)
     spell_ticks(body)
     body.remove(_NEVER_TEXT)
     panels = mark_panels(body)
@@ -32,6 +34,7 @@ def visible_body(page: Document) -> Element:
     label_panels(body, panels)
     plain_code(body)
     mark_entries(body)
+    set_off_notes(body)
     dissolve_layout_tables(body)
     for line_break in body.select("br"):
         line_break.insert_after(Text(" "))  # So that an element's text has its words apart.

@@ -8,10 +8,18 @@ from gateway.extract.dom.elements import children, holding, names, outermost
 
 TEX = "data-webward-tex"
 
+_TEX_ATTRIBUTES = ("data-tex", "data-latex", "data-formula", "data-math", "data-equation", "data-expr")
 _FORMULAS = (
-    "math, mjx-container, script[type^='math/tex'], span.math, div.math, img.math, img.latex, "
-    ":is(.katex-display, .katex, .mwe-math-element, .arithmatex):not(template, script, style)"
+    "math, mjx-container, d-math, script[type^='math/tex'], span.math, div.math, "
+    "img:is(.math, .tex, .equation, [class*=latex], [class*=formula], [src*='latex.'], [src*='tex='], [eeimg]), "
+    f":is(.katex-display, .katex, .mwe-math-element, .arithmatex, .ql-formula, [{'], ['.join(_TEX_ATTRIBUTES)}])"
+    ":not(template, script, style, td, th, tr, table, input)"
 )
+_TYPESET = "svg, img, math, mjx-container, .katex, .MathJax"
+_ONLY_FOR_TEX = "[data-tex], [data-latex], .ql-formula"
+_FLAGS = frozenset({"true", "false", "inline", "block", "display"})
+_DISPLAYED = "div, section, figure, p, [display=true], [display=block], [block], [class*=isplay], [class*=Dsp]"
+_LONGEST_IN_ATTRIBUTE = 4000
 _RENDERED_COPIES = ".MathJax_Preview, .MathJax_Display, span.MathJax, .MathJax_SVG, .MathJax_CHTML"
 _DELIMITERS = (("\\(", "\\)", False), ("\\[", "\\]", True), ("$$", "$$", True), ("$", "$", False))
 _REMARK = re.compile(r"%(?<!\\%).*\n")  # On one line, it would swallow the rest.
@@ -34,11 +42,15 @@ def plain_formulas(body: Element) -> None:
         formulas = body.remove(_RENDERED_COPIES).select(_FORMULAS)
     for formula in outermost(formulas):
         tex, displayed = _source(formula)
-        if tex := " ".join(_REMARK.sub(" ", tex).split()):
+        if tex := one_line_of_tex(tex):
             # It stays in its element, which may be hidden or have an id.
             formula.tag = "div" if displayed else "span"
             formula.clear()
             formula.append(holding("span", f"$${tex}$$" if displayed else f"${tex}$", {TEX: ""}))
+
+
+def one_line_of_tex(tex: str) -> str:
+    return " ".join(_REMARK.sub(" ", tex).split())
 
 
 def _source(formula: Element) -> tuple[str, bool]:
@@ -46,17 +58,37 @@ def _source(formula: Element) -> tuple[str, bool]:
     if formula.tag == "script":
         return formula.text, "display" in (formula.attr("type") or "")
     formula.remove("script, style")
+    if tex := _in_attribute(formula):
+        return _without_delimiters(tex, formula.matches(_DISPLAYED))
     if picture := formula if formula.tag == "img" else formula.select_one("div.math img:only-child"):
-        return picture.attr("alt") or "", formula.tag == "div"
+        return _without_delimiters(picture.attr("alt") or "", formula.matches(_DISPLAYED))
     if math := formula if formula.tag == "math" else formula.select_one("math"):
         annotation = math.select_one("annotation[encoding*=tex i]")
         tex = annotation.text if annotation else math.attr("alttext") or _from_mathml(math)
         return tex, math.attr("display") == "block" or "katex-display" in names(formula)
     text = formula.text.strip()
-    for opener, closer, displayed in _DELIMITERS:
+    tex, displayed = _without_delimiters(text, formula.matches("d-math[block]"))
+    return (tex, displayed) if tex != text or formula.tag == "d-math" else ("", False)
+
+
+def _in_attribute(formula: Element) -> str:
+    """A calculator has formulas in attributes too, but it shows their results, which must stay."""
+    holder = (formula.select_one("[data-latex]") if formula.tag == "mjx-container" else None) or formula
+    keys = ("data-value",) if formula.has_class("ql-formula") else _TEX_ATTRIBUTES
+    tex = next(filter(None, map(holder.attr, keys)), "")
+    if not tex or tex in _FLAGS or len(tex) > _LONGEST_IN_ATTRIBUTE or formula.select_one("p, li, table"):
+        return ""
+    shown = formula.text.strip()
+    is_formula = not shown or tex in shown or formula.select_one(_TYPESET) or holder.matches(_ONLY_FOR_TEX)
+    return tex if is_formula or "math" in names(formula) else ""
+
+
+def _without_delimiters(tex: str, displayed: bool) -> tuple[str, bool]:
+    text = tex.strip()
+    for opener, closer, is_display in _DELIMITERS:
         if (start := text.find(opener)) in range(8) and text.endswith(closer):  # An equation's number may come first.
-            return text[start + len(opener) : -len(closer)], displayed
-    return "", False
+            return text[start + len(opener) : -len(closer)], is_display
+    return text, displayed
 
 
 def _from_mathml(element: Element) -> str:

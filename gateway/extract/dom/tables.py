@@ -1,15 +1,41 @@
 """Tells tables of data from tables that only place things on the page, and turns the latter into plain blocks."""
 
 import re
+from collections import defaultdict
 
 from turbohtml import Element, Text
 
-from gateway.extract.dom.elements import children, holding, line, outermost, size
+from gateway.extract.dom.elements import children, holding, line, outermost, parent, size
 
 _LONG_CELL = 600
 _PARTS = ("thead", "tbody", "tfoot")
+_ARIA_CELLS = "[role=cell], [role=gridcell], [role=columnheader], [role=rowheader]"
 _LONGEST_HEADER = 40
 _TICK = re.compile(r"yes|no|(?:not )?(?:included|supported|available)|check(?: ?mark)?|tick|cross", re.IGNORECASE)
+
+
+def build_aria_tables(body: Element) -> None:
+    """Makes a `table` of other elements that have a table's roles."""
+    cells_by_row: dict[Element, list[Element]] = defaultdict(list)
+    for cell in body.select(_ARIA_CELLS):
+        if cell.tag not in ("td", "th") and (above := parent(cell)) and (row := above.closest("[role=row]")):
+            cells_by_row[row].append(cell)
+    rows_by_table: dict[Element, list[Element]] = defaultdict(list)
+    for row in cells_by_row:
+        if (above := parent(row)) and (table := above.closest("[role=table], [role=grid], [role=treegrid], table")):
+            rows_by_table[table].append(row)
+    for table, own_rows in rows_by_table.items():
+        if table.tag == "table":
+            continue
+        built = Element("table")
+        own_rows[0].insert_before(built)
+        for row in own_rows:
+            for cell in cells_by_row[row]:
+                cell.tag = "th" if cell.attr("role") == "columnheader" else "td"
+                for span in ("colspan", "rowspan"):
+                    if count := cell.attr(f"aria-{span}"):
+                        cell.attrs[span] = count
+            built.append(Element("tr", {"id": name} if (name := row.attr("id")) else None, cells_by_row[row]))
 
 
 def spell_ticks(body: Element) -> None:

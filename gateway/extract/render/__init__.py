@@ -11,6 +11,8 @@ from gateway.extract.render.links import plain_images, plain_links
 from gateway.extract.render.markup import plain_blocks, plain_inlines, plain_styles
 from gateway.extract.render.signatures import plain_signatures, unlink_terms
 from gateway.extract.render.tables import plain_tables
+from gateway.extract.render.tasks import mark_tasks
+from gateway.extract.render.tex import protect_bare_tex
 
 
 def render(body: Element, url: str, base: str) -> Reading:
@@ -23,6 +25,8 @@ def render(body: Element, url: str, base: str) -> Reading:
     drop_repeated_addresses(body)
     remove_unseen_characters(body)
     plain_signatures(body)
+    protect_bare_tex(body)
+    mark_tasks(body)
     plain_tables(body)
     plain_blocks(body)
     plain_inlines(body)

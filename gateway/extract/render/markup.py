@@ -53,8 +53,6 @@ def plain_blocks(body: Element) -> None:
         is_misused = element.tag in HEADINGS and next(element.iter_elements(HEADINGS | {"pre", "table"}), None)
         if is_misused or not is_filled(element):
             element.tag = "div"
-    for box in body.select("li > input[type=checkbox], li > p > input[type=checkbox]"):
-        box.replace_with(Text("[x] " if box.attr("checked") is not None else "[ ] "))
     for element in body.select("br + br, br:last-child, br:first-child, hr"):
         _drop_if_idle(element)
     depths: dict[Element, int] = {}

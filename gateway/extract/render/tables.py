@@ -2,9 +2,10 @@
 
 from turbohtml import Element, Text
 
-from gateway.extract.dom.elements import BLOCKS, children, is_filled, outermost, parent
+from gateway.extract.dom.elements import BLOCKS, children, is_filled, line, outermost, parent
 from gateway.extract.dom.tables import rows
 
+_LONGEST_HEADER = 40
 _MOST_BLANKS = 8
 """For each real cell. Past this, spans are ignored, and then the table is written as lines."""
 
@@ -15,7 +16,7 @@ def plain_tables(body: Element) -> None:
         for row in cells:
             for cell in row:
                 _flatten(cell)
-            if (line := parent(row[0])) and (name := line.attr("id")):
+            if (tr := parent(row[0])) and (name := tr.attr("id")):
                 # The rows are made anew, without their empty cells, so the row's anchor moves into a filled one.
                 next(filter(is_filled, row), row[0]).insert(0, Element("span", {"id": name}))
         room = (_MOST_BLANKS + 1) * sum(map(len, cells))
@@ -65,12 +66,35 @@ def _span(cell: Element, name: str, most: int) -> int:
 
 
 def _flatten(cell: Element) -> None:
+    for inner in reversed(list(cell.iter_elements("table"))):
+        _punctuate(inner)
     for element in list(cell.iter_elements(BLOCKS | {"br", "tbody", "thead", "tfoot"})):
         if element.tag == "li" and element.text.strip():
             element.insert(0, Text("• "))
         element.insert_before(Text(" "))
         element.insert_after(Text(" "))
         element.tag = "code" if element.tag == "pre" else "span"
+
+
+def _punctuate(table: Element) -> None:
+    """A table inside a cell becomes one line, as in "Stay: Night, Fee: 18; Stay: Week, Fee: 95"."""
+    grid = [row for row in rows(table) if any(map(is_filled, row))]
+    headers = [""] * max(map(len, grid), default=0)
+    is_headed = len(grid) > 1 and all(cell.tag == "th" and len(cell.text) <= _LONGEST_HEADER for cell in grid[0])
+    if is_headed and all(len(row) == len(headers) for row in grid):
+        headers = [line(cell) for cell in grid[0]]
+        for cell in grid.pop(0):
+            cell.clear()
+    for row in grid:
+        filled = [(header, cell) for header, cell in zip(headers, row, strict=False) if is_filled(cell)]
+        for header, cell in filled:
+            if header:
+                cell.insert(0, Text(f"{header}: "))
+            if cell is not filled[-1][1]:
+                is_label = not header and len(filled) == 2
+                cell.append(Text("" if cell.text.rstrip().endswith(":") else ":" if is_label else ","))
+            elif row is not grid[-1]:
+                cell.append(Text(";"))
 
 
 def _cell(tag: str, cell: Element | None) -> Element:

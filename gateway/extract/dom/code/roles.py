@@ -1,0 +1,96 @@
+"""What an element inside a block of code is for, as far as its tag, classes and attributes say."""
+
+import re
+from collections.abc import Sequence
+from enum import Flag, auto
+from functools import lru_cache
+from itertools import pairwise
+
+from turbohtml import Element
+
+from gateway.extract.dom.elements import BLOCKS, names
+
+
+class Role(Flag):
+    BREAK = auto()
+    BLOCK = auto()
+    LINE = auto()
+    """Named as one line of the code."""
+    GUTTER = auto()
+    """A line number, if it holds only digits."""
+    CONTROL = auto()
+    POPUP = auto()
+    POPUP_OR_TRIGGER = auto()
+    """Pages call both the pop-up and the word that opens it a tooltip."""
+    ADDED = auto()
+    REMOVED = auto()
+
+
+NO_ROLE = Role(0)
+WITH_TELLING_ATTRIBUTES = (
+    "[style*=display], [style*=user-select], [data-line], [data-line-number], [data-selectable-paragraph], "
+    "[data-diff], [data-code-marker], [role=tooltip], [popover], [aria-hidden=true], [data-nosnippet]"
+)
+
+_GUTTER = re.compile(r"line-?_?n(?:o|um|br)|lines-num|blob-num|gutter|\b(?:ln|lnt|lnr|hljs-ln-n)\b")
+_NAMED = {
+    Role.GUTTER: re.compile(rf"{_GUTTER.pattern}|select-none|no-?select|unselectable"),
+    Role.LINE: re.compile(
+        r"(?:^|[\s_-])(?:code|listing)?line(?:\s|$|_(?!n))|(?:^|\s)(?:ql-code-block|table-row)(?:\s|$)"
+    ),
+    Role.CONTROL: re.compile(
+        r"copy(?!right)|clipboard|toolbar|(?:^|\s)lang(?:uage)?(?:\s|$)"
+        r"|\b(?:code|lang|language)[-_]?(?:block[-_]?)?(?:label|badge|header|title|name|lang|id)\b"
+    ),
+    Role.POPUP: re.compile(
+        r"(?:pop(?:up|over|per)|tooltip|hover)[-_]*(?:container|content|body|text|info|card|docs?|popper)\b"
+        r"|\b(?:ttc|meta-line|completion-list|error-behind)\b"
+    ),
+    Role.POPUP_OR_TRIGGER: re.compile(r"pop(?:up|over)|tooltip"),
+}
+_CHANGE = r"(?:^|\s|diff[-_]*|line[-_]+|code[-_]|highlight[-_]|hljs-)(?:%s)(?:[-_]line\S*)?(?:\s|$)"
+_NAMED[Role.ADDED] = re.compile(_CHANGE % "ins|inserted|insertion|add|added|addition")
+_NAMED[Role.REMOVED] = re.compile(_CHANGE % "del|deleted|deletion|remove|removed")
+_TAGS = {"br": Role.BREAK, "button": Role.CONTROL, "ins": Role.ADDED, "del": Role.REMOVED}
+_MARKERS = dict.fromkeys(("+", "add", "added", "ins"), Role.ADDED)
+_MARKERS |= dict.fromkeys(("-", "remove", "removed", "del"), Role.REMOVED)
+_OWN_LINE = re.compile(r"display\s*:\s*(?:block|flex|table-row)")
+
+
+def role_of(element: Element) -> Role:
+    return role_by_name(element.tag, element.attr("class"))
+
+
+@lru_cache(maxsize=2048)
+def role_by_name(tag: str, classes: str | None) -> Role:
+    role = _TAGS.get(tag, Role.BLOCK if tag in BLOCKS and tag != "td" else NO_ROLE)
+    lowered = " ".join(name for name in (classes or "")[:200].lower().split() if ":" not in name)  # As "hover:flex".
+    for named, pattern in _NAMED.items():
+        if pattern.search(lowered):
+            role |= named
+    if tag == "code" or "line" in lowered.split() or "code-line" in lowered.split():
+        role &= ~Role.GUTTER  # There the class only asks for numbers to be drawn.
+    return role
+
+
+def role_by_attributes(element: Element) -> Role:
+    style = element.attr("style") or ""
+    role = _MARKERS.get(element.attr("data-diff") or element.attr("data-code-marker") or "", NO_ROLE)
+    if _OWN_LINE.search(style) or element.matches("[data-line], [data-selectable-paragraph]"):
+        role |= Role.LINE
+    elif "user-select" in style or element.matches("[aria-hidden=true], [data-nosnippet]"):
+        role |= Role.GUTTER
+    if element.matches("[role=tooltip], [popover]") or ("inline-block" in style and element.text == "\n"):
+        role |= Role.POPUP  # The latter only props an empty line open.
+    return role
+
+
+def is_gutter(element: Element) -> bool:
+    return _GUTTER.search(names(element)) is not None
+
+
+def counts_up(numbers: Sequence[str]) -> bool:
+    """Whether these are numbers, each one more than the last."""
+    if not all(number.isdecimal() and len(number) < 8 for number in numbers):
+        return False
+    return all(second == first + 1 for first, second in pairwise(map(int, numbers)))
