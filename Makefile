@@ -70,6 +70,11 @@ $(DEV): $(READY)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@touch $@
 
+# The default ranking model, for the tests and benchmarks.
+.venv/model: | $(DEV)
+	$(BIN)/python -c 'import pathlib, gateway.cli.model as m; m.download(pathlib.Path("$@.part"))'
+	mv $@.part $@
+
 $(ATHERIS): $(DEV)
 	$(BIN)/pip install --quiet --editable '.[fuzz]'
 	@touch $@

@@ -1,28 +1,104 @@
 """Orders the chunks of all sources by merit, and picks the passages."""
 
-from collections.abc import Sequence
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gateway.rank.bm25 import match
+from gateway.rank.bm25 import Match, match, smooth
 from gateway.rank.index import Index, Scores
 from gateway.rank.passages import Passage
 from gateway.rank.selection import Candidate, select
+from gateway.rank.similarity import Similarity
+
+# A chunk's merit is the weighted sum of its signals: the log of its odds of holding the answer, for each character
+# that it takes. The weights are rounded from a softmax regression on questions with known answers.
+_LEXICAL_WEIGHTS = {
+    "chunk": 10,
+    "neighbourhood": 9,
+    "section": 10,
+    "opens_section": 0.4,
+    "words": 0.4,
+    "characters": -1,
+}
+_SEMANTIC_WEIGHTS = {
+    "chunk": 6,
+    "neighbourhood": 5,
+    "section": 7,
+    "opens_section": 0.8,
+    "words": 0.6,
+    "characters": -1.2,
+    "similarity": 0.3,
+    "neighbours_similarity": 0.2,
+    "paragraph_similarity": 0.3,
+    "section_similarity": 0.9,
+}
+_REPETITION = 0.7
+"""Lowers each further chunk of one section, so that a wrong guess at the section does not take all the room."""
+_WEAKEST = 6
+"""How far below the best chunk's merit another's may lie."""
+_MOST_CANDIDATES = 500
+_PARTLY_KNOWN, _MOSTLY_KNOWN = 0.2, 0.5
+_DISSIMILAR, _CLEARLY_SIMILAR = 0.18, 0.28
 
 
 def find_passages(
-    indexes: Sequence[Index], similar: Sequence[Scores | None], question: str, room: int
+    indexes: Sequence[Index], similar: Sequence[Similarity | None], question: str, room: int
 ) -> list[Passage]:
     ranked: list[tuple[float, Candidate]] = []
-    for source, (index, cosines) in enumerate(zip(indexes, similar, strict=True)):
-        if not index.chunks:
-            continue
-        found = match(index, question)
-        if found.strength < 0.2 and (cosines is None or cosines.max() < 0.25):
-            continue
-        scores = found.scores / (found.scores.max() or 1) * found.strength
-        if cosines is not None:
-            scores = scores + 2 * cosines
-        best = np.argsort(-scores, kind="stable")[:400]
-        ranked += [(-scores[at], Candidate(source, int(at))) for at in best if scores[at] > 0.3 * scores[best[0]]]
-    return select(indexes, [candidate for _, candidate in sorted(ranked)], question, room)
+    for source, (index, similarity) in enumerate(zip(indexes, similar, strict=True)):
+        if index.chunks and is_on_subject(found := match(index, question), similarity):
+            ranked += [(merit, Candidate(source, chunk)) for merit, chunk in _best_chunks(index, found, similarity)]
+    ranked.sort(key=lambda entry: -entry[0])
+    return select(indexes, [each for merit, each in ranked if merit > ranked[0][0] - _WEAKEST], question, room)
+
+
+def is_on_subject(found: Match, similarity: Similarity | None) -> bool:
+    """Any long page has a word or two of any question, so that alone is no match."""
+    if similarity and similarity.best >= _CLEARLY_SIMILAR:
+        return True
+    if found.known >= _MOSTLY_KNOWN or found.has_identifier:
+        return True
+    is_dissimilar = similarity is not None and similarity.best < _DISSIMILAR
+    return not is_dissimilar and found.known >= _PARTLY_KNOWN and (found.has_heading or found.matches.max() >= 2)
+
+
+def _best_chunks(index: Index, found: Match, similarity: Similarity | None) -> Iterator[tuple[float, int]]:
+    weights, values = _SEMANTIC_WEIGHTS if similarity else _LEXICAL_WEIGHTS, signals(index, found, similarity)
+    merits = np.sum([weight * values[name] for name, weight in weights.items()], axis=0)
+    # Without the model, a chunk needs a word of the question, in itself or beside it in the same section.
+    in_section = _best_of_each(index.sections, found.matches) > 0
+    eligible = np.flatnonzero((smooth(found.matches, (1, 1, 1)) > 0) & in_section | (similarity is not None))
+    taken = Counter[int]()
+    for chunk in eligible[np.argsort(-merits[eligible], kind="stable")[:_MOST_CANDIDATES]].tolist():
+        taken[section := index.layout.sections[chunk]] += 1
+        yield merits[chunk] - _REPETITION * math.log(taken[section]), chunk
+
+
+def signals(index: Index, found: Match, similarity: Similarity | None) -> dict[str, Scores]:
+    layout = index.layout
+    values = {
+        "chunk": found.chunk,
+        "neighbourhood": found.neighbourhood,
+        "section": found.section,
+        "opens_section": (np.diff(index.sections, prepend=-1) != 0).astype(np.float64),
+        "words": np.log(index.text.lengths + 5),
+        "characters": np.log(np.subtract(layout.ends, layout.starts) + 60),
+    }
+    if similarity:
+        values |= {
+            "similarity": similarity.chunk,
+            "neighbours_similarity": smooth(similarity.chunk, (0.15, 0.35, 0, 0.35, 0.15)),
+            "paragraph_similarity": _best_of_each(np.asarray(layout.blocks), similarity.chunk),
+            "section_similarity": _best_of_each(index.sections, similarity.chunk),
+        }
+    return values
+
+
+def _best_of_each(groups: NDArray[np.int32], scores: Scores) -> Scores:
+    """For each chunk, the best score in its group."""
+    best = np.full(groups.max() + 1, -1.0)
+    np.maximum.at(best, groups, scores)
+    return best[groups]

@@ -1,41 +1,93 @@
-"""Scores a source's chunks by the question's words."""
+"""Scores a source's chunks by the question's words, with BM25."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from gateway.rank.index import Index, Scores, pairs
-from gateway.rank.terms import Kind, terms
+from gateway.rank.index import Index, Postings, Scores
+from gateway.rank.question import Wanted, parse_question
 
-_WEIGHTS = {Kind.WORD: 1.0, Kind.NAME: 1.0, Kind.GRAM: 0.7, Kind.PART: 0.6, Kind.SYMBOL: 0.4, Kind.STOP: 0.4}
 _SATURATION = 0.7
-_LENGTH_EFFECT = 0.5
+_CHUNK_LENGTH_EFFECT = 0.5
+_SECTION_LENGTH_EFFECT = 0.75
+# What a match counts for, beside one of the word itself in the chunk itself.
 _RELATIVE = 0.3
-_HEADING = 1.5
+_SYNONYM = 0.35
+_HEADING = 1.2
 _OUTER_HEADING = 0.6
+_NEIGHBOURS = (0.125, 0.25, 0.5, 0.25, 0.125)
+_ABSENT_TERM = 0.4
+"""What a term that the source lacks adds to the score that was possible."""
+_ONE_MATCH = 0.3
 
 
 @dataclass(frozen=True)
 class Match:
-    scores: Scores
-    strength: float
+    """Each score is a share of what the question could score, so sources and questions can be compared."""
+
+    chunk: Scores
+    neighbourhood: Scores
+    section: Scores
+    matches: Scores
+    """How many of the question's words, stop words aside, stand in the chunk or its headings."""
+    known: float
+    """The share of the question's subject that stands anywhere in the source."""
+    has_identifier: bool
+    """Whether the source has one of the question's identifiers."""
+    has_heading: bool
+    """Whether one of the question's uncommon words stands in a heading."""
 
 
 def match(index: Index, question: str) -> Match:
-    found = terms(question, index.language)
-    weights = {text: _WEIGHTS[kind] for text, kind in found} | dict.fromkeys(pairs(found), 0.7)
-    subject = {text for text, kind in found if kind not in (Kind.STOP, Kind.SYMBOL)}
-    sections, parents = np.array(index.layout.sections), np.array(index.layout.parents)
-    lengths = 1 - _LENGTH_EFFECT + _LENGTH_EFFECT * index.text.lengths / max(index.text.lengths.mean(), 1)
-    scores, matched = np.zeros(index.chunks), np.zeros(index.chunks)
-    for term, weight in weights.items():
-        relatives = index.relatives(term) if term in subject else []
-        counts = index.text.count([term]) + _RELATIVE * np.minimum(index.text.count(relatives), 1)
-        named = np.minimum(index.names.count([term]) + _RELATIVE * np.minimum(index.names.count(relatives), 1), 1)
+    sections, parents = index.sections, np.asarray(index.layout.parents)
+    # The values of one JSON record belong together, as the chunks of one section do.
+    groups = parents[sections] if index.source.is_json else sections
+    chunk_lengths = _relative(index.text.lengths, _CHUNK_LENGTH_EFFECT)
+    group_lengths = _relative(np.bincount(groups, index.text.lengths).astype(np.float64), _SECTION_LENGTH_EFFECT)
+    chunk, neighbourhood, section, matches = np.zeros((4, index.chunks))
+    possible = subject = known = 0.0
+    has_identifier = has_heading = False
+    for wanted in parse_question(question, index):
+        (counts, own), (named, own_named) = _count(index.text, wanted), _count(index.names, wanted)
+        named = np.minimum(named, 1)
         above = (named + _OUTER_HEADING * (named + _OUTER_HEADING * named[parents])[parents])[sections]
         spread = np.minimum(counts + 0.3 * above, 1).sum()
-        frequency = counts / lengths + _HEADING * above
-        scores += weight * np.log((index.chunks + 1) / (spread + 0.5)) * frequency / (frequency + _SATURATION)
-        if term in subject:
-            matched += frequency > 0
-    return Match(scores * (matched > 0), float(matched.max()) / max(len(subject), 1))
+        weight = wanted.weight * np.log((index.chunks + 1) / (spread + 0.5))
+        possible += weight * (1 if spread else _ABSENT_TERM)
+        subject += wanted.topical
+        if not spread:
+            continue
+        known += wanted.topical * min(max(own, own_named), 1)
+        has_identifier |= wanted.is_name and max(own, own_named) >= 1
+        has_heading |= wanted.topical == 1 and own_named >= 1
+        matches += min(wanted.topical / _ONE_MATCH, 1) * (counts + above > 0)
+        chunk += weight * _saturated(counts / chunk_lengths + _HEADING * above)
+        neighbourhood += weight * _saturated(smooth(counts, _NEIGHBOURS) + _HEADING * above)
+        section += weight * _saturated((np.bincount(groups, counts) / group_lengths)[groups] + _HEADING * above)
+    possible, subject = possible or 1, subject or 1
+    shares = chunk / possible, neighbourhood / possible, section / possible
+    return Match(*shares, matches, known / subject, has_identifier, has_heading)
+
+
+def smooth(scores: Scores, kernel: tuple[float, ...]) -> Scores:
+    reach = len(kernel) // 2
+    return np.asarray(np.convolve(scores, kernel)[reach:-reach], dtype=np.float64)
+
+
+def _count(postings: Postings, wanted: Wanted) -> tuple[Scores, float]:
+    """The matches in each text, and the most in any one text without synonyms."""
+    counts = postings.count([wanted.term])
+    if wanted.relatives:
+        counts += _RELATIVE * np.minimum(postings.count(wanted.relatives), 1)
+    most = float(counts.max())
+    if wanted.synonyms:
+        counts += _SYNONYM * np.minimum(postings.count(wanted.synonyms), 2)
+    return counts, most
+
+
+def _saturated(frequency: Scores) -> Scores:
+    return frequency / (frequency + _SATURATION)
+
+
+def _relative(lengths: Scores, effect: float) -> Scores:
+    return 1 - effect + effect * lengths * np.count_nonzero(lengths) / max(lengths.sum(), 1)

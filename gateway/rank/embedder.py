@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -19,6 +20,9 @@ MAX_JOBS = 24
 MAX_AGENT_JOBS = 10
 _BATCH = 24
 _MEMORY_BYTES = 16 * 2**20
+_CLAUSE_END = re.compile(r"(?<=[.?!,;]) +")
+_SHORTEST_CLAUSE = 16
+_MOST_CLAUSES = 6
 
 _log = logging.getLogger(__name__)
 
@@ -47,6 +51,12 @@ class _Job:
     task: asyncio.Task[bytes | None]
 
 
+def with_clauses(question: str) -> list[str]:
+    """Of a question that tells a story, one clause is often much nearer the answer than the whole."""
+    clauses = [clause for clause in _CLAUSE_END.split(question) if len(clause) >= _SHORTEST_CLAUSE]
+    return list(dict.fromkeys([question, *clauses[-_MOST_CLAUSES:]]))
+
+
 class Embedder:
     def __init__(self, store: EmbeddingStore, indexes: Indexes) -> None:
         self._store = store
@@ -61,7 +71,7 @@ class Embedder:
     async def vectors(self, sources: Sequence[Source], question: str, folder: str, agent: str) -> Vectors | None:
         """None if a source could not be embedded. Cancelling this leaves the sources' jobs running."""
         # A question queues apart from its agent's pages, so that it waits for one batch of them at most.
-        asked = await self.embed([question], folder, f"{agent}?")
+        asked = await self.embed(with_clauses(question), folder, f"{agent}?")
         found = await asyncio.gather(*(self._source_vectors(source, asked, folder, agent) for source in sources))
         ready = [vectors for vectors in found if vectors is not None]
         return Vectors(asked.vectors, ready, asked.baseline) if len(ready) == len(sources) else None

@@ -68,6 +68,7 @@ class Index:
         self.source = source
         self.layout = lay_out_json(source.content) if source.is_json else lay_out_text(source.content, source.headings)
         self.chunks = len(self.layout.starts)
+        self.sections = np.asarray(self.layout.sections)
         self.language = detect_language(" ".join(map(self.words, range(0, self.chunks, self.chunks // 200 + 1))))
         vocabulary: dict[str, None] = {}
         self.text = Postings(map(self.words, range(self.chunks)), self.language, vocabulary)

@@ -16,6 +16,7 @@ _LARGE_CHARS = 600_000
 @dataclass(frozen=True)
 class Vectors:
     question: bytes
+    """A vector for the whole question, and one for each of its clauses."""
     sources: Sequence[bytes]
     """Empty for a source that the model does not suit."""
     baseline: float

@@ -79,3 +79,9 @@ def stemmer(language: str) -> Callable[[str], str]:
     if sum(map(str.isascii, stop_words(language) - stop_words(ENGLISH))) > len(stop_words(language)) / 10:
         return own
     return lambda word: english(word) if word.isascii() else own(word)
+
+
+@cache
+def common_words() -> frozenset[str]:
+    """The stems of English words that turn up in texts on any subject, such as "year" and "best"."""
+    return frozenset(map(stemmer(ENGLISH), stopwordsiso.stopwords(ENGLISH)))

@@ -1,7 +1,7 @@
 """Fills the reply's room with the best chunks and what explains them."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from gateway.rank.passages import Passage, write_passages
 from gateway.rank.terms import Kind, terms
 
 _MOST_MISFITS = 20
+_CHUNKS_WITH_SEQUELS = 2
 _BRIDGED_CHARS = 40
 """Passages this close are joined, since the text between them is hardly longer than a label."""
 _SMALLEST_PIECE = 8
@@ -25,7 +26,7 @@ def select(indexes: Sequence[Index], candidates: Iterable[Candidate], question: 
     """`candidates` come best first."""
     chosen: list[list[Passage]] = [[] for _ in indexes]
     misfits = 0
-    for source, chunk in candidates:
+    for source, chunk in _with_sequels(indexes, candidates):
         index, layout = indexes[source], indexes[source].layout
         passage = Passage(source, layout.starts[chunk], layout.ends[chunk], index.heading(chunk))
         leads = [replace(passage, start=start, end=end) for start, end in layout.leads.get(chunk, ())]
@@ -37,6 +38,16 @@ def select(indexes: Sequence[Index], candidates: Iterable[Candidate], question: 
         elif (misfits := misfits + 1) > _MOST_MISFITS:
             break
     return [passage for passages in chosen for passage in passages]
+
+
+def _with_sequels(indexes: Sequence[Index], candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+    """One of the best chunks that ends in a colon is followed by the code or list that it announces."""
+    for place, (source, chunk) in enumerate(candidates):
+        yield Candidate(source, chunk)
+        index = indexes[source]
+        is_announcing = index.source.content.endswith((":", "："), 0, index.layout.ends[chunk])  # noqa: RUF001
+        if place < _CHUNKS_WITH_SEQUELS and is_announcing and chunk + 1 < index.chunks:
+            yield Candidate(source, chunk + 1)
 
 
 def _extend(index: Index, passages: list[Passage], additions: list[Passage]) -> tuple[list[Passage], int]:

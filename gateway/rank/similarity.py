@@ -1,8 +1,10 @@
 """What the model reads of each chunk, and how near the question the result lies."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gateway.rank.index import Index, Scores
 from gateway.rank.language import ENGLISH
@@ -11,6 +13,16 @@ MOST_EMBEDDED_CHUNKS = 30_000
 _HEADING_CHARS = 60
 _TEXT_CHARS = 800
 _MARKUP = re.compile(r"[`*\[\]|\\_#]+")
+_SPREAD = (0.02, 0.15)
+_PRIOR_CHUNKS = 10  # So that a page of a few chunks is not taken for its own subject.
+
+
+@dataclass(frozen=True)
+class Similarity:
+    chunk: Scores
+    """Each chunk's cosine with the question, in standard deviations, with the page's subject taken out of both."""
+    best: float
+    """The nearest chunk's cosine, scaled so that unrelated text has about 0 whatever the model."""
 
 
 def texts_to_embed(index: Index, *, is_multilingual: bool) -> list[str]:
@@ -25,11 +37,28 @@ def texts_to_embed(index: Index, *, is_multilingual: bool) -> list[str]:
     return texts
 
 
-def similarities(index: Index, vectors: bytes, question: bytes, baseline: float) -> Scores | None:
-    """Each chunk's cosine with the question, scaled so that unrelated text has about 0 whatever the model."""
-    if not vectors or len(vectors) != index.chunks * len(question):
+def similarities(index: Index, vectors: bytes, question: bytes, baseline: float) -> Similarity | None:
+    """`question` has a vector for the whole and for each clause. `baseline` is the cosine of unrelated texts."""
+    width, excess = divmod(len(vectors), max(index.chunks, 1))
+    if not width or excess or len(question) % width:
         return None
-    asked = np.frombuffer(question, dtype=np.int8).astype(np.float32)
-    chunks = np.frombuffer(vectors, dtype=np.int8).reshape(index.chunks, -1).astype(np.float32)
-    lengths = np.sqrt(np.einsum("ij,ij->i", chunks, chunks) * (asked @ asked))
-    return np.asarray((chunks @ asked / np.maximum(lengths, 1) - baseline) / max(1 - baseline, 0.01), dtype=np.float64)
+    asked, chunks = _normalize(_matrix(question, width)), _normalize(_matrix(vectors, width))
+    best = (float((chunks @ asked[0]).max()) - baseline) / max(1 - baseline, 0.01)
+    # What all of a page's chunks have in common, its subject, does not tell them apart.
+    share = index.chunks / (index.chunks + _PRIOR_CHUNKS)
+    subject = chunks.mean(axis=0, keepdims=True)
+    chunks -= share * subject
+    asked -= share * (asked @ _normalize(subject).T) * subject
+    cosines = (_normalize(asked) @ _normalize(chunks).T).astype(np.float64)
+    cosines /= np.clip(cosines.std(axis=1, keepdims=True), *_SPREAD)
+    return Similarity((cosines[0] + cosines.max(axis=0)) / 2, best)
+
+
+def _matrix(vectors: bytes, width: int) -> NDArray[np.float32]:
+    return np.frombuffer(vectors, dtype=np.int8).reshape(-1, width).astype(np.float32)
+
+
+def _normalize(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    """In place, since a large page's vectors take tens of megabytes."""
+    rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-6)[:, None]
+    return rows

@@ -12,8 +12,9 @@ import regex
 from gateway.rank.language import fold, stemmer, stop_words
 
 _LONGEST_WORD = 64
-_SYLLABIC = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ー"
-_ALPHABETIC = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# Scripts without blanks between words. The first are matched in pairs of characters, and the second in threes.
+_SYLLABIC = r"\p{Han}\p{Hiragana}\p{Hangul}"
+_ALPHABETIC = r"\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_SYLLABIC}{_ALPHABETIC}]]"
 _TOKEN = regex.compile(
     rf"""(?P<syllables>[{_SYLLABIC}]+)
@@ -33,11 +34,13 @@ class Kind(Enum):
     STOP = auto()
     """A word that says nothing about the subject."""
     NAME = auto()
-    """A whole identifier, version or operator. max_wal_size and maxWalSize are the same name."""
+    """A whole identifier or version. max_wal_size and maxWalSize are the same name."""
     PART = auto()
     """A stemmed word inside an identifier."""
     SYMBOL = auto()
-    """A word with the sign before it, such as -n or %s, or a single Chinese, Japanese or Korean character."""
+    """A word with the sign before it, such as -n or %s, or an operator."""
+    CHARACTER = auto()
+    """One character out of a run of Chinese, Japanese or Korean."""
     GRAM = auto()
     """Neighbouring characters in a script that has no blanks between words."""
 
@@ -92,7 +95,7 @@ def _syllable_terms(run: str, language: str) -> Iterator[Term]:
     is_grammar = [_HIRAGANA.match(each) is not None or (language == "zh" and each in stops) for each in run]
     for each, skipped in zip(run, is_grammar, strict=True):
         if not skipped:
-            yield Term(each, Kind.WORD if len(run) == 1 and each not in stops else Kind.SYMBOL)
+            yield Term(each, Kind.WORD if len(run) == 1 and each not in stops else Kind.CHARACTER)
     for at, (first, second) in enumerate(pairwise(is_grammar)):
         gram = run[at : at + 2]
         yield Term(gram, Kind.STOP if first or second or gram in stops or run in stops else Kind.GRAM)

@@ -15,6 +15,8 @@ _LONGEST_LEAD = 500
 _LONGEST_TERM = 160
 _MOST_TERM_WORDS = 5
 _DEEPEST = 16
+# Manuals title their boxed remarks with headings, but the text after such a box is no part of it.
+_ASIDE = re.compile(r"[#*\s]*(?:Note|Tip|Hint|Warning|Caution|Important|Attention|NOTE|TIP|WARNING)[*:\s]*")
 _CODE_SPAN = re.compile(r"`[^`]*`|\([^()]*\)|\[[^\[\]]*\]")
 _SENTENCE = re.compile(r"(?:(?<!\.)[.:;,!?]|[。：！？؟])[*_)\"”]{0,2}$")  # noqa: RUF001
 
@@ -23,7 +25,8 @@ def lay_out_text(text: str, headings: Sequence[Heading]) -> Layout:
     by_line, line, searched = {}, 0, 0
     for offset, level, name in sorted(headings):
         line, searched = text.rfind("\n", searched, offset) + 1 or line, offset
-        by_line[line] = level, name
+        if not _ASIDE.fullmatch(name):
+            by_line[line] = level, name
     builder = _Builder(text)
     for block, following in pairwise(chain(find_blocks(text, by_line), [None])):
         assert block
@@ -45,7 +48,9 @@ class _Builder:
         self._open: list[tuple[int, int]] = [(0, ROOT)]  # The level and section of each heading above this place.
         self._section = ROOT
         self._waiting: Block | None = None  # A heading or term that no text has followed yet.
+        self._terms: set[str] = set()
         self._term: Span | None = None
+        self._signature: Span | None = None
         self._lead_in: Span | None = None
         self._table_header: Span | None = None
         self._previous: Shape | None = None
@@ -59,6 +64,8 @@ class _Builder:
         words = without_addresses(self._text[block.start : block.end]).strip()
         if len(words) > _LONGEST_TERM or _SENTENCE.search(words) or words.startswith(("![", "Default")):
             return False
+        if words in self._terms or _ASIDE.fullmatch(words):  # One that recurs is a label, such as "Returns".
+            return False
         return all(len(line.split()) <= _MOST_TERM_WORDS for line in _CODE_SPAN.sub("", words).splitlines())
 
     def open_section(self, block: Block, level: int, name: str) -> None:
@@ -68,11 +75,12 @@ class _Builder:
             self._open.pop()
         self._section = self.layout.add_section(name, self._open[-1][1])
         self._open.append((level, self._section))
-        self._term = self._lead_in = self._table_header = self._previous = self._waiting = None
+        self._term = self._signature = self._lead_in = self._table_header = self._previous = self._waiting = None
         if block.end - block.start > _LONGEST_LEAD:
             self.add(block)
         else:
             self._waiting = block
+            self._signature = None if block.shape is Shape.HEADING else (block.start, block.end)
 
     def open_term(self, block: Block) -> None:
         if self._waiting and self._waiting.shape is not Shape.HEADING:  # Several terms share one definition.
@@ -82,6 +90,7 @@ class _Builder:
             return
         name = without_addresses(self._text[block.start : block.end])
         self._section = self.layout.add_section(name, self._open[-1][1])
+        self._terms.add(name.strip())
         self.layout.implied.add(self._section)
         self._waiting, self._term = block, (block.start, block.end)
         self._lead_in = self._previous = None
@@ -109,8 +118,6 @@ class _Builder:
                     layout.leads[chunk] = leads
             if self._waiting and self._waiting.shape is not Shape.HEADING:
                 layout.starts[first] = self._waiting.start
-                if self._waiting.end - self._waiting.start <= _LONGEST_LEAD and not self._term:
-                    self._lead_in = self._waiting.start, self._waiting.end
             self._waiting = None
         if block.shape is Shape.PARAGRAPH:
             self._lead_in = block.start, block.end
@@ -127,7 +134,7 @@ class _Builder:
         return length < self._shortest or (is_short and block.shape not in (Shape.ROW, Shape.TABLE_HEADER))
 
     def _leads(self, block: Block) -> list[Span]:
-        leads = [self._term, self._table_header]
+        leads = [self._signature if block.shape in (Shape.CODE, Shape.ROW) else None, self._term, self._table_header]
         if self._lead_in:
             is_announced = self._text[self._lead_in[1] - 1] in ":："  # noqa: RUF001
             if block.shape is Shape.CODE or (block.shape is Shape.ITEM and is_announced):

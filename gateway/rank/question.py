@@ -1,0 +1,73 @@
+"""A question as weighted terms. It has no syntax: quotes, operators and wildcards are only words."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+from gateway.rank.index import Index, pairs
+from gateway.rank.language import ENGLISH, common_words, stemmer
+from gateway.rank.terms import Kind, terms
+
+
+class _Worth(NamedTuple):
+    weight: float
+    topical: float
+
+
+_WORTH = {
+    Kind.NAME: _Worth(1.0, 1.0),
+    Kind.WORD: _Worth(1.0, 1.0),
+    Kind.GRAM: _Worth(0.7, 0.5),
+    Kind.PART: _Worth(0.6, 0.5),
+    Kind.SYMBOL: _Worth(0.4, 0.5),
+    Kind.CHARACTER: _Worth(0.4, 0.05),
+    Kind.STOP: _Worth(0.4, 0.0),
+}
+_PAIR_WEIGHT = 0.3
+_COMMON_WORD = 0.3
+_CALLED = re.compile(r"`(\w+)`|\b(\w+)\(")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    term: str
+    weight: float
+    topical: float = 0
+    """How much it says about the question's subject, from 0 for a stop word to 1."""
+    is_name: bool = False
+    relatives: tuple[str, ...] = ()
+    synonyms: tuple[str, ...] = ()
+
+
+def parse_question(question: str, index: Index) -> list[Wanted]:
+    found, stem = terms(question, index.language), stemmer(index.language)
+    kinds = dict(sorted(found, key=lambda term: _WORTH[term.kind]))  # A term counts as its weightiest kind.
+    # A stop word can be the name of what is asked about, as in any() or `with`.
+    called = {stem("".join(word).lower()) for word in _CALLED.findall(question)}
+    kinds |= dict.fromkeys(called & kinds.keys(), Kind.NAME)
+    synonyms = _synonyms() if index.language == ENGLISH else {}
+    wanted = [
+        Wanted(
+            term,
+            _WORTH[kind].weight,
+            _WORTH[kind].topical * (_COMMON_WORD if kind is Kind.WORD and term in common_words() else 1),
+            kind is Kind.NAME,
+            tuple(index.relatives(term)) if kind in (Kind.WORD, Kind.NAME, Kind.PART) else (),
+            tuple(synonyms.get(term, ())) if kind is Kind.WORD else (),
+        )
+        for term, kind in kinds.items()
+    ]
+    return [*wanted, *(Wanted(pair, _PAIR_WEIGHT) for pair in dict.fromkeys(pairs(found)))]
+
+
+@cache
+def _synonyms() -> dict[str, set[str]]:
+    synonyms: dict[str, set[str]] = defaultdict(set)
+    for line in files(__package__).joinpath("synonyms.txt").read_text().splitlines():
+        group = set(map(stemmer(ENGLISH), line.partition("#")[0].split()))
+        for word in group:
+            synonyms[word] |= group - {word}
+    return dict(synonyms)
