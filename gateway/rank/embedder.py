@@ -74,7 +74,9 @@ class Embedder:
         asked = await self.embed(with_clauses(question), folder, f"{agent}?")
         found = await asyncio.gather(*(self._source_vectors(source, asked, folder, agent) for source in sources))
         ready = [vectors for vectors in found if vectors is not None]
-        return Vectors(asked.vectors, ready, asked.baseline) if len(ready) == len(sources) else None
+        if len(ready) < len(sources):
+            return None
+        return Vectors(asked.vectors, ready, asked.baseline, asked.is_multilingual)
 
     async def embed(self, texts: list[str], folder: str, agent: str) -> Embedded:
         async def exchange(worker: Worker) -> tuple[bytes, bytes]:

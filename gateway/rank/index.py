@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterable
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gateway.rank.cuts import without_addresses
 from gateway.rank.json_layout import lay_out_json, pointer, unescape
 from gateway.rank.language import detect_language
-from gateway.rank.layout import CHUNK_CHARS
+from gateway.rank.layout import CHUNK_CHARS, ROOT
 from gateway.rank.passages import PATH_SEPARATOR, Source
 from gateway.rank.terms import Kind, Term, terms
 from gateway.rank.text_layout import lay_out_text
@@ -28,7 +28,7 @@ _PAIRED = (Kind.WORD, Kind.PART)
 def pairs(found: list[Term]) -> list[str]:
     """Each two neighbouring words, as one term."""
     words = [text for text, kind in found if kind in _PAIRED]
-    return [f"{first} {second}" for first, second in zip(words, words[1:], strict=False)]  # noqa: RUF007
+    return [f"{first} {second}" for first, second in pairwise(words)]
 
 
 class Postings:
@@ -67,6 +67,7 @@ class Index:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.layout = lay_out_json(source.content) if source.is_json else lay_out_text(source.content, source.headings)
+        self.layout.names[ROOT] = source.title
         self.chunks = len(self.layout.starts)
         self.sections = np.asarray(self.layout.sections)
         self.language = detect_language(" ".join(map(self.words, range(0, self.chunks, self.chunks // 200 + 1))))

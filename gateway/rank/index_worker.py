@@ -9,9 +9,10 @@ from gateway.common.subprocess_worker import Parent, confine
 from gateway.common.wire import Json
 from gateway.rank.answering import find_passages
 from gateway.rank.index import Index
+from gateway.rank.language import is_english
 from gateway.rank.passages import Source
 from gateway.rank.service import serve
-from gateway.rank.similarity import similarities, texts_to_embed
+from gateway.rank.similarity import Similarity, similarities, texts_to_embed
 
 _MAX_MEMORY_BYTES = 2 * 2**30
 _CACHE_BYTES = 96 * 2**20
@@ -27,21 +28,28 @@ def _index_of(source_id: str, daemon: Parent) -> Index:
     return _indexes[source_id]
 
 
-def _handle(request: Json, daemon: Parent) -> None:
-    ids = request["sources"]
-    reply: Json
-    if request["op"] == "texts":
-        reply = {"texts": texts_to_embed(_index_of(ids[0], daemon), is_multilingual=request["multilingual"])}
-    else:
-        asked, *embedded = [daemon.receive() for _ in range(1 + len(ids))]
-        indexes = [_index_of(each, daemon) for each in ids]
+def _texts(request: Json, daemon: Parent) -> Json:
+    [source_id] = request["sources"]
+    return {"texts": texts_to_embed(_index_of(source_id, daemon), is_multilingual=request["multilingual"])}
+
+
+def _answer(request: Json, daemon: Parent) -> Json:
+    """With a model, the request is followed by the question's vectors and then by each source's."""
+    model, question = request.get("model"), request["question"]
+    vectors = [daemon.receive() for _ in range(1 + len(request["sources"]))] if model else []
+    indexes = [_index_of(source_id, daemon) for source_id in request["sources"]]
+    similar: list[Similarity | None] = [None] * len(indexes)
+    if model and (model["multilingual"] or is_english(question)):
         similar = [
-            similarities(index, vectors, asked, request["baseline"])
-            for index, vectors in zip(indexes, embedded, strict=True)
+            similarities(index, embedded, vectors[0], model["baseline"])
+            for index, embedded in zip(indexes, vectors[1:], strict=True)
         ]
-        passages = find_passages(indexes, similar, request["question"], request["room"])
-        reply = {"passages": passages, "semantic": any(each is not None for each in similar)}
-    daemon.send(orjson.dumps(reply))
+    return {"passages": find_passages(indexes, similar, question, request["room"]), "semantic": any(similar)}
+
+
+def _handle(request: Json, daemon: Parent) -> None:
+    operation = {"texts": _texts, "answer": _answer}[request["op"]]
+    daemon.send(orjson.dumps(operation(request, daemon)))
 
 
 if __name__ == "__main__":

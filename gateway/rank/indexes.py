@@ -21,6 +21,7 @@ class Vectors:
     """Empty for a source that the model does not suit."""
     baseline: float
     """The similarity that the model gives to unrelated texts."""
+    is_multilingual: bool
 
 
 class Indexes:
@@ -33,9 +34,10 @@ class Indexes:
     async def answer(
         self, sources: Sequence[Source], question: str, room: int, vectors: Vectors | None, agent: str
     ) -> Answer:
-        vectors = vectors or Vectors(b"", [b""] * len(sources), 0)
-        request = {"op": "answer", "question": question, "room": room, "baseline": vectors.baseline}
-        reply = await self._ask(request, sources, [vectors.question, *vectors.sources], agent)
+        request: Json = {"op": "answer", "question": question, "room": room}
+        if vectors:
+            request["model"] = {"baseline": vectors.baseline, "multilingual": vectors.is_multilingual}
+        reply = await self._ask(request, sources, [vectors.question, *vectors.sources] if vectors else [], agent)
         return Answer([Passage(**each) for each in reply["passages"]], "semantic" if reply["semantic"] else "lexical")
 
     async def texts_to_embed(self, source: Source, agent: str, *, is_multilingual: bool) -> list[str]:

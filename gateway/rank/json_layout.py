@@ -8,6 +8,7 @@ from gateway.rank.cuts import split
 from gateway.rank.layout import CHUNK_CHARS, ROOT, Layout, shortest_chunk
 
 _DEEPEST = 64
+_LONGEST_KEY = 500
 _BLANKS = re.compile(r"[\s,:\ufeff]*+")
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
 _decode = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).raw_decode
@@ -56,7 +57,9 @@ class _Reader:
         while self._next() not in ("}", "]"):
             if is_object:
                 key, self.at = _decode(self._text, self.at)
-                self.read_value(layout.add_section(str(key).encode(errors="replace").decode(), section), depth + 1)
+                self.read_value(
+                    layout.add_section(str(key)[:_LONGEST_KEY].encode(errors="replace").decode(), section), depth + 1
+                )
             elif position and (end := self._end_of_run(section)):
                 layout.ends[-1] = self.at = end
             else:

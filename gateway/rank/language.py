@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
+from statistics import mode
 
 import regex
 import Stemmer
@@ -24,7 +25,9 @@ _ENGLISH_STOP_WORDS = """
 """
 _SAMPLES = 40
 _SAMPLE_CHARS = 500
-_ENGLISH_DISCOUNT = 0.4  # Pages in other languages quote much English, and the reverse is rare.
+_ENGLISH_DISCOUNT = 0.25  # Pages in other languages quote much English, and the reverse is rare.
+_NOISE = 0.025  # The share of a program's or a table's words that are some language's stop words by chance.
+_COMMONEST = {"ARABIC": "ar", "CYRILLIC": "ru", "DEVANAGARI": "hi", "GREEK": "el", "HEBREW": "he"}
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]+")
 _UNSPACED = {
     "ja": regex.compile(r"[\p{Hiragana}\p{Katakana}]"),
@@ -49,7 +52,7 @@ def detect_language(text: str) -> str:
     step = max(len(text) // _SAMPLES, _SAMPLE_CHARS)
     sample = " ".join(text[at : at + _SAMPLE_CHARS] for at in range(0, len(text), step + 1)).lower()
     words = Counter(_WORD.findall(sample))
-    votes = {ENGLISH: _ENGLISH_DISCOUNT * sum(words[word] for word in stop_words(ENGLISH))}
+    votes = {ENGLISH: _ENGLISH_DISCOUNT * sum(words[word] for word in stop_words(ENGLISH)) + _NOISE * words.total()}
     foreign = words.keys() - stopwordsiso.stopwords(ENGLISH)
     for language in sorted(stopwordsiso.langs() - _UNSPACED.keys() - {ENGLISH}):
         found = foreign & stopwordsiso.stopwords(language)
@@ -70,15 +73,33 @@ def stop_words(language: str) -> frozenset[str]:
 
 @cache
 def stemmer(language: str) -> Callable[[str], str]:
-    """Stems a folded word. In a language with a script of its own, Latin words are taken for English."""
-    english: Callable[[str], str] = Stemmer.Stemmer(ENGLISH, 0).stemWord
+    """Stems a folded word. For a language that Snowball lacks it is the English one, which suits the borrowed words."""
     try:
-        own: Callable[[str], str] = Stemmer.Stemmer(language, 0).stemWord
+        stem: Callable[[str], str] = Stemmer.Stemmer(language, 0).stemWord
     except KeyError:
-        return english
-    if sum(map(str.isascii, stop_words(language) - stop_words(ENGLISH))) > len(stop_words(language)) / 10:
-        return own
-    return lambda word: english(word) if word.isascii() else own(word)
+        return stemmer(ENGLISH)
+    return stem
+
+
+def language_of(word: str, page_language: str) -> str:
+    """The page's, unless the word is in another script: then the commonest language of that script."""
+    script = _script(word)
+    return page_language if script == _script_of(page_language) else _COMMONEST.get(script, ENGLISH)
+
+
+def is_english(question: str) -> bool:
+    return (
+        all(_script(word) == "LATIN" for word in _WORD.findall(fold(question))) and detect_language(question) == ENGLISH
+    )
+
+
+def _script(word: str) -> str:
+    return "LATIN" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
+
+
+@cache
+def _script_of(language: str) -> str:
+    return mode(map(_script, sorted(stopwordsiso.stopwords(language))))
 
 
 @cache

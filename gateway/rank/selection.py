@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from gateway.rank.cuts import Span, split
+from gateway.rank.cuts import split
 from gateway.rank.index import Index
+from gateway.rank.json_layout import lay_out_json, pointer
 from gateway.rank.passages import Passage, write_passages
 from gateway.rank.terms import Kind, terms
 
@@ -56,17 +57,16 @@ def _extend(index: Index, passages: list[Passage], additions: list[Passage]) -> 
     for addition in additions:
         at = bisect_left(passages, addition.start, key=lambda passage: passage.start)
         first, last = max(at - 1, 0), bisect_left(passages, addition.end + _BRIDGED_CHARS, key=lambda p: p.start) + 2
-        merged = _merge(index, [*passages[first:at], addition, *passages[at:last]])
+        merged = _merge([*passages[first:at], addition, *passages[at:last]])
         cost += len(write_passages(content, merged)) - len(write_passages(content, passages[first:last]))
         passages = [*passages[:first], *merged, *passages[last:]]
     return passages, cost
 
 
-def _merge(index: Index, passages: list[Passage]) -> list[Passage]:
+def _merge(passages: list[Passage]) -> list[Passage]:
     merged = passages[:1]
     for passage in passages[1:]:
-        gap = passage.start - merged[-1].end
-        if gap < (1 if index.source.is_json else _BRIDGED_CHARS) + 1 and passage.heading == merged[-1].heading:
+        if passage.start - merged[-1].end <= _BRIDGED_CHARS and passage.heading == merged[-1].heading:
             merged[-1] = replace(merged[-1], end=max(passage.end, merged[-1].end))
         else:
             merged.append(passage)
@@ -76,18 +76,36 @@ def _merge(index: Index, passages: list[Passage]) -> list[Passage]:
 def _cut_down(index: Index, passage: Passage, question: str, room: int) -> list[Passage]:
     """The part of a passage that fits and has most of the question's words."""
     content = index.source.content
-    size = room - (len(write_passages(content, [passage])) - (passage.end - passage.start))
     wanted = {text for text, kind in terms(question, index.language) if kind is not Kind.STOP}
 
-    def matches(span: Span) -> int:
-        return len(wanted.intersection(text for text, _ in terms(index.words_between(*span), index.language)))
+    def matches(part: Passage) -> int:
+        words = f"{part.heading} {index.words_between(part.start, part.end)}"
+        return len(wanted.intersection(text for text, _ in terms(words, index.language)))
 
+    while (excess := len(write_passages(content, [passage])) - room) > 0:
+        parts = _members(index, passage) or _pieces(content, passage, passage.end - passage.start - excess)
+        if not parts:
+            return []
+        passage = max(parts, key=matches)
+    return [passage]
+
+
+def _members(index: Index, value: Passage) -> list[Passage]:
+    """Those of a JSON object or array."""
+    text = index.source.content[value.start : value.end]
+    if not index.source.is_json or not text.startswith(("{", "[")):
+        return []
+    layout = lay_out_json(text)
+    return [
+        Passage(value.source, value.start + start, value.start + end, value.heading + pointer(layout.path(chunk)))
+        for chunk, (start, end) in enumerate(zip(layout.starts, layout.ends, strict=True))
+        if end - start < len(text)
+    ]
+
+
+def _pieces(content: str, passage: Passage, size: int) -> list[Passage]:
     if size < _SMALLEST_PIECE:
         return []
-    pieces = [
-        (start, end)
-        for aim in (size, size * 2 // 3)
-        for start, end in split(content, passage.start, passage.end, aim)
-        if end - start <= size
-    ]
-    return [replace(passage, start=start, end=end) for start, end in sorted(pieces, key=matches, reverse=True)[:1]]
+    # A piece may come out half as long again as was asked, so the second cut is sure to fit.
+    spans = (span for aim in (size, size * 2 // 3) for span in split(content, passage.start, passage.end, aim))
+    return [replace(passage, start=start, end=end) for start, end in spans if end - start <= size]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import regex
 
-from gateway.rank.language import fold, stemmer, stop_words
+from gateway.rank.language import fold, language_of, stemmer, stop_words
 
 _LONGEST_WORD = 64
 # Scripts without blanks between words. The first are matched in pairs of characters, and the second in threes.
@@ -81,6 +81,7 @@ def _terms(run: str, language: str) -> Iterator[Term]:
 
 
 def _name_terms(name: str, language: str) -> Iterator[Term]:
+    language = language_of(name, language)
     stem, stops = stemmer(language), stop_words(language)
     parts = [fold(part) for part in _PART.findall(name)]
     if len(parts) > 1:

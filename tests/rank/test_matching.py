@@ -82,6 +82,10 @@ def test_a_question_on_another_subject_gets_nothing(question):
     assert ask(FILLER, question) == []
 
 
+def test_words_in_another_script_than_the_pages_are_stemmed():
+    assert text(f"{FILLER}## A\n\nНовые дни недели.", "новый день неделя") == "Новые дни недели."
+
+
 def test_a_links_address_is_not_matched():
     assert ask(f"{FILLER}See [the guide](https://example.com/zeppelin).", "zeppelin") == []
 

@@ -131,6 +131,11 @@ def test_json_gives_values_under_their_pointers(layout, question, pointer, value
     assert json.loads(dict(ask(json_source(DOCUMENT, **layout), question, room=150))[pointer]) == value
 
 
+def test_a_small_room_gets_a_member_of_a_json_value():
+    document = {"ship": {"notes": PADDING, "crew": {"pilots": 2, "cooks": 5}}}
+    assert ask(json_source(document), "How many cooks?", room=40) == [("/ship/crew/cooks", "5")]
+
+
 @pytest.mark.parametrize(
     "document",
     [

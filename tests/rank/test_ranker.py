@@ -135,6 +135,7 @@ def test_an_english_model_leaves_other_languages_alone(model, patient):
         ["Ein Luftschiff."],
     )
     assert not store
+    assert scenario(lambda running: ask(running, "Где стоит zeppelin dock?", model=model)) == DOCKS
 
 
 def test_a_question_does_not_wait_for_slow_embeddings_which_finish_later(model, patient, monkeypatch):
