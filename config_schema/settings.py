@@ -63,6 +63,8 @@ class Fetch(Section):
     """Seconds for one page or query, over queue, DNS, redirects, body and extraction."""
     user_agent: Annotated[values.HeaderValue, Field(max_length=512)] = ""
     """The User-Agent header. Empty means webward's own name and version."""
+    max_bytes: Annotated[StrictInt, Field(ge=1024, le=256 * 2**20)] = 20 * 2**20
+    """Most bytes of one page's body, after decompression."""
 
 
 class DomainPolicy(Section):

@@ -16,16 +16,33 @@ from gateway.clients.errors import (
     UnreachableError,
     WebwardError,
 )
-from gateway.clients.replies import Matches, Page, Pages, Reply, Search, Searches, Slice, Tool
+from gateway.clients.replies import (
+    Answers,
+    Found,
+    Matches,
+    Page,
+    Pages,
+    Passage,
+    Passages,
+    Reply,
+    Search,
+    Searches,
+    Slice,
+    Tool,
+)
 
 __all__ = [
+    "Answers",
     "AsyncClient",
     "Client",
     "FailedError",
+    "Found",
     "InvalidError",
     "Matches",
     "Page",
     "Pages",
+    "Passage",
+    "Passages",
     "RefusedError",
     "Reply",
     "Search",

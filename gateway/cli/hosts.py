@@ -37,7 +37,7 @@ def mcp(paths: Paths, agent: str | None, prefix: str) -> None:
     from gateway.clients.client import AsyncClient
 
     token = os.environ.get("WEBWARD_TOKEN") or (agent and read_token(token_file(paths, agent)))
-    client = AsyncClient(agent, token=token, prefix=prefix)
+    client = AsyncClient(agent, token=token, prefix=prefix, markdown=True)
     client.link.paths = paths
     if sys.stdin.isatty():
         note("Waiting for an MCP host on stdin. To add this to a host, run: webward setup --help")

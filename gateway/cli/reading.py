@@ -1,7 +1,6 @@
 """fetch, search and get: the three tools, for a person. Content goes to stdout, and everything about it to stderr."""
 
 import os
-import re
 import shlex
 import sys
 from collections.abc import Callable
@@ -22,24 +21,36 @@ from gateway.cli.common import (
     write,
 )
 from gateway.clients.channel import data_of
-from gateway.common.wire import Code, GatewayError, Json
+from gateway.common.wire import Code, GatewayError, Json, fill_template
 from gateway.system.paths import Paths
 
 _MOST_URLS = 6
-_SEARCH_FLAGS = {"domainFilter": "--domain"}
-_GET_FLAGS = {
+_INDEXES = ("urlIndex", "queryIndex")
+_FLAGS = {
+    "domainFilter": "--domain",
     "url": "--url",
     "urlIndex": "--url-index",
     "query": "--query",
     "queryIndex": "--query-index",
     "offset": "--offset",
     "limit": "--limit",
+    "question": "--ask",
     "findText": "--find",
+    "maxChars": "--max-chars",
 }
-_WORD = re.compile(r"(?<!\S)\w+(?=[,;.]?(?!\S))")
 
-_all_option = click.option("--all", "whole", is_flag=True, help="Print all of the text, however long.")
 _fresh_option = click.option("--fresh", is_flag=True, help="Go to the network even if the result is cached.")
+
+
+def _view_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--all", "whole", is_flag=True, help="Print all of the text, however long."),
+        click.option("--max-chars", type=int, metavar="N", help="The size of the reply. With --ask it is 4000."),
+        click.option("--find", "--find-text", "find_text", metavar="TEXT", help="List where TEXT occurs, in any case."),
+        click.option("--ask", "--question", "question", metavar="QUESTION", help="Print the passages that answer it."),
+    ):
+        option(command)
+    return command
 
 
 def _as_agent(command: Callable[..., None]) -> Callable[..., None]:
@@ -58,17 +69,14 @@ class _Caller:
     def call(self, tool: str, args: Json, *, fresh: bool = False) -> Json:
         return self._link.send(tool=tool, args=args, fresh=fresh or None, **self._identity)
 
-    def data(self, reply: Json, flags: dict[str, str]) -> Json:
-        """The reply's data. An error is written for a model, so it is reworded in terms of `flags`."""
+    def data(self, reply: Json) -> Json:
+        """The reply's data. An error names a tool's arguments, so its template is filled in with the flags for them."""
         if reply["ok"]:
             return data_of(reply)
         error = reply["error"]
-        fault = error["message"].partition(" This would work: ")[0]
-        # Elsewhere "limit" and "query" are plain words, and only a camel-case name is surely an argument.
-        names = {name: flag for name, flag in flags.items() if "suggestion" in error or not name.islower()}
-        message = _WORD.sub(lambda word: names.get(word[0], word[0]), fault)
+        message = fill_template(error["template"], _FLAGS) if "template" in error else error["message"]
         if "responseId" in (mended := error.get("suggestion", {})):
-            words = [word for name, flag in flags.items() if name in mended for word in (flag, mended[name])]
+            words = [word for name, flag in _FLAGS.items() if name in mended for word in (flag, mended[name])]
             message += f" Try: {self.get_command(mended['responseId'], *words)}"
         raise GatewayError(Code(error["code"]), message)
 
@@ -90,18 +98,40 @@ class _Caller:
 
 @click.command()
 @click.argument("urls", metavar="URL...", nargs=-1, required=True)
-@_all_option
+@_view_options
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["markdown", "links", "raw"], case_sensitive=False),
+    help="markdown converts feeds and notebooks too, links lists every link, and raw is the source.",
+)
 @_fresh_option
 @json_option
 @_as_agent
 @with_paths
-def fetch(paths: Paths, urls: tuple[str, ...], whole: bool, fresh: bool, as_json: bool, **who: Any) -> None:
-    """Read pages as Markdown."""
+def fetch(
+    paths: Paths,
+    urls: tuple[str, ...],
+    whole: bool,
+    form: str | None,
+    fresh: bool,
+    as_json: bool,
+    agent: str | None,
+    run: str | None,
+    **view: Any,
+) -> None:
+    """Read pages as Markdown, or ask them a question.
+
+    \b
+      webward fetch docs.python.org/3/library/subprocess.html --ask "how do I set a timeout?"
+    """
+    _check_all(whole, view)
     errors = []
-    caller = _Caller(paths, **who)
+    caller = _Caller(paths, agent, run)
     for first in range(0, len(urls), _MOST_URLS):
         with spinner("Fetching"):
-            reply = caller.call("fetch_content", {"urls": urls[first : first + _MOST_URLS]}, fresh=fresh)
+            args = {"urls": urls[first : first + _MOST_URLS], "format": form, **view}
+            reply = caller.call("fetch_content", args, fresh=fresh)
             data = reply.get("data", {})
             for index, page in enumerate(data.get("pages", ())):
                 if whole and page["ok"]:
@@ -112,7 +142,7 @@ def fetch(paths: Paths, urls: tuple[str, ...], whole: bool, fresh: bool, as_json
         if as_json:
             show_json(reply)
         else:
-            _show_pages(caller, data if "pages" in data else caller.data(reply, {}), labelled=len(urls) > 1)
+            _show_pages(caller, data if "pages" in data else caller.data(reply), labelled=len(urls) > 1)
     _exit_for(errors)
 
 
@@ -144,7 +174,7 @@ def search(
         show_json(reply)
         _exit_for(_errors(reply, "searches"))
         return
-    data = caller.data(reply, _SEARCH_FLAGS)
+    data = caller.data(reply)
     [found] = data["searches"]
     for number, result in enumerate(found["results"], 1):
         date = f" ({result['published']})" if result["published"] else ""
@@ -163,15 +193,13 @@ def search(
 @click.option("--query-index", type=int, help="Which search, from 0.")
 @click.option("--offset", type=int, help="The character to start at.")
 @click.option("--limit", type=int, help="The most characters to print, within one reply's cap. --all has no cap.")
-@click.option("--find", "--find-text", "find_text", metavar="TEXT", help="List where TEXT occurs, in any letter case.")
-@_all_option
+@_view_options
 @json_option
 @_as_agent
 @with_paths
 def get(paths: Paths, whole: bool, as_json: bool, agent: str | None, run: str | None, **args: Any) -> None:
-    """Read on in, or search, a stored response."""
-    if whole and (args["limit"] or args["find_text"]):
-        raise click.UsageError("--all cannot be used with --limit or --find.")
+    """Ask, search or read on in a stored response."""
+    _check_all(whole, args)
     caller = _Caller(paths, agent, run)
     reply = caller.call("get_search_content", args)
     if whole and reply["ok"]:
@@ -179,19 +207,15 @@ def get(paths: Paths, whole: bool, as_json: bool, agent: str | None, run: str | 
     if as_json:
         show_json(reply)
         _exit_for(_errors(reply))
-    elif "matches" in (data := caller.data(reply, _GET_FLAGS)):
-        show(
-            *(
-                f"{'left out' if 'leftOut' in data else match['offset']}: {' '.join(match['context'].split())}"
-                for match in data["matches"]
-            )
-        )
-        total = counted(data["totalMatches"], "match", "es")
-        note(f"{len(data['matches'])} of {total} shown." if data["matches"] else "No match.")
-    else:
-        chosen = [name for name in ("url", "url_index", "query", "query_index") if args[name] is not None]
-        selector = [word for name in chosen for word in ("--" + name.replace("_", "-"), args[name])]
-        _show_piece(caller, data, args["response_id"], *selector)
+        return
+    chosen = [name for name in ("url", "url_index", "query", "query_index") if args[name] is not None]
+    selector = [word for name in chosen for word in ("--" + name.replace("_", "-"), args[name])]
+    _show_view(caller, caller.data(reply), args["response_id"], *selector)
+
+
+def _check_all(whole: bool, args: Json) -> None:
+    if whole and any(map(args.get, ("limit", "question", "find_text"))):
+        raise click.UsageError("--all cannot be used with --limit, --ask or --find.")
 
 
 def _show_pages(caller: _Caller, data: Json, *, labelled: bool) -> None:
@@ -201,11 +225,46 @@ def _show_pages(caller: _Caller, data: Json, *, labelled: bool) -> None:
             continue
         if labelled:
             show(f"==> {page['finalUrl']} <==")
-        if page["offset"] and page["nextOffset"] is None:
+        if page.get("offset") and page["nextOffset"] is None:
             note(f"From character {page['offset']} of {page['totalChars']}. Add --all for the whole page.")
-        _show_piece(caller, page, data.get("responseId"), *(("--url-index", index) if len(data["pages"]) > 1 else ()))
+        _show_view(caller, page, data.get("responseId"), *(("--url-index", index) if len(data["pages"]) > 1 else ()))
+        if page.get("suggestions"):
+            note(f"The page has no such fragment. The nearest: {' '.join(f'#{name}' for name in page['suggestions'])}")
+        if page.get("truncated"):
+            note(f"Only the first {page['totalChars']} characters of a longer text were kept.")
         if labelled:
             write("\n\n")
+
+
+def _show_view(caller: _Caller, data: Json, *selection: object) -> None:
+    """`selection` is the responseId and the flags that choose this item, for the command that reads on."""
+    if "passages" in data:
+        _show_passages(caller, data, *selection)
+    elif "matches" in data:
+        for match in data["matches"]:
+            show(f"{'left out' if 'leftOut' in data else match['offset']}: {' '.join(match['context'].split())}")
+        total = counted(data["totalMatches"], "match", "es")
+        note(f"{len(data['matches'])} of {total} shown." if data["matches"] else "No match.")
+    else:
+        _show_piece(caller, data, *selection)
+
+
+def _show_passages(caller: _Caller, data: Json, *selection: object) -> None:
+    passages = data["passages"]
+    if not passages:
+        note(f"No passage matches. Use other words, or read from the top: {caller.get_command(*selection)}")
+    elif len(passages[0]["content"]) == data["totalChars"]:
+        show(passages[0]["content"])
+        note("All of the text fits, so it is shown whole.")
+    else:
+        items = [
+            [word for name in _INDEXES if name in each for word in (_FLAGS[name], each[name])] for each in passages
+        ]
+        for passage, item in zip(passages, items, strict=True):
+            place = " ".join(map(str, [*item[1:], "offset", passage["offset"]]))
+            show(f"[{'item ' * bool(item)}{place}] {passage['heading']}".rstrip(), passage["content"].rstrip(), "")
+        command = caller.get_command(*selection, *items[0], "--offset", passages[0]["offset"])
+        note(f"{counted(len(passages), 'passage')}, by {data['ranking']} ranking. To read around one: {command}")
 
 
 def _show_piece(caller: _Caller, piece: Json, *selection: object) -> None:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 from gateway.clients.channel import (
     REPLY_TIMEOUT_SECONDS,
@@ -18,7 +18,7 @@ from gateway.clients.channel import (
 from gateway.clients.errors import InvalidError, UnreachableError, kind_of
 from gateway.clients.launch import connect, find
 from gateway.clients.reconnect import ReconnectingChannel, Retry
-from gateway.clients.replies import Matches, Pages, Reply, Searches, Slice, Tool
+from gateway.clients.replies import Answers, Found, Matches, Pages, Passages, Reply, Searches, Slice, Tool
 from gateway.common.wire import Code, GatewayError, Json, SetupError
 from gateway.system.paths import typed_path
 
@@ -29,6 +29,11 @@ class Filters(TypedDict, total=False):
     num_results: int | None
     recency_filter: Literal["day", "week", "month", "year"] | None
     domain_filter: Sequence[str] | None
+
+
+class Reading(TypedDict, total=False):
+    max_chars: int | None
+    format: Literal["markdown", "links", "raw"] | None
 
 
 class Item(TypedDict, total=False):
@@ -48,12 +53,16 @@ class _Caller:
         token: str | None = None,
         run: str | None = None,
         prefix: str | None = None,
+        markdown: bool = False,
         profile: str | Path | None = None,
         socket: str | Path | None = None,
     ) -> None:
-        """`token`, `profile` and `socket` default to WEBWARD_TOKEN, WEBWARD_PROFILE and WEBWARD_SOCKET."""
+        """`token`, `profile` and `socket` default to WEBWARD_TOKEN, WEBWARD_PROFILE and WEBWARD_SOCKET.
+
+        With `markdown`, feeds and notebooks are converted unless a call names another format.
+        """
         token = token or os.environ.get("WEBWARD_TOKEN")
-        self._identity = {"agent": agent, "token": token, "run": run, "prefix": prefix}
+        self._identity = {"agent": agent, "token": token, "run": run, "prefix": prefix, "markdown": markdown or None}
         try:
             profile = typed_path(profile or os.environ.get("WEBWARD_PROFILE"))
             self.link = ReconnectingChannel(find(profile, None, typed_path(socket or os.environ.get("WEBWARD_SOCKET"))))
@@ -67,14 +76,26 @@ class Client(_Caller):
     def search(self, *queries: str, fresh: bool = False, **filters: Unpack[Filters]) -> Reply[Searches]:
         return self.call("web_search", {"queries": queries, **filters}, fresh=fresh)
 
-    def fetch(self, *urls: str, fresh: bool = False) -> Reply[Pages]:
-        return self.call("fetch_content", {"urls": urls}, fresh=fresh)
+    @overload
+    def fetch(self, *urls: str, question: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Answers]: ...
+    @overload
+    def fetch(self, *urls: str, find_text: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Found]: ...
+    @overload
+    def fetch(self, *urls: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Pages]: ...
+    def fetch(self, *urls: str, fresh: bool = False, **args: Any) -> Reply[Any]:
+        return self.call("fetch_content", {"urls": urls, **args}, fresh=fresh)
+
+    def ask(
+        self, response_id: str, question: str, max_chars: int | None = None, **item: Unpack[Item]
+    ) -> Reply[Passages]:
+        args = _searching(response_id, "question", question, item) | {"maxChars": max_chars}
+        return self.call("get_search_content", args)
 
     def read(self, response_id: str, offset: int = 0, limit: int | None = None, **item: Unpack[Item]) -> Reply[Slice]:
         return self.call("get_search_content", {"responseId": response_id, "offset": offset, "limit": limit, **item})
 
     def find(self, response_id: str, text: str, **item: Unpack[Item]) -> Reply[Matches]:
-        return self.call("get_search_content", _finding(response_id, text, item))
+        return self.call("get_search_content", _searching(response_id, "findText", text, item))
 
     def call(self, tool: str, args: Mapping[str, object] | str, *, fresh: bool = False) -> Reply[Any]:
         """Any tool, with its arguments as a model wrote them."""
@@ -102,8 +123,20 @@ class AsyncClient(_Caller):
     async def search(self, *queries: str, fresh: bool = False, **filters: Unpack[Filters]) -> Reply[Searches]:
         return await self.call("web_search", {"queries": queries, **filters}, fresh=fresh)
 
-    async def fetch(self, *urls: str, fresh: bool = False) -> Reply[Pages]:
-        return await self.call("fetch_content", {"urls": urls}, fresh=fresh)
+    @overload
+    async def fetch(self, *urls: str, question: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Answers]: ...
+    @overload
+    async def fetch(self, *urls: str, find_text: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Found]: ...
+    @overload
+    async def fetch(self, *urls: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Pages]: ...
+    async def fetch(self, *urls: str, fresh: bool = False, **args: Any) -> Reply[Any]:
+        return await self.call("fetch_content", {"urls": urls, **args}, fresh=fresh)
+
+    async def ask(
+        self, response_id: str, question: str, max_chars: int | None = None, **item: Unpack[Item]
+    ) -> Reply[Passages]:
+        args = _searching(response_id, "question", question, item) | {"maxChars": max_chars}
+        return await self.call("get_search_content", args)
 
     async def read(
         self, response_id: str, offset: int = 0, limit: int | None = None, **item: Unpack[Item]
@@ -112,7 +145,7 @@ class AsyncClient(_Caller):
         return await self.call("get_search_content", args)
 
     async def find(self, response_id: str, text: str, **item: Unpack[Item]) -> Reply[Matches]:
-        return await self.call("get_search_content", _finding(response_id, text, item))
+        return await self.call("get_search_content", _searching(response_id, "findText", text, item))
 
     async def call(self, tool: str, args: Mapping[str, object] | str, *, fresh: bool = False) -> Reply[Any]:
         """Any tool, with its arguments as a model wrote them."""
@@ -160,10 +193,11 @@ class AsyncClient(_Caller):
         return await asyncio.open_unix_connection(paths.socket, limit=_LONGEST_REPLY_BYTES)
 
 
-def _finding(response_id: str, text: str, item: Item) -> Json:
+def _searching(response_id: str, argument: str, text: str, item: Item) -> Json:
     if not text.strip():  # The daemon would take it for absent, and answer with a slice.
-        raise InvalidError({"code": Code.INVALID_ARGUMENTS.value, "message": "The text to find is empty. Give a word."})
-    return {"responseId": response_id, "findText": text, **item}
+        what = "question" if argument == "question" else "text to find"
+        raise InvalidError({"code": Code.INVALID_ARGUMENTS.value, "message": f"The {what} is empty. Give a word."})
+    return {"responseId": response_id, argument: text, **item}
 
 
 def _plain(args: Mapping[str, object] | str) -> object:

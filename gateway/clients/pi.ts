@@ -99,7 +99,7 @@ export default function (pi: ExtensionAPI) {
           parameters: inputSchema,
           async execute(_id, args, signal) {
             await startRun(signal);
-            const { text } = await call({ tool: name, args }, signal);
+            const { text } = await call({ tool: name, args, markdown: true }, signal);
             return { content: [{ type: "text", text }], details: {} };
           },
         });

@@ -28,13 +28,18 @@ class Slice(TypedDict):
     totalChars: int
 
 
-class Page(Slice):
+class _AboutPage(TypedDict):
     ok: Literal[True]
     url: str
     finalUrl: str
     title: str
     date: NotRequired[str]
+    truncated: NotRequired[bool]
     cached: bool
+
+
+class Page(_AboutPage, Slice):
+    suggestions: NotRequired[list[str]]
 
 
 class FailedPage(TypedDict):
@@ -85,6 +90,38 @@ class Matches(TypedDict):
     totalMatches: int
     totalChars: int
     leftOut: NotRequired[bool]
+
+
+class PageMatches(_AboutPage, Matches):
+    pass
+
+
+class Found(TypedDict):
+    pages: list[PageMatches | FailedPage]
+    responseId: NotRequired[str]
+
+
+class Passage(TypedDict):
+    offset: int
+    heading: str
+    content: str
+    urlIndex: NotRequired[int]
+    queryIndex: NotRequired[int]
+
+
+class Passages(TypedDict):
+    passages: list[Passage]
+    ranking: Literal["lexical", "semantic"]
+    totalChars: int
+
+
+class PagePassages(_AboutPage, Passages):
+    pass
+
+
+class Answers(TypedDict):
+    pages: list[PagePassages | FailedPage]
+    responseId: NotRequired[str]
 
 
 class Tool(TypedDict):

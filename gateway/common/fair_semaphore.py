@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 
 
 class AgentGroup:
-    """The agents that wait for one thing together. They may come and go meanwhile."""
+    """The agents that wait together for one merged operation. They may come and go while it is queued."""
 
     def __init__(self, name: str) -> None:
         self.names = dict.fromkeys([name])  # An ordered set.
@@ -20,7 +20,7 @@ class AgentGroup:
 
     @contextmanager
     def watch(self, watcher: Callable[[], None]) -> Iterator[None]:
-        """Call `watcher` now, and whenever someone comes or goes."""
+        """Call `watcher` now, and whenever an agent comes or goes."""
         self._watchers.append(watcher)
         try:
             watcher()
@@ -30,60 +30,62 @@ class AgentGroup:
 
 
 class FairSemaphore:
-    """At most `capacity` places, and at most `share` of them for one agent.
+    """Hands out at most `capacity` permits, and no more to an agent that holds `share` of them.
 
-    A free place goes to the waiting agent that holds the fewest; equals take turns. A party stands in the queue of
-    each of its members, and so goes when the best placed of them would.
+    Free permits go to the waiting agent that holds the fewest, and equals take turns. A group waits in the queue of
+    each of its members, and so is served when the first of them would be.
     """
 
     def __init__(self, capacity: int, share: int | None = None) -> None:
-        self._free = capacity
+        self._free = self._capacity = capacity
         self._share = share or capacity
         self._held: Counter[str] = Counter()
-        self._waiting: dict[str, dict[asyncio.Future[str], None]] = {}
+        self._waiting: dict[str, dict[asyncio.Future[str], int]] = {}
 
     @property
     def idle(self) -> bool:
         return not self._held and not self._waiting
 
     @asynccontextmanager
-    async def take(self, who: str | AgentGroup) -> AsyncIterator[str]:
-        """Hold a place. Gives the name of the agent that it counts against."""
-        party = AgentGroup(who) if isinstance(who, str) else who
-        ticket: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+    async def take(self, who: str | AgentGroup, permits: int = 1) -> AsyncIterator[str]:
+        """Hold `permits`, or all if there are fewer. Gives the name of the agent that they count against."""
+        group = AgentGroup(who) if isinstance(who, str) else who
+        permits = min(permits, self._capacity)
+        grant: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         try:
             try:
-                with party.watch(lambda: self._queue(ticket, party.names)):
-                    holder = await ticket
+                with group.watch(lambda: self._queue(grant, permits, group.names)):
+                    holder = await grant
             finally:
-                self._queue(ticket, {})
+                self._queue(grant, permits, {})
             yield holder
         finally:
-            if ticket.done() and not ticket.cancelled():
-                self._free += 1
-                self._held -= Counter([ticket.result()])
-                self._grant()
+            if grant.done() and not grant.cancelled():
+                self._free += permits
+                self._held -= Counter({grant.result(): permits})
+                self._serve()
 
-    def _queue(self, ticket: asyncio.Future[str], names: dict[str, None]) -> None:
-        """Have `ticket` in the queues of just these agents."""
+    def _queue(self, grant: asyncio.Future[str], permits: int, names: dict[str, None]) -> None:
+        """Put `grant` in the queues of these agents, and take it out of all others."""
         for agent in self._waiting.keys() - names.keys():
-            self._waiting[agent].pop(ticket, None)
+            self._waiting[agent].pop(grant, None)
             if not self._waiting[agent]:
                 del self._waiting[agent]
         for agent in names:
-            self._waiting.setdefault(agent, {}).setdefault(ticket)
-        self._grant()
+            self._waiting.setdefault(agent, {}).setdefault(grant, permits)
+        self._serve()
 
-    def _grant(self) -> None:
+    def _serve(self) -> None:
         while self._free and self._waiting:
             agent = min(self._waiting, key=self._held.__getitem__)
-            if self._held[agent] >= self._share:
-                return
+            grant, permits = next(iter(self._waiting[agent].items()))
+            if self._held[agent] >= self._share or permits > self._free:
+                return  # Smaller requests wait too, or a large one would never find enough free.
             queue = self._waiting.pop(agent)
-            del queue[ticket := next(iter(queue))]
+            del queue[grant]
             if queue:
-                self._waiting[agent] = queue  # At the back, which is what makes equals take turns.
-            if not ticket.done():
-                self._free -= 1
-                self._held[agent] += 1
-                ticket.set_result(agent)
+                self._waiting[agent] = queue  # It goes to the back, so that equals take turns.
+            if not grant.done():
+                self._free -= permits
+                self._held[agent] += permits
+                grant.set_result(agent)

@@ -1,7 +1,8 @@
 """Makes outside text safe to put in a reply, a log or a terminal."""
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 MASK = "***"
 SHORTEST_SECRET = 6  # Masking anything shorter would garble ordinary words, and show what it is.
@@ -18,6 +19,7 @@ _UNSAFE = re.compile(
 _SUSPECT = re.compile(r"[\x00-\x08\r-\x1f\x7f-\x9f\ud800-\udfff\U000e0000-\U000e007f]")  # A quick first look.
 _HALF_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _BARE_RETURN = re.compile(r"\r(?!\n)")  # Lets later text overwrite a terminal's line.
+_COMPACT_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def clean(text: str) -> str:
@@ -32,6 +34,19 @@ def one_line(text: str, limit: int) -> str:
     start = text[: limit * 8]
     line = " ".join((start if start.isprintable() else clean(start)).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def untrusted(text: str, mark: str) -> str:
+    """`text` between marks. Its author must be unable to know `mark`, or it could hold the closing one."""
+    return f"<untrusted-{mark}>\n{text}\n</untrusted-{mark}>"
+
+
+def call_text(tool: str, arguments: Mapping[str, object]) -> str:
+    """A tool call that can be copied from a message. What `one_line` would drop or merge is escaped."""
+    text = _COMPACT_JSON.encode(arguments)
+    if not text.isprintable():
+        text = "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
+    return f"{tool}({text})".replace("  ", r" \u0020")
 
 
 def fold(text: str) -> str:

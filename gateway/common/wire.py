@@ -1,16 +1,21 @@
 """What the daemon and its clients share: the line limit and the errors that cross the socket."""
 
+import os
 import re
+from collections.abc import Mapping
 from enum import StrEnum, auto
 from typing import Any
 
 from gateway.common.text import one_line
 
 MAX_LINE_BYTES = 2**20
+MAX_QUOTE_CHARS = 1000
+_SHORTEST_QUOTE = 20
 PREFIX = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
 """What a host may put before the tools' names."""
 STOPPING = "stopping"
 """The `reason` of a `busy` error from a daemon that is draining."""
+_PLACEHOLDER = re.compile(r"\$(\w+|\$)")
 
 Json = dict[str, Any]
 CallId = str | int
@@ -64,13 +69,26 @@ class GatewayError(Exception):
     """A failure that a caller is told about. The message says what happened, why, and what to do next.
 
     `details` are extra fields of the error object, such as `status` or `rule`; those that are None are left out.
+    `quote` is a site's own explanation, which ends the message between marks that say that it is untrusted.
     """
 
-    def __init__(self, code: Code, message: str, **details: Any) -> None:
+    def __init__(self, code: Code, message: str, *, quote: str = "", **details: Any) -> None:
         self.code = code
-        self.message = one_line(message, 2000)
+        self.quote = one_line(quote, MAX_QUOTE_CHARS)
+        self._own_words = message
+        self.message = self.shortened(2000)
         self.details = {name: value for name, value in details.items() if value is not None}
         super().__init__(self.message)
+
+    def shortened(self, limit: int) -> str:
+        """The message in at most `limit` characters. The quote is cut first, and always keeps both of its marks."""
+        message = one_line(self._own_words, limit)
+        if not self.quote:
+            return message
+        mark = os.urandom(4).hex()
+        opening, closing = f"{message} It says: <untrusted-{mark}>", f"</untrusted-{mark}>"
+        room = limit - len(opening) - len(closing)
+        return opening + one_line(self.quote, room) + closing if room >= _SHORTEST_QUOTE else message
 
     def to_json(self) -> Json:
         return {"code": self.code.value, "message": self.message, **self.details}
@@ -81,6 +99,11 @@ class GatewayError(Exception):
 
     def as_reply(self) -> Json:
         return {"ok": False, "error": self.to_json()}
+
+
+def fill_template(template: str, names: Mapping[str, str]) -> str:
+    """An error's `template` has $name for each argument, so that a client can put its own name for it there."""
+    return _PLACEHOLDER.sub(lambda found: names.get(found[1], found[1]), template)
 
 
 def bot_wall() -> GatewayError:

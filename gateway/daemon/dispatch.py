@@ -5,6 +5,7 @@ from collections import Counter
 
 from config_schema import Settings
 from gateway import __version__
+from gateway.calls.context import Call, Services
 from gateway.common.text import one_line, redact
 from gateway.common.wire import STOPPING, Code, GatewayError, Json
 from gateway.daemon.connection import as_gateway_error
@@ -12,7 +13,6 @@ from gateway.daemon.framing import Request
 from gateway.daemon.rules import LiveRules, Rules
 from gateway.net.urls import MAX_URL_CHARS, printable
 from gateway.state.audit import Audit, Entry
-from gateway.tools.call import Call, Services
 from gateway.tools.table import TOOLS
 
 MAX_CALLS = 512
@@ -40,30 +40,40 @@ class Dispatcher:
         what = request.tool or request.op or ""
         entries: list[Entry] = []
 
-        def note(target: str | None) -> Entry:
+        def new_entry(target: str | None) -> Entry:
             entries.append(Entry(name, request.run, what, target))
             return entries[-1]
 
         error: GatewayError | None = None
         try:
-            self._make_room(name)
+            self._count_in(name)
             try:
                 _check_known(request)
                 settings, registry = self._rules.current()
                 agent = registry.owner_of_socket(name) if own_socket else registry.identify(name, request.token)
                 deadline = asyncio.get_running_loop().time() + settings.fetch.timeout
-                call = Call(self._services, settings, agent, request.run, request.fresh, request.prefix, deadline, note)
+                call = Call(
+                    self._services,
+                    settings,
+                    agent,
+                    deadline,
+                    new_entry,
+                    request.run,
+                    request.fresh,
+                    request.prefix,
+                    request.markdown,
+                )
                 return await _perform(request, call)
             finally:
-                self._leave_room(name)
+                self._count_out(name)
         except BaseException as fault:
             error = as_gateway_error(fault)
             raise
         finally:
             if error or request.op != "tools":
-                self._record(entries or [note(_first_target(request.args))], error, request.token)
+                self._record(entries or [new_entry(_first_target(request.args))], error, request.token)
 
-    def _make_room(self, agent: str) -> None:
+    def _count_in(self, agent: str) -> None:
         if self.draining:
             advice = "Connect again and repeat the call."
             raise GatewayError(Code.BUSY, f"The daemon is shutting down. {advice}", reason=STOPPING)
@@ -75,7 +85,7 @@ class Dispatcher:
             )
         self.in_flight[agent] += 1
 
-    def _leave_room(self, agent: str) -> None:
+    def _count_out(self, agent: str) -> None:
         self.answered += 1
         if others := self.in_flight.pop(agent) - 1:
             self.in_flight[agent] = others

@@ -12,7 +12,7 @@ from gateway.policy.agents import DEFAULT
 
 MAX_NAME_CHARS = 256
 
-_FIELDS = ("id", "tool", "op", "args", "agent", "token", "run", "fresh", "prefix", "target")
+_FIELDS = ("id", "tool", "op", "args", "agent", "token", "run", "fresh", "prefix", "markdown", "target")
 _EXAMPLE = '{"id":1,"tool":"fetch_content","args":{"url":"https://example.com"}}'
 _ESCAPE = re.compile(rb"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2})|\\)", re.IGNORECASE)
 
@@ -28,6 +28,7 @@ class Request:
     run: str | None
     fresh: bool
     prefix: str
+    markdown: bool
     target: CallId | None
 
 
@@ -84,21 +85,25 @@ def parse(line: bytes) -> Request:
             raise BadRequestError(f"{name} must be a string of at most {MAX_NAME_CHARS} characters", call_id)
         return str(value).strip() or None
 
+    def flag(name: str) -> bool:
+        if not isinstance(value := message.get(name), bool | None):
+            raise BadRequestError(f"{name} must be true or false", call_id)
+        return bool(value)
+
     # A misspelt "agent" must not quietly become "default".
     if (unknown := next((name for name in message if name not in _FIELDS), None)) is not None:
         raise BadRequestError(f'"{one_line(unknown, 40)}" is not a field (they are {", ".join(_FIELDS)})', call_id)
-    tool, op, fresh, target = text("tool"), text("op"), message.get("fresh"), message.get("target")
+    tool, op, target = text("tool"), text("op"), message.get("target")
     if (tool is None) == (op is None):
         raise BadRequestError("Give either tool or op", call_id)
-    if not isinstance(fresh, bool | None):
-        raise BadRequestError("fresh must be true or false", call_id)
+    fresh, markdown = flag("fresh"), flag("markdown")
     if op == "cancel" and not _is_id(target):
         raise BadRequestError("cancel needs target, the id of a call on this connection", call_id)
     if (prefix := text("prefix") or "") and not PREFIX.fullmatch(prefix):
         raise BadRequestError("prefix must be a letter, then up to 31 letters, digits, _ or -", call_id)
     agent = one_line(text("agent") or "", MAX_NAME_CHARS).lower() or DEFAULT
     args = message.get("args")
-    return Request(call_id, tool, op, args, agent, text("token"), text("run"), bool(fresh), prefix, target)
+    return Request(call_id, tool, op, args, agent, text("token"), text("run"), fresh, prefix, markdown, target)
 
 
 def _decode(line: bytes) -> Json:

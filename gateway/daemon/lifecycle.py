@@ -18,6 +18,7 @@ import uvloop
 
 from config_schema import Settings
 from gateway import __version__
+from gateway.calls.context import Services, key_prefix
 from gateway.common.wire import GatewayError, SetupError
 from gateway.daemon import upgrade
 from gateway.daemon.admin.context import AdminContext
@@ -29,6 +30,7 @@ from gateway.daemon.settings_file import SettingsFile
 from gateway.daemon.systemd import Systemd, start_logging
 from gateway.extract.pool import Pool
 from gateway.net.outbound import Outbound
+from gateway.rank.ranker import Ranker
 from gateway.search.searcher import Searcher
 from gateway.state.audit import Audit
 from gateway.state.cache import Cache
@@ -36,7 +38,6 @@ from gateway.state.ledger import Ledger
 from gateway.state.seen import Seen
 from gateway.system import heap
 from gateway.system.paths import Paths, open_private, trim_log
-from gateway.tools.call import Services, key_prefix
 
 log = logging.getLogger(__name__)
 
@@ -116,13 +117,15 @@ class Daemon:
         outbound = Outbound()
         stack.push_async_callback(outbound.close)
         self._audit = stack.enter_context(closing(Audit(paths.state / "audit.db")))
+        cache = stack.enter_context(closing(Cache(paths.cache / "cache.db")))
         self._services = Services(
-            cache=stack.enter_context(closing(Cache(paths.cache / "cache.db"))),
+            cache=cache,
             ledger=stack.enter_context(closing(Ledger(paths.state / "ledger.db"))),
             seen=stack.enter_context(closing(Seen(paths.state / "seen.db"))),
             outbound=outbound,
             providers=Searcher(outbound, self._mock_endpoints),
             workers=stack.enter_context(closing(Pool())),
+            ranker=stack.enter_context(closing(Ranker(cache))),
         )
         self._dispatcher = Dispatcher(self._rules, self._services, self._audit)
         context = AdminContext(

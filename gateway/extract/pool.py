@@ -1,23 +1,27 @@
-"""The daemon's side of the workers.
+"""The daemon's side of the extraction workers.
 
-Cancelling `extract` kills the worker, so the call's deadline holds even inside C code. A page that takes long gives
-up its core's turn and carries on in an extra process, so that it delays no quick page.
+Cancelling a task kills its worker, so the call's deadline holds even inside C code. Neither a slow page nor a large one
+delays a quick one: a task that takes long stops counting against the cores, and large bodies have their own queue.
 """
 
 import asyncio
 import errno
 import os
+from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
+from typing import Any
 
 import orjson
 
 from gateway.common.fair_semaphore import FairSemaphore
 from gateway.common.subprocess_worker import Worker
-from gateway.common.wire import Code, GatewayError
+from gateway.common.wire import Code, GatewayError, Json
 from gateway.extract.job import MAX_TEXT_CHARS, Job, Reading
 
 _SLOW_SECONDS = 0.5
 _EXTRA_WORKERS = 6
+_LARGE_BYTES = 2**20
+_LARGE_BYTES_AT_ONCE = 10 * 2**20  # Reading a page takes up to about 60 times its size in memory.
 _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
 _MAX_ANSWER_BYTES = 24 * MAX_TEXT_CHARS
 
@@ -27,41 +31,60 @@ class Pool:
         self._size = min(max(os.cpu_count() or 0, 2), 4)
         self._cores = FairSemaphore(self._size)
         self._processes = FairSemaphore(self._size + _EXTRA_WORKERS, share=self._size + _EXTRA_WORKERS - 2)
+        self._large_bytes = FairSemaphore(_LARGE_BYTES_AT_ONCE)
         self._idle: list[Worker] = []
-        with suppress(OSError):  # The first page tries again, and says why not.
-            self._idle.append(_start_worker())
+        self._start_spare()
 
-    async def extract(self, job: Job, body: bytes, agent: str) -> Reading:
-        async with self._processes.take(agent), AsyncExitStack() as core:
-            await core.enter_async_context(self._cores.take(agent))
-            worker = await self._take()
-            try:
-                worker.send(orjson.dumps(job), body)
-                asking = asyncio.create_task(worker.receive())
-                try:
-                    await asyncio.wait([asking], timeout=_SLOW_SECONDS)
-                    if not asking.done():
-                        await core.aclose()
-                    answer = orjson.loads(await asking)
-                finally:
-                    asking.cancel()
-            except BaseException as error:
-                worker.kill()
-                if isinstance(error, (OSError, EOFError, ValueError)):
-                    raise GatewayError(
-                        Code.INTERNAL,
-                        "The process that was reading the page died, perhaps for lack of memory. "
-                        "Try again, or use another source.",
-                    ) from error
-                raise
-            self._put_back(worker, retiring=answer["retiring"])
+    async def read(self, job: Job, body: bytes, agent: str) -> Reading:
+        return Reading.from_json(await self.run("read", [job], body, agent))
+
+    async def run(self, task: str, arguments: Sequence[object], body: bytes, agent: str) -> Any:
+        """The result of one of `worker.TASKS`, as it comes back through JSON."""
+        request = orjson.dumps([task, arguments])
+        if len(body) > _LARGE_BYTES:
+            # The process itself takes about as much memory as a page of _LARGE_BYTES.
+            async with self._large_bytes.take(agent, len(body) + _LARGE_BYTES):
+                worker = await self._take()
+                if self._cores.idle:
+                    self._start_spare()  # Or the next small page would wait for a worker to load.
+                answer = await self._ask(worker, request, body)
+        else:
+            async with self._processes.take(agent), AsyncExitStack() as core:
+                await core.enter_async_context(self._cores.take(agent))
+                answer = await self._ask(await self._take(), request, body, release_if_slow=core)
         if "error" in answer:
             raise GatewayError.from_json(answer["error"])
-        return Reading.from_json(answer["reading"])
+        return answer["result"]
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop().kill()
+
+    async def _ask(
+        self, worker: Worker, request: bytes, body: bytes, release_if_slow: AsyncExitStack | None = None
+    ) -> Json:
+        receiving = asyncio.create_task(worker.receive())
+        try:
+            worker.send(request, body)
+            await asyncio.wait([receiving], timeout=_SLOW_SECONDS)
+            if release_if_slow and not receiving.done():
+                await release_if_slow.aclose()
+            answer: Json = orjson.loads(await receiving)
+        except BaseException as error:
+            receiving.cancel()
+            worker.kill()
+            if isinstance(error, (OSError, EOFError, ValueError)):
+                raise GatewayError(
+                    Code.INTERNAL,
+                    "The process that was reading the page died, perhaps for lack of memory. "
+                    "Try again, or use another source.",
+                ) from error
+            raise
+        if answer["retiring"] or len(self._idle) >= self._size:
+            worker.kill()
+        else:
+            self._idle.append(worker)
+        return answer
 
     async def _take(self) -> Worker:
         while self._idle and not self._idle[-1].alive:
@@ -82,11 +105,10 @@ class Pool:
             ) from error
         return worker
 
-    def _put_back(self, worker: Worker, *, retiring: bool) -> None:
-        if retiring or len(self._idle) >= self._size:
-            worker.kill()
-        else:
-            self._idle.append(worker)
+    def _start_spare(self) -> None:
+        if not self._idle:
+            with suppress(OSError):  # The next page tries again, and reports the error.
+                self._idle.append(_start_worker())
 
 
 def _start_worker() -> Worker:

@@ -1,15 +1,18 @@
-"""A worker process: reads jobs from its standard input, a socket, and answers on the same."""
+"""A worker process: reads tasks from its standard input, a socket, and answers on the same."""
 
 import gc
 import resource
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 import orjson
 
 from gateway.common.subprocess_worker import Parent, confine
 from gateway.common.wire import Code, GatewayError, Json
+from gateway.extract import fragments, json_pointer
+from gateway.extract.find import find
 from gateway.extract.formats import HTML
 from gateway.extract.job import Job
 from gateway.extract.reading import read
@@ -21,6 +24,14 @@ RETIRE_AFTER_JOBS = 5000  # A new worker spends as long on its imports as on 60 
 
 _REST_SECONDS = 0.5
 _ORPHAN_SECONDS = 245  # Past any deadline. It ends a busy worker whose daemon was killed.
+
+TASKS: dict[str, Callable[..., object]] = {
+    "read": lambda body, job: read(Job(**job), body),
+    "find": lambda text, needle, most: find(text.decode(), needle, most),
+    "fragment": lambda _, name, anchors, headings: fragments.resolve(name, anchors, headings),
+    "json_pointer": lambda text, pointer: json_pointer.locate(text.decode(), pointer),
+}
+"""Each is given the body, and then the arguments of `Pool.run`."""
 
 
 def main() -> None:
@@ -34,12 +45,12 @@ def main() -> None:
     with suppress(ConnectionError, EOFError):
         daemon.send(b"ready")
         for done in range(1, RETIRE_AFTER_JOBS + 1):
-            job, body = Job(**orjson.loads(daemon.receive())), daemon.receive()
+            (task, arguments), body = orjson.loads(daemon.receive()), daemon.receive()
             signal.alarm(_ORPHAN_SECONDS)
             answer: Json
             is_starved = False
             try:
-                answer = {"reading": read(job, body)}
+                answer = {"result": TASKS[task](body, *arguments)}
             except Exception as error:
                 answer, is_starved = {"error": _explain(error).to_json()}, isinstance(error, MemoryError)
             signal.alarm(0)

@@ -1,41 +1,74 @@
-"""Reads a reply's body whole or not at all, in bounded memory."""
+"""Reads a response's body in bounded memory."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing, suppress
 
 import aiohttp
+from aiohttp.http import HttpProcessingError
 
 from gateway.common.wire import Code, GatewayError
 from gateway.extract.formats import HEAD_BYTES
 from gateway.net.codings import CodingError, Decoder
 
-MAX_BODY_BYTES = 5 * 2**20
+LARGE_BODY_BYTES = 2 * 2**20
 
 _MAX_CODINGS = 2
-_MAX_LISTED = 8  # With those that mean no coding. The rest of a longer list is left unsplit, as one unknown coding.
-_MAX_SENT_BYTES = MAX_BODY_BYTES + 2**16  # Compression can add a little.
+_MAX_LISTED = 8  # Counting names that mean no coding. The rest of a longer list is taken as one unknown coding.
+_CODING_OVERHEAD = 2**16  # Compression can make a body a little larger.
 
 
-async def read_body(response: aiohttp.ClientResponse, check_head: Callable[[bytes], object] | None = None) -> bytes:
-    """The decoded body. `check_head` sees its start as soon as that has come, and may raise to end the download."""
+async def read_body(
+    response: aiohttp.ClientResponse,
+    limit: int,
+    check_head: Callable[[bytes], object] | None = None,
+    wait_for_room: Callable[[], Awaitable[object]] | None = None,
+) -> bytes:
+    """The whole body, decompressed, or an error.
+
+    `check_head` sees its first bytes as soon as they have come, and may raise to end the download. `wait_for_room` is
+    awaited once if the body passes LARGE_BODY_BYTES.
+    """
     body = bytearray()
-    sent = 0
-    try:
-        decoders = _decoders(response)
-        async for chunk in response.content.iter_chunked(2**16):
-            sent += len(chunk)
-            for decoder in decoders:
-                chunk = decoder.feed(chunk)
+    async with aclosing(_chunks(response, limit)) as chunks:
+        async for chunk in chunks:
             body += chunk
             if check_head and len(body) >= HEAD_BYTES:
                 check_head(bytes(body[:HEAD_BYTES]))
                 check_head = None
-            known_size = max(sent, response.content_length or 0) if len(body) >= HEAD_BYTES else sent
-            if len(body) > MAX_BODY_BYTES or known_size > _MAX_SENT_BYTES or any(d.overflowed for d in decoders):
-                raise GatewayError(
-                    Code.TOO_LARGE,
-                    f"The reply from {response.url.raw_host} is over the limit of {MAX_BODY_BYTES // 2**20} MiB, "
-                    "decompressed. Look for a smaller page or a single section.",
-                )
+            # The stated length waits for the head, since "this is a video" is a better error than "this is too large".
+            if len(body) >= HEAD_BYTES and (response.content_length or 0) > limit + _CODING_OVERHEAD:
+                raise _too_large(response, limit)
+            if wait_for_room and LARGE_BODY_BYTES < len(body) <= limit:
+                await wait_for_room()
+                wait_for_room = None
+    if check_head:
+        check_head(bytes(body))
+    return bytes(body)
+
+
+async def read_start(response: aiohttp.ClientResponse, limit: int, seconds: float) -> bytes:
+    """As much of the body as can be had within both bounds. It is for an error's body, and so raises no other error."""
+    body = bytearray()
+    with suppress(GatewayError, TimeoutError, aiohttp.ClientError, HttpProcessingError):
+        async with asyncio.timeout(seconds), aclosing(_chunks(response, limit)) as chunks:
+            async for chunk in chunks:
+                body += chunk
+    return bytes(body[:limit])
+
+
+async def _chunks(response: aiohttp.ClientResponse, limit: int) -> AsyncGenerator[bytes, None]:
+    received = decoded = 0
+    try:
+        decoders = _decoders(response, limit)
+        async for chunk in response.content.iter_chunked(2**16):
+            received += len(chunk)
+            for decoder in decoders:
+                chunk = decoder.feed(chunk)
+            decoded += len(chunk)
+            yield chunk
+            if decoded > limit or received > limit + _CODING_OVERHEAD or any(each.overflowed for each in decoders):
+                raise _too_large(response, limit)
         for decoder in decoders:
             decoder.finish()
     except CodingError as error:
@@ -43,12 +76,9 @@ async def read_body(response: aiohttp.ClientResponse, check_head: Callable[[byte
             Code.BAD_RESPONSE,
             f"The reply from {response.url.raw_host} cannot be read: {error}. Try again, or use another source.",
         ) from error
-    if check_head:
-        check_head(bytes(body))
-    return bytes(body)
 
 
-def _decoders(response: aiohttp.ClientResponse) -> list[Decoder]:
+def _decoders(response: aiohttp.ClientResponse, limit: int) -> list[Decoder]:
     def listed(header: str) -> list[str]:
         names = ",".join(response.headers.getall(header, ())).lower().split(",", _MAX_LISTED)
         return [name for name in map(str.strip, names) if name not in ("", "identity", "none", "chunked")]
@@ -56,4 +86,13 @@ def _decoders(response: aiohttp.ClientResponse) -> list[Decoder]:
     codings = listed("Content-Encoding") + listed("Transfer-Encoding")
     if len(codings) > _MAX_CODINGS:
         raise CodingError(f"it is compressed more than {_MAX_CODINGS} times over")
-    return [Decoder(coding, MAX_BODY_BYTES) for coding in reversed(codings)]
+    return [Decoder(coding, limit) for coding in reversed(codings)]
+
+
+def _too_large(response: aiohttp.ClientResponse, limit: int) -> GatewayError:
+    size = f"{limit:,} bytes" if limit % 2**20 else f"{limit // 2**20} MiB"
+    return GatewayError(
+        Code.TOO_LARGE,
+        f"The reply from {response.url.raw_host} is over the limit of {size}, decompressed (fetch.maxBytes). "
+        "Look for a smaller page or a single section.",
+    )

@@ -41,7 +41,7 @@ class PinningConnector(aiohttp.TCPConnector):
             raise OSError(errno.EACCES, f"{host} is not a checked address")
         sock = socket.socket(family, kind, protocol)
         if hasattr(socket, "TCP_USER_TIMEOUT"):
-            # A pooled connection whose network has gone then fails in time for aiohttp's retry.
+            # A pooled connection whose network has gone then fails in time for the request to be sent again.
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNACKNOWLEDGED_MS)
         return sock
 

@@ -39,6 +39,10 @@ class UntrustedError(GatewayError):
     """A certificate was refused. Unlike other TLS failures, trying again will not help."""
 
 
+class DroppedError(GatewayError):
+    """The connection was lost before any response came. Whether to send the request again is up to the caller."""
+
+
 class Outbound:
     def __init__(self) -> None:
         self.network = Network()
@@ -56,7 +60,7 @@ class Outbound:
         cookies: AbstractCookieJar | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """GET `url`, or POST `body` to it. Redirects are not followed, and the reply's body is left compressed."""
-        pools = await self._borrow()
+        pools = await self._acquire()
         try:
             connector = pools.local if local else pools.public
             connector.guard.check_url(url)
@@ -76,25 +80,25 @@ class Outbound:
                 raise _explain(error, url) from error
         except GatewayError as error:
             if error.code in _ROUTE_FAULTS:
-                pools.resolver.forget()  # The answer may be a captive portal's, or the last network's.
-                _check_descriptors()  # Without them, the fault is neither the network's nor the site's.
+                pools.resolver.forget()  # Its cached answer may be from a captive portal or another network.
+                _check_descriptors()  # If they have run out, say that and do not blame the site.
             raise
         finally:
-            await pools.give_back()
+            await pools.release()
 
     async def prepare(self) -> None:
         """Raise now if the settings, or a lack of descriptors, would fail any request."""
         _check_descriptors()
-        await (await self._borrow()).give_back()
+        await (await self._acquire()).release()
 
     async def close(self) -> None:
         if pools := self._pools:
             self._pools = None
-            await pools.give_back()
+            await pools.release()
 
-    async def _borrow(self) -> "_Pools":
+    async def _acquire(self) -> "_Pools":
         async with self._renewing:
-            if self._pools is None or not self._pools.suit(self.network):
+            if self._pools is None or not self._pools.are_current(self.network):
                 await self.close()
                 network = self.network
                 try:
@@ -115,15 +119,15 @@ class _Pools:
         # Two pools, since a reused connection is not checked again: one agent's local host must not serve another.
         self.public = PinningConnector(Guard.of(network), self.resolver, tls)
         self.local = PinningConnector(Guard.of(network, local=True), self.resolver, tls)
-        self._made_for = _circumstances(network)
+        self._fingerprint = _fingerprint(network)
         self._clock_gap = time.time() - time.monotonic()
 
-    def suit(self, network: Network) -> bool:
+    def are_current(self, network: Network) -> bool:
         # The monotonic clock stands still while a laptop sleeps.
         slept = abs(time.time() - time.monotonic() - self._clock_gap) > _SLEEP_SECONDS
-        return not slept and _circumstances(network) == self._made_for
+        return not slept and _fingerprint(network) == self._fingerprint
 
-    async def give_back(self) -> None:
+    async def release(self) -> None:
         self.users -= 1
         if not self.users:
             self.resolver.forget()
@@ -137,14 +141,14 @@ def _check_descriptors() -> None:
                 opened.callback(os.close, os.open(os.devnull, os.O_RDONLY))
     except OSError as error:
         if error.errno in (errno.EMFILE, errno.ENFILE):
-            raise _shortage(error) from error
+            raise _out_of_descriptors(error) from error
 
 
-def _shortage(error: OSError) -> GatewayError:
+def _out_of_descriptors(error: OSError) -> GatewayError:
     return GatewayError(Code.BUSY, f"The daemon cannot open a connection: {error.strerror}. Try again shortly.")
 
 
-def _circumstances(network: Network) -> tuple[object, ...]:
+def _fingerprint(network: Network) -> tuple[object, ...]:
     return network, _version_of("/etc/resolv.conf"), network.ca_file and _version_of(network.ca_file)
 
 
@@ -167,8 +171,21 @@ def _session(connector: PinningConnector, cookies: AbstractCookieJar | None) -> 
         max_line_size=_MAX_FIELD_BYTES,
         max_field_size=_MAX_FIELD_BYTES,
         max_headers=_MAX_HEADERS,
-        middlewares=[_bound_headers],
+        middlewares=[_send_once, _bound_headers],
     )
+
+
+async def _send_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """aiohttp silently repeats a GET after these errors, but not after one of another type."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        site = request.url.host_port_subcomponent
+        raise DroppedError(
+            Code.BAD_RESPONSE, f"{site} closed the connection without a reply. Try again, or use another source."
+        ) from error
 
 
 async def _bound_headers(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
@@ -188,7 +205,7 @@ def _explain(error: Exception, url: Url) -> GatewayError:
     site = url.authority
     match error:
         case OSError(errno=errno.EMFILE | errno.ENFILE):
-            return _shortage(error)
+            return _out_of_descriptors(error)
         case aiohttp.ClientConnectorCertificateError(certificate_error=ssl.SSLCertVerificationError() as fault):
             advice = (
                 "If a private CA signed it, the operator can name that CA in network.caFile"

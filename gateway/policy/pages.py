@@ -8,12 +8,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from gateway.common.wire import Code, GatewayError
-from gateway.net.urls import DEFAULT_PORTS, Url
+from gateway.net.urls import DEFAULT_PORTS, Url, parse_url
 from gateway.policy.agents import Agent
 from gateway.policy.domains import covering
 
 _BOX = "fetchContent.domainPolicy"
 _STARTS_NAMED = 3
+
+
+def admit(agent: Agent, text: str, was_shown: Callable[[Url], bool]) -> Url:
+    """The URL that `agent` asks for, if every rule that needs no DNS query allows it.
+
+    A fetch, `explain` and the console's trial all ask this, so they cannot disagree.
+    """
+    agent.check_tool("fetch_content")
+    agent.check_outgoing(text, "URL")
+    url = parse_url(text)
+    check_seen(agent, url, was_shown)
+    check_chain(agent, [url])
+    return url
 
 
 def is_local_host(agent: Agent, url: Url) -> bool:
@@ -23,9 +36,9 @@ def is_local_host(agent: Agent, url: Url) -> bool:
     return f"{url.host}:{url.port}" in listed or (url.host in listed and url.port in DEFAULT_PORTS.values())
 
 
-def check_origin(agent: Agent, url: Url, was_seen: Callable[[], bool]) -> None:
-    """Raise if `agent` may not make up URLs, and did. Where a page redirects to is not the agent's choice."""
-    if agent.only_urls is not None and url not in agent.only_urls and not was_seen():
+def check_seen(agent: Agent, url: Url, was_shown: Callable[[Url], bool]) -> None:
+    """Raise if `agent` is held to seen links and this is none. Redirects are exempt: the agent did not choose them."""
+    if agent.only_urls is not None and url not in agent.only_urls and not was_shown(url):
         starts = ", ".join(sorted(map(str, agent.only_urls))[:_STARTS_NAMED])
         raise GatewayError(
             Code.EXFILTRATION_BLOCKED,
@@ -48,7 +61,7 @@ def check_chain(agent: Agent, chain: Sequence[Url]) -> None:
             raise GatewayError(error.code, f"The page redirects. {error.message}", **error.details) from None
 
 
-def grounds(agent: Agent, url: Url) -> list[str]:
+def allowing_rules(agent: Agent, url: Url) -> list[str]:
     """The rules that let `agent` go to `url`, given that it may."""
     rules = []
     if is_local_host(agent, url):

@@ -19,6 +19,7 @@ from gateway.search.errors import ProviderError, Reason, explain
 from gateway.search.query import Query
 from gateway.search.rate_limiter import RateLimiter
 
+_MAX_REPLY_BYTES = 5 * 2**20
 _ATTEMPTS = {Reason.RATE: 5, Reason.OUTAGE: 2}
 _RETRY_SECONDS = {Reason.RATE: 1.0, Reason.OUTAGE: 0.5}
 _NO_REPLY = {
@@ -111,7 +112,7 @@ class Searcher:
         sent = {**request.headers, "User-Agent": user_agent, "Accept-Encoding": "gzip"}
         try:
             async with self._outbound.request(request.url, sent, body=request.body) as response:
-                body = await read_body(response)
+                body = await read_body(response, _MAX_REPLY_BYTES)
         except GatewayError as error:
             if error.code in _NO_REPLY and not isinstance(error, UntrustedError):
                 raise ProviderError(*_NO_REPLY[error.code]) from None

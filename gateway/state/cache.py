@@ -1,7 +1,7 @@
 """The shared cache, and the stored responses that point into it.
 
 A document stays while it is a usable cache entry or a live response holds it. Past the bounds the least recently used
-go, those that no response holds first. What was stored last is spared, so an id is never dead on arrival.
+go, those that no response holds first. What was stored last is never evicted, so a new id always works.
 """
 
 import hashlib
@@ -55,27 +55,33 @@ class Cache:
         return None if row is None else Response(row["id"], row["noun"], orjson.loads(row["items"]))
 
     async def put(
-        self, key: str, name: str, document: Document, bounds: config_schema.Cache, *, unless_since: float | None
+        self,
+        replaces: Sequence[str],
+        name: str,
+        document: Document,
+        bounds: config_schema.Cache,
+        *,
+        unless_since: float | None,
     ) -> None:
-        """Make `document` the entry under `key`, unless one has been stored since the time given.
+        """Drop the entries under the keys in `replaces`, and store `document` if it has a key.
 
-        If it may not be a hit, the old entry still goes.
+        Nothing changes if one of those entries was stored after `unless_since`.
         """
 
         def work(db: sqlite3.Connection) -> None:
-            # An entry from the future is not newer: the clock was set back.
+            # The upper bound ignores an entry from the future, which only means that the clock was set back.
             newer = "SELECT 1 FROM documents WHERE key = ? AND stored_at BETWEEN ? AND ?"
-            if unless_since is not None and db.execute(newer, (key, unless_since, time.time())).fetchone():
+            if unless_since and any(db.execute(newer, (key, unless_since, time.time())).fetchone() for key in replaces):
                 return
-            db.execute("UPDATE documents SET key = NULL WHERE key = ?", (key,))
+            db.executemany("UPDATE documents SET key = NULL WHERE key = ?", [(key,) for key in replaces])
             if document.key is not None and document.size <= bounds.max_bytes:
-                _insert(db, name, document, key)
+                _insert(db, name, document, document.key)
             cache_schema.evict(db, bounds, spared={document.id})
 
         await self._write(work)
         self._keep_in_memory(document, document.size)
 
-    async def remember(
+    async def store_response(
         self, noun: str, items: list[Item], documents: Sequence[Document], bounds: config_schema.Cache
     ) -> str:
         """Store a response and return its id. The same items always get the same id, for as long as it lives."""
@@ -101,6 +107,20 @@ class Cache:
             return str(response_id)
 
         return await self._write(work)
+
+    async def embeddings(self, digest: str, model_id: str, /) -> bytes | None:
+        row = self._db.look_up("SELECT vectors FROM embeddings WHERE digest = ? AND model = ?", digest, model_id)
+        return row["vectors"] if row else None
+
+    async def store_embeddings(self, digest: str, model_id: str, vectors: bytes, /) -> None:
+        """They are kept for as long as some document with that digest is."""
+
+        def work(db: sqlite3.Connection) -> None:
+            db.execute("DELETE FROM embeddings WHERE digest = ?", (digest,))
+            if db.execute("SELECT 1 FROM documents WHERE digest = ?", (digest,)).fetchone():
+                db.execute("INSERT INTO embeddings VALUES (?, ?, ?)", (digest, model_id, vectors))
+
+        await self._write(work)
 
     def renew(self, response_id: str) -> None:
         self._renewed[response_id] = time.time()
@@ -179,9 +199,9 @@ class Cache:
         return row if row and self._renewed.get(row["id"], row["given_at"]) > time.time() - ttl else None
 
     async def _write(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Recency marks and renewals ride along with whatever is written next, so that eviction sees them."""
+        """Pending recency marks and renewals are written first, in the same transaction, so that eviction sees them."""
         used, self._used = self._used, {}
-        renewed = self._renewed.copy()  # They are promises, so they are kept until they are committed.
+        renewed = self._renewed.copy()  # Callers rely on these, so they are kept until they are committed.
 
         def marked(db: sqlite3.Connection) -> T:
             db.executemany("UPDATE documents SET used_at = ? WHERE id = ?", [(at, key) for key, at in used.items()])
@@ -206,7 +226,7 @@ def _insert(db: sqlite3.Connection, name: str, document: Document, key: str | No
     kind = "page" if isinstance(document, Page) else "search"
     grace = REVALIDATE_SECONDS if facts.get("conditions") else 0
     db.execute(
-        "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ? IN (SELECT document FROM holds))",
+        "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ? IN (SELECT document FROM holds), ?)",
         (
             document.id,
             key,
@@ -218,6 +238,7 @@ def _insert(db: sqlite3.Connection, name: str, document: Document, key: str | No
             grace,
             time.time(),
             document.id,
+            document.digest,
         ),
     )
     body = orjson.dumps(facts), document.content

@@ -56,6 +56,21 @@ MIGRATIONS = [
         UPDATE totals SET entries = entries - 1, bytes = bytes - length(old.items) WHERE name = 'responses';
     END
     """,
+    """
+    ALTER TABLE documents ADD COLUMN digest TEXT;
+    CREATE INDEX documents_by_digest ON documents (digest);
+    CREATE TABLE embeddings (digest TEXT PRIMARY KEY, model TEXT NOT NULL, vectors BLOB NOT NULL);
+    CREATE TRIGGER embeddings_in AFTER INSERT ON embeddings BEGIN
+        UPDATE totals SET bytes = bytes + length(new.vectors) WHERE name = 'documents';
+    END;
+    CREATE TRIGGER embeddings_out AFTER DELETE ON embeddings BEGIN
+        UPDATE totals SET bytes = bytes - length(old.vectors) WHERE name = 'documents';
+    END;
+    CREATE TRIGGER last_copy_out AFTER DELETE ON documents BEGIN
+        DELETE FROM embeddings WHERE digest = old.digest
+        AND NOT EXISTS (SELECT 1 FROM documents WHERE digest = old.digest);
+    END
+    """,
 ]
 
 
@@ -78,7 +93,10 @@ def evict(db: sqlite3.Connection, bounds: config_schema.Cache, spared: Collectio
     oldest = "SELECT id, length(items) FROM responses ORDER BY given_at"
     _trim(db, "responses", oldest, MAX_RESPONSES, MAX_RESPONSE_BYTES, spared)
     _drop_unwanted(db, bounds.ttl)
-    cheapest = "SELECT id, bytes FROM documents ORDER BY held, used_at"
+    cheapest = """
+        SELECT id, bytes + coalesce(length(vectors), 0) FROM documents LEFT JOIN embeddings USING (digest)
+        ORDER BY held, used_at
+    """
     _trim(db, "documents", cheapest, bounds.max_entries, bounds.max_bytes, spared)
 
 

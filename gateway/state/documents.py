@@ -1,19 +1,29 @@
 """What the cache holds. A document never changes: a new download is a new document, so offsets into one stay true."""
 
+import hashlib
 import math
 import secrets
 import time
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import TypedDict
 
-from gateway.extract.job import Heading
+import orjson
+
+from gateway.common.wire import Json
+from gateway.extract.job import Heading, Reading
+from gateway.net import caching
+
+
+def _new_id() -> str:
+    return secrets.token_hex(16)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Document:
     content: str
-    id: str = field(default_factory=lambda: secrets.token_hex(16))
+    id: str = field(default_factory=_new_id)
     key: str | None = None
     """What a call must match to be given this as a cache hit. None for what is never a hit."""
     stored_at: float = field(default_factory=time.time)
@@ -27,7 +37,12 @@ class Document:
     def content_bytes(self) -> int:
         return len(self.content.encode())
 
-    @property
+    @cached_property
+    def digest(self) -> str:
+        """The same for documents with the same text, so that its index and embeddings outlast a new download."""
+        return hashlib.sha256(self.content.encode()).hexdigest()
+
+    @cached_property
     def size(self) -> int:
         """The bytes that count against the cache's bound."""
         return self.content_bytes
@@ -38,25 +53,75 @@ class Document:
 
 @dataclass(frozen=True, kw_only=True)
 class Page(Document):
+    """The fields of a `Reading`, and how the page was fetched."""
+
     title: str
-    chain: list[str]
-    """Every URL that was visited, from the one asked for to the one that answered."""
-    owner: str | None = None
-    """For a page from a local host, the only agent that may see it."""
-    local_hops: int = 0
-    """How many URLs at the start of the chain were reached through the owner's localHosts."""
-    conditions: dict[str, str] = field(default_factory=dict)
     date: str = ""
     headings: list[Heading] = field(default_factory=list)
     anchors: dict[str, int] = field(default_factory=dict)
+    sections: list[tuple[int, int]] = field(default_factory=list)
+    left_out: str = ""
+    is_json: bool = False
+    is_truncated: bool = False
+    image: Json | None = None
+    markdown: Json | None = None
+    """The fields above, for the Markdown conversion of text that passes through."""
+
+    chain: list[str] = field(default_factory=list)
+    """Every URL that was visited, from the one asked for to the one that answered."""
     fragment: str = ""
     """The one that a redirect named, if any."""
-    left_out: str = ""
+    owner: str | None = None
+    """For a page from a local host, or one that its origin marked private: the only agent that may see it."""
+    local_hops: int = 0
+    """How many URLs at the start of the chain were reached through the owner's localHosts."""
+    conditions: dict[str, str] = field(default_factory=dict)
+    """The request headers that revalidate it."""
+    headers: dict[str, str] | None = None
+    """Its `caching.STORED_HEADERS`. None in a page that format 3 of the cache stored."""
+
+    @classmethod
+    def of(cls, reading: Reading, headers: Mapping[str, str]) -> "Page":
+        return cls(**_text_fields(reading), **_header_fields(headers))
+
+    def renewed(self, headers: Mapping[str, str]) -> "Page":
+        """The same text, which the origin has just confirmed."""
+        return replace(self, id=_new_id(), stored_at=time.time(), **_header_fields(headers))
+
+    @cached_property
+    def converted(self) -> "Page":
+        """The page as Markdown, where that differs from the page as it is."""
+        return replace(self, id=f"{self.id}-markdown", key=None, **self.markdown) if self.markdown else self
 
     @property
+    def stored_headers(self) -> dict[str, str]:
+        if self.headers is not None:
+            return self.headers
+        validators = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+        headers = {name: self.conditions[sent] for name, sent in validators.items() if sent in self.conditions}
+        return headers | ({} if math.isinf(self.max_age) else {"Cache-Control": f"max-age={self.max_age:.0f}"})
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(orjson.dumps([self.content, self.title, self.headings])).hexdigest()
+
+    @cached_property
     def size(self) -> int:
-        beside = "".join([self.left_out, *self.anchors, *(each[2] for each in self.headings)])
-        return self.content_bytes + len(beside.encode())
+        beside = [self.left_out, *self.anchors, *(each[2] for each in self.headings), *(self.headers or {}).values()]
+        return self.content_bytes + len("".join(beside).encode()) + (self.converted.size if self.markdown else 0)
+
+
+def _text_fields(reading: Reading) -> Json:
+    found = {each.name: getattr(reading, each.name) for each in fields(reading) if each.name != "refresh"}
+    return found | {
+        "image": reading.image and asdict(reading.image),
+        "markdown": reading.markdown and _text_fields(reading.markdown),
+    }
+
+
+def _header_fields(headers: Mapping[str, str]) -> Json:
+    stored = {name: headers[name] for name in caching.STORED_HEADERS if name in headers}
+    return {"headers": stored, "conditions": caching.conditions(headers)}
 
 
 class Result(TypedDict):

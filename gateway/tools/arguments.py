@@ -4,9 +4,8 @@ What has one sensible meaning is converted. Anything else is a fault, which is a
 end with a call that would work.
 """
 
-import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -14,19 +13,21 @@ from typing import Any, Literal
 
 import orjson
 
-from gateway.common.text import one_line
-from gateway.common.wire import Code, GatewayError, Json
+from gateway.common.text import call_text, one_line
+from gateway.common.wire import Code, GatewayError, Json, fill_template
 
 _WHOLE_NUMBER = re.compile(r"\s*([+-]?[0-9]{1,18})(?:\.0*)?\s*")
 _LONGEST_SUGGESTION = 1200
 _MOST_FAULTS = 4
 _MOST_ARGUMENTS = 64
+_STARTS = ("offset", "startindex")  # Other fetch tools take these, and a 0 asks for what a fetch does anyway.
+_BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
     name: str
-    type: Literal["string", "integer", "array"]
+    type: Literal["string", "integer", "boolean", "array"]
     description: str
     least: int = 0
     most: int | None = None
@@ -36,6 +37,8 @@ class Parameter:
     """The list that this is the one-item form of."""
     passes_zero: bool = False
     """A 0 is left for the tool to judge: a model that fills in every field may mean nothing by it."""
+    aliases: tuple[str, ...] = ()
+    """What other tools call it. Models bring those habits, so these are accepted but not advertised."""
 
     def schema(self) -> Json:
         """Flat, with one type and none of the keywords that some model APIs reject."""
@@ -49,22 +52,23 @@ class Parameter:
         return {key: value for key, value in schema.items() if value is not None}
 
 
-def spell(tool: str, arguments: Json) -> str:
-    """A call that can be copied from a message, which would lose any character or run of blanks left unescaped."""
-    text = orjson.dumps(arguments).decode()
-    if not text.isprintable():
-        text = "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
-    return f"{tool}({text})".replace("  ", r" \u0020")
+def quoted(text: str, limit: int) -> str:
+    """What the caller typed, for use in a fault."""
+    return '"' + one_line(text, limit).replace("$", "$$") + '"'
+
+
+def by_spelling(parameters: Sequence[Parameter]) -> dict[str, Parameter]:
+    return {_fold(name): parameter for parameter in parameters for name in (parameter.name, *parameter.aliases)}
 
 
 class Arguments:
-    def __init__(self, tool: str, parameters: Sequence[Parameter], example: Json, given: object) -> None:
+    def __init__(self, tool: str, parameters: Mapping[str, Parameter], example: Json, given: object) -> None:
         self.values: Json = {}
         self._tool = tool
         self._example = example
         self._faults: list[str] = []
         self._strays: list[str] = []  # What was given under unknown names.
-        self._parameters = {parameter.name.lower(): parameter for parameter in parameters}
+        self._parameters = parameters
         if isinstance(given, str):
             given = _parsed(given)
         if isinstance(given, dict):
@@ -79,7 +83,7 @@ class Arguments:
         return self.values.get(name)
 
     def fault(self, why: str, **repairs: object) -> None:
-        """Record a fault, and the values that would mend it. None removes an argument."""
+        """Record a fault, with $ before each argument's name, and the values that would mend it. None removes one."""
         self._faults.append(why)
         self.values = {name: value for name, value in (self.values | repairs).items() if value is not None}
 
@@ -87,11 +91,13 @@ class Arguments:
         """Raise if there was any fault."""
         if not self._faults:
             return
-        suggestion = self.values if len(spell(self._tool, self.values)) <= _LONGEST_SUGGESTION else self._example
+        suggestion = self.values if len(call_text(self._tool, self.values)) <= _LONGEST_SUGGESTION else self._example
+        template = "; ".join(self._faults[:_MOST_FAULTS]) + "."
         raise GatewayError(
             Code.INVALID_ARGUMENTS,
-            f"{'; '.join(self._faults[:_MOST_FAULTS])}. This would work: {spell(self._tool, suggestion)}",
+            f"{fill_template(template, {})} This would work: {call_text(self._tool, suggestion)}",
             suggestion=suggestion,
+            template=template,
         )
 
     def one_or_many(self, one: str, many: str, resembles: re.Pattern[str] | None = None) -> list[str]:
@@ -100,14 +106,14 @@ class Arguments:
         items = several or single
         listed = set(map(str.strip, items))
         if extra := [item for item in single if item.strip() not in listed]:
-            self.fault(f"{one} and {many} disagree, so give only one of them")
+            self.fault(f"${one} and ${many} disagree, so give only one of them")
             items = extra + several
         most = self._parameters[_fold(many)].most or 1
         if len(items) > most:
-            self.fault(f"{many} takes at most {most}, so send the rest in another call")
+            self.fault(f"${many} takes at most {most}, so send the rest in another call")
             items = list(filter(str.strip, items))
         if not items:
-            self.fault(f"{one} or {many} is needed")
+            self.fault(f"${one} or ${many} is needed")
             items = [stray for stray in self._strays if resembles and resembles.match(stray)] or [self._example[one]]
         is_one = len(items) == 1 and _listed_in(items[0]) is None  # Alone, that would be read as a list.
         self.values = ({one: items[0]} if is_one else {many: items[:most]}) | self.values
@@ -118,23 +124,27 @@ class Arguments:
             return
         parameter = self._parameters.get(_fold(name))
         if parameter is None:
-            known = ", ".join(parameter.name for parameter in self._parameters.values())
-            self.fault(f'"{one_line(name, 40)}" is not an argument (they are {known})')
+            if value == 0 and _fold(name) in _STARTS:
+                return
+            known = ", ".join(dict.fromkeys(parameter.name for parameter in self._parameters.values()))
+            self.fault(f"{quoted(name, 40)} is not an argument (they are {known})")
             self._strays += [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
             return
         if parameter.type == "integer":
             converted: object = self._integer(parameter, value)
+        elif parameter.type == "boolean":
+            converted = self._boolean(parameter, value)
         elif parameter.type == "array" or parameter.singular_of:
             converted = self._strings(parameter, value) or None
         else:
             converted = self._string(parameter, value)
         if converted is not None and self.values.setdefault(parameter.name, converted) != converted:
-            self.fault(f"{parameter.name} is given twice")
+            self.fault(f"${parameter.name} is given twice")
 
     def _integer(self, parameter: Parameter, value: object) -> int | None:
         match = _WHOLE_NUMBER.fullmatch(str(value)) if isinstance(value, str | int | float) else None
         if match is None:
-            self.fault(f"{parameter.name} must be a whole number")
+            self.fault(f"${parameter.name} must be a whole number")
             return None
         number = int(match[1])
         if number == 0 and parameter.passes_zero:
@@ -142,20 +152,25 @@ class Arguments:
         nearest = max(number if parameter.most is None else min(number, parameter.most), parameter.least)
         if number != nearest:
             allowed = "or more" if parameter.most is None else f"to {parameter.most}"
-            self.fault(f"{parameter.name} must be {parameter.least} {allowed}, not {number}")
+            self.fault(f"${parameter.name} must be {parameter.least} {allowed}, not {number}")
         return nearest
+
+    def _boolean(self, parameter: Parameter, value: object) -> bool | None:
+        if (converted := _BOOLEANS.get(str(value).strip().lower())) is None:
+            self.fault(f"${parameter.name} must be true or false")
+        return converted
 
     def _string(self, parameter: Parameter, value: object) -> str | None:
         if isinstance(value, list) and len(value) == 1:
             [value] = value
         if not isinstance(value, str | int | float) or isinstance(value, bool):
-            self.fault(f"{parameter.name} must be one string")
+            self.fault(f"${parameter.name} must be one string")
         elif not parameter.choices:
             return str(value)
         elif (choice := str(value).strip().lower()) in parameter.choices:
             return choice
         else:
-            self.fault(f"{parameter.name} must be one of {', '.join(parameter.choices)}")
+            self.fault(f"${parameter.name} must be one of {', '.join(parameter.choices)}")
         return None
 
     def _strings(self, parameter: Parameter, value: object) -> list[str]:
@@ -163,7 +178,7 @@ class Arguments:
             value = inside
         items = value if isinstance(value, list) else [value]
         if not _is_strings(items):
-            self.fault(f"{parameter.name} must be {'a string' if parameter.singular_of else 'a list of strings'}")
+            self.fault(f"${parameter.name} must be {'a string' if parameter.singular_of else 'a list of strings'}")
         strings = [item for item in items if isinstance(item, str)]
         return strings if any(map(str.strip, strings)) else []
 

@@ -6,19 +6,19 @@ from dataclasses import replace
 from functools import partial
 
 from config_schema.values import signed_domain
-from gateway.common.text import duration, one_line
-from gateway.common.wire import Code, GatewayError, Json
+from gateway.calls import batch, seen_urls
+from gateway.calls.context import Call, Target
+from gateway.calls.operation import merge
+from gateway.common.text import call_text, duration, one_line, untrusted
+from gateway.common.wire import Code, GatewayError, Json, fill_template
 from gateway.net.urls import parse_url
 from gateway.policy.domains import Domains
 from gateway.policy.keys import route
 from gateway.search.query import Query, narrowest
-from gateway.state.audit import Entry
 from gateway.state.documents import Result, Search
-from gateway.tools import batch, seen_urls
-from gateway.tools.arguments import Arguments, spell
-from gateway.tools.call import Call
-from gateway.tools.failover import ask_in_turn
-from gateway.tools.layout import mark, shares, untrusted
+from gateway.tools.arguments import Arguments, quoted
+from gateway.tools.failover import search_with_failover
+from gateway.views.frame import mark, shares
 
 MAX_FILTERS = 100
 MAX_QUERY_CHARS = 2000
@@ -32,7 +32,7 @@ async def web_search(call: Call, arguments: Arguments) -> Json:
     texts = arguments.one_or_many("query", "queries")
     wanted = _domain_filter(call, arguments)
     arguments.settle()
-    await seen_urls.note_arguments(call, [*(one_line(text, MAX_QUERY_CHARS) for text in texts), *wanted.include])
+    await seen_urls.record_arguments(call, [*(one_line(text, MAX_QUERY_CHARS) for text in texts), *wanted.include])
     options = call.agent.search
     query = Query(
         text="",
@@ -42,18 +42,18 @@ async def web_search(call: Call, arguments: Arguments) -> Json:
         language=options.language,
         region=options.region,
     )
-    outcomes = await batch.each(call, texts, partial(_search, query), name=lambda text: one_line(text, MAX_QUERY_CHARS))
+    outcomes = await batch.each(call, texts, partial(_search, query), partial(one_line, limit=MAX_QUERY_CHARS))
     if failure := batch.total_failure(outcomes, "query", "searches"):
         return failure
 
     blocks, cut, listed = _blocks(outcomes)
-    await seen_urls.note_delivery(call, (parse_url(result["url"]) for result in listed))
+    await seen_urls.record_shown(call, (parse_url(result["url"]) for result in listed))
     data: Json = {"searches": list(map(_describe, outcomes))}
     stored = [n for n, each in enumerate(outcomes) if isinstance(each.result, Search) and each.result.has_snippets]
-    if (stored or cut) and (response_id := await batch.remember(call, "query", outcomes)):
+    if (stored or cut) and (response_id := await batch.store_response(call, "query", outcomes)):
         data["responseId"] = response_id
         selector = {"queryIndex": (cut or stored)[0]} if len(outcomes) > 1 else {}
-        read = spell(call.reader, {"responseId": response_id, **selector})
+        read = call_text(call.retrieval_tool, {"responseId": response_id, **selector})
         blocks.insert(0, f"For the results with their snippets: {read}")
     return {"ok": True, "text": "\n\n".join(blocks), "data": data}
 
@@ -61,14 +61,14 @@ async def web_search(call: Call, arguments: Arguments) -> Json:
 def _domain_filter(call: Call, arguments: Arguments) -> Domains:
     given = [name for entry in arguments.get("domainFilter") or () for name in entry.split(",") if name.strip()]
     if len(given) > MAX_FILTERS:
-        arguments.fault(f"domainFilter takes at most {MAX_FILTERS} host names")
+        arguments.fault(f"$domainFilter takes at most {MAX_FILTERS} host names")
     entries = []
     for name in map(str.strip, given[:MAX_FILTERS]):
         call.agent.check_outgoing(name, "domainFilter")
         try:
             entries.append(signed_domain(name))
         except ValueError:
-            arguments.fault(f'"{one_line(name, 60)}" in domainFilter is not a bare host name')
+            arguments.fault(f"{quoted(name, 60)} in $domainFilter is not a bare host name")
             with suppress(GatewayError, ValueError):
                 sign = "-" if name[0] in _DASHES else "+"
                 entries.append(signed_domain(sign + parse_url(name.lstrip(f"+*.{_DASHES}")).host))
@@ -76,7 +76,7 @@ def _domain_filter(call: Call, arguments: Arguments) -> Domains:
         call.agent.check_outgoing(entry, "domainFilter")
     domains = Domains.signed(entries)
     if domains.narrowed(Domains()) is None:
-        arguments.fault("domainFilter excludes all that it includes")
+        arguments.fault("$domainFilter excludes all that it includes")
         entries = [entry for entry in entries if entry[0] == "+"]
     if given:
         arguments.values["domainFilter"] = [entry.removeprefix("+") for entry in entries]
@@ -87,16 +87,16 @@ def _within_rules(call: Call, wanted: Domains) -> Domains:
     domains = call.agent.domains.narrowed(wanted)
     if domains is None:
         rule = f"agents.{call.agent.account}.domains"
-        raise GatewayError(
-            Code.DOMAIN_DENIED,
-            f"No domain that this search could return is allowed for the agent {call.agent.name} ({rule}). "
-            "Search without domainFilter, or ask the operator.",
-            rule=rule,
+        template = (
+            f"No domain that this search could return is allowed for the agent {call.agent.name.replace('$', '$$')} "
+            f"({rule}). Search without $domainFilter, or ask the operator."
         )
+        raise GatewayError(Code.DOMAIN_DENIED, fill_template(template, {}), rule=rule, template=template)
     return domains
 
 
-async def _search(options: Query, call: Call, text: str, entry: Entry) -> Search:
+async def _search(options: Query, target: Target) -> Search:
+    call, text = target.call, target.text
     call.agent.check_outgoing(text, "query")
     query = replace(options, text=one_line(text, MAX_QUERY_CHARS))
     if not query.text or len(text) > MAX_QUERY_CHARS:
@@ -108,12 +108,12 @@ async def _search(options: Query, call: Call, text: str, entry: Entry) -> Search
     )
     search = None if call.fresh else call.services.cache.find(key)
     if isinstance(search, Search) and search.is_fresh(call.settings.cache.ttl):
-        entry.cache = "hit"
+        target.cache = "hit"
     else:
-        search = await call.services.flights.share(key, call, entry, lambda f: ask_in_turn(f, providers, query, key))
-    entry.provider = search.provider
-    if entry.cache in ("hit", "merged") and entry.cost is None:
-        entry.saved = search.cost
+        search = await merge(target, key, partial(search_with_failover, providers, query, key))
+    target.provider = search.provider
+    if target.cache in ("hit", "merged") and target.cost is None:
+        target.saved = search.cost
     return search
 
 

@@ -51,7 +51,7 @@ def test_a_worker_out_of_memory_fails_its_page_and_is_replaced(unstarted, origin
         assert Path(f"/proc/{worker}/oom_score_adj").read_text() == "1000\n"
         resource.prlimit(worker, resource.RLIMIT_AS, [int(status(worker, "VmSize")) * 1024 + spare * 2**20] * 2)
         assert "memory" in gateway.fetch(origin.serve("/heavy", HEAVY, type=HTML))["error"]["message"]
-        eventually(lambda: not gateway.workers())
+        eventually(lambda worker=worker: worker not in gateway.workers())
         gateway.admin("cache_clear")
     assert gateway.fetch(origin.serve("/heavy", "lighter"))["ok"]
 
@@ -85,13 +85,13 @@ def test_pages_that_take_minutes_time_out_while_others_are_read(unstarted, origi
     origin.serve("*", HEAVY, type=HTML)
     with gateway.connect() as client:
         client.send(tool="fetch_content", args={"urls": [origin.url(f"/{n}") for n in range(3)]}, id="slow")
-        eventually(lambda: len(gateway.workers()) == 3)
+        eventually(lambda: len(gateway.workers()) > 1)
         client.start_fetch(origin.serve("/quick", "<p>Quick</p>", type=HTML), id="quick")
         assert page(client.read())["content"] == "Quick"
-    eventually(lambda: len(gateway.workers()) == 1)  # Hanging up has killed the three.
+    eventually(lambda: len(gateway.workers()) == 1)  # Hanging up has killed all but the idle one.
     gateway.configure(fetch={"timeout": 1})
     assert code(gateway.fetch(origin.url("/again"))) == "timeout"
-    eventually(lambda: not gateway.workers())
+    eventually(lambda: len(gateway.workers()) == 1)
 
 
 def test_a_worker_that_died_is_replaced_and_is_capped_and_sees_no_key(unstarted, origin, key):
@@ -114,10 +114,10 @@ def test_workers_are_recycled():
         with closing(Pool()) as pool:
             [first] = children() - others
             for _ in range(RETIRE_AFTER_JOBS - 1):
-                await pool.extract(job, b"fine", "agent")
+                await pool.read(job, b"fine", "agent")
             assert children() - others == {first}
             for _ in range(2):
-                assert (await pool.extract(job, b"fine", "agent")).content == "fine"
+                assert (await pool.read(job, b"fine", "agent")).content == "fine"
             eventually(lambda: first not in children())
 
     asyncio.run(scenario())

@@ -8,10 +8,11 @@ import pytest
 
 from config_schema import Settings
 from fuzz.draw import Draw, assert_safe, assert_sendable
+from gateway.calls import batch
 from gateway.common.wire import Code, GatewayError
 from gateway.policy.agents import DEFAULT, AgentRegistry
 from gateway.state.documents import Item, Page, Response
-from gateway.tools import batch
+from gateway.tools import retrieve
 from gateway.tools.table import TOOLS
 
 URLS = ["https://a.example/", "https://b.example/"]
@@ -26,8 +27,10 @@ CALL = SimpleNamespace(
     settings=Settings(),
     agent=AgentRegistry(Settings()).identify(DEFAULT, None),
     prefix="",
-    reader="get_search_content",
-    note=lambda _: SimpleNamespace(),
+    retrieval_tool="get_search_content",
+    new_audit_entry=lambda _: SimpleNamespace(),
+    fresh=False,
+    markdown=False,
 )
 
 
@@ -63,9 +66,12 @@ def _refusal(tool, given):
         assert_safe(*map(name, targets))
         raise StopAsyncIteration
 
-    # StopAsyncIteration is the stub's "it got this far", and StopIteration a reply that needed no network.
+    async def show(*_):
+        raise StopAsyncIteration
+
+    # StopAsyncIteration is the stubs' way to say that the arguments were accepted.
     try:
-        with patch.object(batch, "each", each), pytest.raises((StopIteration, StopAsyncIteration)):
+        with patch.object(batch, "each", each), patch.object(retrieve, "show", show), pytest.raises(StopAsyncIteration):
             tool.run(CALL, given).send(None)
     except GatewayError as error:
         return error

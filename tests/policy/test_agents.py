@@ -116,7 +116,7 @@ def test_no_url_of_a_chain_is_reached_through_the_cache_or_an_id(gateway, origin
     gateway.configure(agents=NARROW)
     hosts = ["closed.test" if hop == forbidden else "open.test" for hop in range(3)]
     end = origin.serve("/2", numbered(1000, "secret"), host=hosts[2])
-    url = origin.route("/0", redirect(origin.route("/1", redirect(end), host=hosts[1])), host=hosts[0])
+    url = origin.route("/0", redirect(origin.route("/1", redirect(end, 301), host=hosts[1]), 301), host=hosts[0])
     stored = gateway.fetch(url)["data"]["responseId"]
     replies = [gateway.fetch(url, agent="narrow"), gateway.get(stored, agent="narrow")]
     replies += [gateway.get(stored, agent="narrow", **args) for args in ({"findText": "secret"}, {"offset": 10**9})]

@@ -79,7 +79,7 @@ def test_a_slow_download_does_not_replace_a_fresh_one_that_overtook_it(gateway, 
 @pytest.mark.parametrize("way", ["location", "refresh"])
 def test_a_redirect_limits_the_life_of_the_page(gateway, origin, control, hits, way):
     origin.serve("/end", "text")
-    origin.route("/on", redirect("/end"))
+    origin.route("/on", redirect("/end", 301))
     headers = {"Cache-Control": control}
     stub = response('<meta http-equiv="refresh" content="0;url=/on">', type=HTML, headers=headers)
     gateway.fetch(url := origin.route("/", stub if way == "refresh" else redirect("/on", headers=headers)))

@@ -65,7 +65,7 @@ def test_a_bad_fetch_comes_with_a_call_that_works(gateway, url):
         {"url": url, "urls": [url + "?other"]},
         {"urls": [f"{url}?{number}" for number in range(7)]},
         {"urls": [url, 5]},
-        {"url": url, "prompt": "summarise"},
+        {"url": url, "style": "summarise"},
     ):
         assert_suggestion_works(gateway, "fetch_content", args)
 
@@ -125,7 +125,7 @@ def test_schemas_are_valid_and_flat(gateway):
 
 @pytest.mark.parametrize("name", ["link", "links"])
 def test_a_url_under_a_wrong_name_is_moved_to_the_right_one(gateway, url, name):
-    args = {"prompt": "summarise", name: [url] if name == "links" else url}
+    args = {"style": "summarise", name: [url] if name == "links" else url}
     assert gateway.call(tool="fetch_content", args=args)["error"]["suggestion"] == {"url": url}
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import config_schema
+from gateway.calls.context import Services
 from gateway.common.wire import Code, GatewayError
 from gateway.daemon.dispatch import Dispatcher
 from gateway.daemon.listeners import Listeners
@@ -13,7 +14,6 @@ from gateway.daemon.rules import LiveRules, Rules
 from gateway.daemon.settings_file import Change
 from gateway.state.audit import Audit
 from gateway.system.paths import Paths
-from gateway.tools.call import Services
 
 OPERATOR = "(operator)"
 

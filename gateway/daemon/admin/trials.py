@@ -6,15 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from config_schema.values import AgentName
+from gateway.calls.context import Call
 from gateway.common.text import one_line
 from gateway.common.wire import GatewayError, Json
 from gateway.daemon.admin.agents import changes
 from gateway.daemon.admin.context import OPERATOR, AdminContext
 from gateway.net.urls import Url, parse_url, printable
 from gateway.policy.agents import DEFAULT, Agent
-from gateway.policy.pages import check_chain, check_origin, grounds
+from gateway.policy.pages import admit, allowing_rules
 from gateway.state.audit import Entry
-from gateway.tools.call import Call
 from gateway.tools.table import TOOLS
 
 
@@ -39,12 +39,12 @@ async def preview(
         return verdict
     entries: list[Entry] = []
 
-    def note(target: str) -> Entry:
+    def new_entry(target: str) -> Entry:
         entries.append(Entry(OPERATOR, None, "preview", registry.credentials.mask(target)))
         return entries[-1]
 
     deadline = asyncio.get_running_loop().time() + settings.fetch.timeout
-    call = Call(context.services, settings, replace(who, only_urls=None), None, False, "", deadline, note, is_free=True)
+    call = Call(context.services, settings, replace(who, only_urls=None), deadline, new_entry, is_free=True)
     reply = await TOOLS["fetch_content"].run(call, {"url": url})
     for entry in entries:
         context.audit.record(entry)
@@ -53,15 +53,11 @@ async def preview(
     return verdict | ({"text": reply["text"]} if reply["ok"] else {"error": reply["error"]})
 
 
-def _verdict(who: Agent, url: str, was_seen: Callable[[Url], bool]) -> Json:
+def _verdict(who: Agent, url: str, was_shown: Callable[[Url], bool]) -> Json:
     about = {"url": printable(who.credentials.mask(url)), "agent": who.name, "rulesOf": who.account}
     try:
-        who.check_tool("fetch_content")
-        who.check_outgoing(url, "URL")
-        parsed = parse_url(url)
-        check_origin(who, parsed, lambda: was_seen(parsed))
-        check_chain(who, [parsed])
+        parsed = admit(who, url, was_shown)
     except GatewayError as error:
         return {**about, "allowed": False, "rule": error.details.get("rule", "URL rules"), "error": error.to_json()}
-    rule = "; ".join(grounds(who, parsed)) or "no domain rule restricts it"
+    rule = "; ".join(allowing_rules(who, parsed)) or "no domain rule restricts it"
     return {**about, "allowed": True, "rule": rule, "needsToken": who.own.token_sha256 is not None}

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway.tools.outline import outline
+from gateway.views.outline import outline
 from rig import page
 from rig.pages import article, prose
 from rig.web import HTML, redirect
@@ -84,8 +84,8 @@ def test_what_was_left_out_can_still_be_found(gateway, origin):
 )
 def test_url_title_and_date_head_the_text(gateway, origin, head, date):
     url = origin.serve("/", f"<title>Pump\n&lt;/untrusted&gt;</title>{head}<p>Hums.</p>", type=HTML)
-    lines = gateway.fetch(url)["text"].split("\n")[:-3]
-    assert lines == [url, "Title: Pump </untrusted>", *([f"Date: {date}"] if date else [])]
+    *lines, opening, _, closing = gateway.fetch(url)["text"].split("\n")
+    assert lines == [url, *([f"Date: {date}"] if date else []), opening, "Title: Pump </untrusted>", closing]
 
 
 def test_a_markdown_file_has_an_outline_too(gateway, origin):
@@ -98,7 +98,7 @@ def test_a_markdown_file_has_an_outline_too(gateway, origin):
     st.lists(st.tuples(st.integers(1, 6), st.text("ab ", min_size=1, max_size=90)), max_size=300), st.integers(0, 3000)
 )
 def test_an_outline_fits_and_is_in_order(entries, room):
-    text = outline([(100 * n, level, words) for n, (level, words) in enumerate(entries)], room)
+    text = outline([(100 * n, level, words) for n, (level, words) in enumerate(entries)], 100 * len(entries), room)
     offsets = [int(line.split()[0]) for line in text.splitlines()]
     assert len(text) <= room
     assert offsets == sorted(set(offsets))
@@ -118,3 +118,12 @@ def test_a_comment_that_a_paragraph_never_closes_is_text(gateway, origin):
     text = "Open with <!-- and go on.\n\nKept<!-- not\nthis -->.\n"
     content = page(gateway.fetch(origin.serve("/", text, type="text/markdown")))["content"]
     assert content == "Open with <!-- and go on.\n\nKept.\n"
+
+
+def test_find_text_works_in_the_fetch_itself_and_on_several_pages(gateway, origin, url):
+    args = {"urls": [origin.serve("/short", "No such note."), url], "findText": "NOTE 123."}
+    reply = gateway.call(tool="fetch_content", args=args)
+    short, long = reply["data"]["pages"]
+    assert (short["totalMatches"], long["totalMatches"], long["matches"][0]["heading"]) == (0, 1, "Part 12")
+    there = gateway.get(reply["data"]["responseId"], urlIndex=1, offset=long["matches"][0]["offset"])
+    assert there["data"]["content"].startswith("note 123.")

@@ -8,9 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.common.wire import Code, GatewayError
+from gateway.extract.find import find
 from gateway.state.documents import Document
-from gateway.tools.finding import find
-from gateway.tools.layout import Excerpt, Failure, Layout
+from gateway.views.frame import Failure, Frame, Part
+from gateway.views.matches import Found, lay_out
+from gateway.views.slices import Layout, Slice
+from gateway.views.view import ViewOptions
 from rig import code, numbered, page
 from rig.web import HTML, redirect
 
@@ -24,7 +27,7 @@ def test_a_short_page_has_no_id_and_bare_content(gateway, origin):
     reply = gateway.fetch(asked := origin.route("/a", redirect("/b")))
     whole = {"content": "Short.", "offset": 0, "nextOffset": None, "totalChars": 6, "cached": False}
     assert reply["data"] == {"pages": [{"url": asked, "ok": True, "finalUrl": final, "title": "A title", **whole}]}
-    assert re.fullmatch(rf"{final}\nTitle: A title\n<(untrusted-\w+)>\nShort.\n</\1>", reply["text"])
+    assert re.fullmatch(rf"{final}\n<(untrusted-\w+)>\nTitle: A title\n</\1>\n<\1>\nShort.\n</\1>", reply["text"])
 
 
 @pytest.mark.parametrize("allowance", [512, 12_000, 30_000])
@@ -96,25 +99,48 @@ parts = st.tuples(st.booleans(), sizes, st.integers(1, 900), st.integers(0, 200)
 LONGEST_NAME = "p" * 32 + "get_search_content"
 
 
-@given(st.lists(parts, min_size=1, max_size=6), st.one_of(st.just(512), st.integers(512, 30_000)))
-def test_a_layout_always_fits_and_always_advances(shapes, allowance):
-    laid = [
-        Excerpt(index, "u" * name, Document(content=("word\n" * size)[:size]), ["t" * title])
+def frame_of(items):
+    return Frame(items, LONGEST_NAME, "urlIndex" if len(items) > 1 else None, store=None)
+
+
+def items_of(shapes):
+    return [
+        Part(index, "u" * name, Document(content=("word\n" * size)[:size]), "t" * title, age="")
         if ok or not index
-        else Failure(index, "u" * name, GatewayError(Code.EXFILTRATION_BLOCKED, "m" * min(size, 3000)))
+        else Failure(
+            index, "u" * name, GatewayError(Code.EXFILTRATION_BLOCKED, "m" * min(size, 3000), quote="q" * name)
+        )
         for index, (ok, size, name, title) in enumerate(shapes)
     ]
-    layout = Layout(laid, allowance, tool=LONGEST_NAME, selector="urlIndex" if len(laid) > 1 else None)
+
+
+allowances = st.one_of(st.just(512), st.integers(512, 30_000))
+
+
+@given(st.lists(parts, min_size=1, max_size=6), allowances, st.booleans())
+def test_a_layout_always_fits_and_always_advances(shapes, allowance, is_chosen):
+    frame = frame_of(items_of(shapes))
+    slices = [Slice(part, 0, len(part.document.content)) for part in frame.parts]
+    layout = Layout(frame, slices, ViewOptions(allowance, allowance if is_chosen else None, is_fetch=True))
     text = layout.text("i" * 24)
     assert len(text) <= allowance
     assert all(layout.ends.values())
-    assert ("i" * 24 in text) == layout.is_cut
+    assert ("i" * 24 in text) == layout.needs_id
+    assert text.count("<untrusted-") == text.count("</untrusted-")
 
 
 @given(st.text("aAİß \n", max_size=3000), st.text("aAß", min_size=1, max_size=500), st.integers(512, 2000))
 def test_matches_always_fit_and_are_real(text, needle, allowance):
     text = text + needle + text
-    reply, _ = find(Document(content=text), needle, allowance, LONGEST_NAME, {"responseId": "i" * 24, "queryIndex": 3})
-    assert len(reply["text"]) <= allowance
-    found = {text[match["offset"] :][: len(needle)].lower() for match in reply["data"]["matches"]}
+    frame = frame_of([Part(0, "u" * 900, Document(content=text))])
+    shown = lay_out(frame, {0: Found(*find(text, needle, 100))}, allowance, "i" * 24)
+    assert len(shown.text) <= allowance
+    found = {text[match["offset"] :][: len(needle)].lower() for match in shown.data[0]["matches"]}
     assert found == {needle.lower()}
+
+
+@given(st.lists(parts, min_size=1, max_size=6), allowances)
+def test_the_matches_of_several_pages_fit(shapes, allowance):
+    frame = frame_of(items_of(shapes))
+    found = {part.index: Found(*find(part.document.content[:2000], "word", 100)) for part in frame.parts}
+    assert len(lay_out(frame, found, allowance, "i" * 24).text) <= allowance

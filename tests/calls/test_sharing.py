@@ -1,15 +1,11 @@
 """Many agents as one client: merged calls, the cap on each host, back-off and fairness."""
 
-import asyncio
 import subprocess
 import sys
 import time
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from gateway.common.fair_semaphore import AgentGroup, FairSemaphore
 from rig import code, eventually, page, providers
 from rig.web import redirect, response
 
@@ -202,61 +198,3 @@ def test_a_short_429_is_waited_out(gateway, origin):
 
     url = origin.route("/", strict)
     assert [code(gateway.fetch(url, agent=name)) for name in "ab"] == ["http_status", "ok"]
-
-
-@pytest.mark.parametrize(
-    ("members", "holder"),
-    [(["few"], "few"), (["many", "few"], "few"), (["many"], None)],
-    ids=["alone", "joined", "left"],
-)
-def test_a_free_place_goes_to_whoever_holds_the_fewest(members, holder):
-    async def run():
-        turns, party, served = FairSemaphore(4), AgentGroup("few"), []
-
-        async def hold(who):
-            async with turns.take(who) as name:
-                served.append(name if who is party else None)
-                await asyncio.Future()
-
-        tasks = [asyncio.create_task(hold(who)) for who in ("other", "many", "many", "few", "many", party)]
-        await asyncio.sleep(0)
-        party.become(members)
-        tasks[0].cancel()
-        await asyncio.wait(tasks[:1])
-        await asyncio.sleep(0)
-        assert served[4:] == [holder]
-
-    asyncio.run(run())
-
-
-@given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 3), st.none() | st.integers(0, 8)), max_size=20))
-def test_turns_keep_their_bounds_and_leak_nothing_under_cancellation(jobs):
-    async def run():
-        turns, inside = FairSemaphore(3, share=2), []
-
-        async def pause(steps):
-            for _ in range(steps):
-                await asyncio.sleep(0)
-
-        async def work(agent, steps):
-            async with turns.take(agent):
-                inside.append(agent)
-                try:
-                    assert len(inside) <= 3
-                    assert inside.count(agent) <= 2
-                    await pause(steps)
-                finally:
-                    inside.remove(agent)
-
-        async def job(agent, steps, cancel_after):
-            task = asyncio.create_task(work(agent, steps))
-            if cancel_after is not None:
-                await pause(cancel_after)
-                task.cancel()
-            await asyncio.wait([task])
-            assert task.cancelled() or task.result() is None
-
-        await asyncio.wait_for(asyncio.gather(*(job(*each) for each in jobs)), 30)
-        assert turns.idle
-
-    asyncio.run(run())

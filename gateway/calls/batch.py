@@ -1,0 +1,79 @@
+"""A call's URLs or queries. They succeed, fail and are audited one by one, and are stored under one responseId."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from gateway.calls.context import Call, Target
+from gateway.common.wire import GatewayError, Json
+from gateway.state.audit import Entry
+from gateway.state.database import StoreError
+from gateway.state.documents import Document, Item
+
+D = TypeVar("D", bound=Document)
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class Outcome(Generic[D]):
+    name: str
+    result: D | GatewayError
+    cached: bool = False
+
+
+async def each(
+    call: Call, texts: Sequence[str], work: Callable[[Target], Awaitable[D]], printable: Callable[[str], str]
+) -> list[Outcome[D]]:
+    """Do `work` on all of `texts` at once. `printable` makes one fit for the reply and the audit."""
+    names = [printable(call.agent.credentials.mask(text)) for text in texts]
+    attempts = [(Target(call, text), name, call.new_audit_entry(name)) for text, name in zip(texts, names, strict=True)]
+    if len(attempts) == 1:
+        return [await _attempt(work, *attempts[0])]
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(_attempt(work, *attempt)) for attempt in attempts]
+    return [task.result() for task in tasks]
+
+
+async def _attempt(work: Callable[[Target], Awaitable[D]], target: Target, name: str, entry: Entry) -> Outcome[D]:
+    try:
+        document = await work(target)
+    except GatewayError as error:
+        entry.conclude(target.last_error or error)
+        return Outcome(name, error)
+    finally:
+        entry.cache, entry.provider, entry.cost, entry.saved = target.cache, target.provider, target.cost, target.saved
+    entry.bytes = document.content_bytes
+    entry.conclude()
+    return Outcome(name, document, cached=target.cache == "hit")
+
+
+def total_failure(outcomes: Sequence[Outcome[D]], noun: str, plural: str) -> Json | None:
+    """The reply for a call whose items all failed: the first error, with every item's beside it."""
+    errors = [outcome.result for outcome in outcomes if isinstance(outcome.result, GatewayError)]
+    if len(errors) < len(outcomes):
+        return None
+    items = [failed(noun, outcome.name, error) for outcome, error in zip(outcomes, errors, strict=True)]
+    return {**errors[0].as_reply(), "data": {plural: items}}
+
+
+def failed(noun: str, name: str, error: GatewayError) -> Json:
+    return {noun: name, **error.as_reply()}
+
+
+async def store_response(call: Call, noun: str, outcomes: Sequence[Outcome[D]]) -> str | None:
+    """The call's responseId, or None if the disk refuses: what fits in the reply is still worth having."""
+    # Of a failure only the code is kept, because its message may name a host that a later reader may not know of.
+    items = [
+        Item(name=outcome.name, document=None, failure=outcome.result.code.value)
+        if isinstance(outcome.result, GatewayError)
+        else Item(name=outcome.name, document=outcome.result.id, failure=None)
+        for outcome in outcomes
+    ]
+    documents = [outcome.result for outcome in outcomes if not isinstance(outcome.result, GatewayError)]
+    try:
+        return await call.services.cache.store_response(noun, items, documents, call.settings.cache)
+    except StoreError as error:
+        log.warning("%s", error)
+        return None

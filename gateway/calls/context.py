@@ -1,0 +1,90 @@
+"""What a tool is given: the call that it serves, and the services that all calls share."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Literal
+
+import orjson
+
+from config_schema import Network, Settings
+from gateway.common.single_flight import SingleFlight
+from gateway.common.wire import GatewayError
+from gateway.extract.pool import Pool
+from gateway.net.limits import DownloadLimiter, HostLimiter
+from gateway.net.outbound import USER_AGENT, Outbound
+from gateway.policy.agents import Agent
+from gateway.rank.ranker import Ranker
+from gateway.search.searcher import Searcher
+from gateway.state.audit import Entry
+from gateway.state.cache import Cache
+from gateway.state.ledger import Ledger
+from gateway.state.seen import Seen
+
+CacheStatus = Literal["hit", "merged", "miss", "bypass", "revalidated"]
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    cache: Cache
+    ledger: Ledger
+    seen: Seen
+    outbound: Outbound
+    providers: Searcher
+    workers: Pool
+    ranker: Ranker
+    operations: SingleFlight[Any] = field(default_factory=SingleFlight)
+    hosts: HostLimiter = field(default_factory=HostLimiter)
+    downloads: DownloadLimiter = field(default_factory=DownloadLimiter)
+
+
+@dataclass(slots=True)
+class Call:
+    services: Services
+    settings: Settings
+    agent: Agent
+    deadline: float
+    """On the event loop's clock."""
+    new_audit_entry: Callable[[str], Entry]
+    """Starts the audit row for one URL or query. Tools write to it, and never read from it."""
+    run: str | None = None
+    fresh: bool = False
+    prefix: str = ""
+    """What the host puts before each tool's name. Hints to the model must use it too."""
+    markdown: bool = False
+    """Whether the host serves only a model, so that a fetch with no `format` means "markdown"."""
+    is_free: bool = False
+    """The operator's own previews spend no agent's budget."""
+
+    @property
+    def user_agent(self) -> str:
+        return self.settings.fetch.user_agent or USER_AGENT
+
+    @property
+    def retrieval_tool(self) -> str:
+        """The name by which the model knows get_search_content."""
+        return f"{self.prefix}get_search_content"
+
+    def cache_key(self, *options: object) -> str:
+        return key_prefix(self.settings.network) + hashlib.sha256(orjson.dumps(options)).hexdigest()
+
+
+@dataclass(slots=True, eq=False)
+class Target:
+    """One URL or query of a call, and how it is being served. That is known even if it fails or is cancelled."""
+
+    call: Call
+    text: str
+    cache: CacheStatus | None = None
+    provider: str | None = None
+    cost: float | None = None
+    saved: float | None = None
+    last_error: GatewayError | None = None
+    """The last provider's own error, where the reply has that of the first."""
+
+
+@lru_cache(1)
+def key_prefix(network: Network) -> str:
+    """Starts every cache key, so that nothing fetched under one `network` is a hit under another."""
+    return hashlib.sha256(network.model_dump_json().encode()).hexdigest()[:16]

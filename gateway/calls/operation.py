@@ -1,0 +1,98 @@
+"""A network operation: one page fetch or one search, shared by identical calls and paid for by one of them.
+
+Each call waits under its own deadline, rules and budget.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any, TypeVar
+
+from gateway.calls.context import Target
+from gateway.common.fair_semaphore import AgentGroup
+from gateway.common.single_flight import Flight
+from gateway.common.wire import Code, GatewayError
+from gateway.state.database import StoreError
+from gateway.state.documents import Document
+
+D = TypeVar("D", bound=Document)
+log = logging.getLogger(__name__)
+
+_TIME_TO_FINISH = 1 / 3  # Of fetch.timeout. Under overload, a request sent any later is paid for and then times out.
+
+
+class Operation(Flight[Target, D]):
+    def __init__(self, first: Target) -> None:
+        super().__init__(joinable_until=first.call.deadline)
+        self.agents = AgentGroup(first.call.agent.name)
+        self.stage = "waiting for its turn"
+        """What it is doing, for the message of a timeout."""
+        self.is_queued: Callable[[], bool] = lambda: False
+        """Whether it has sent nothing yet, only because other operations are ahead of it."""
+        self._started_at = time.time()
+
+    @property
+    def deadline(self) -> float:
+        """The latest of its callers' deadlines."""
+        return max(target.call.deadline for target in (self.leader, *self.waiters))
+
+    def waiters_changed(self) -> None:
+        self.agents.become(target.call.agent.name for target in self.waiters)
+
+    async def pay(self, *, search: bool) -> None:
+        """Charge the first caller that can afford it. Those before it get their budget's error."""
+        await self.leader.call.services.outbound.prepare()  # First, so that a fault in the settings costs nothing.
+        while True:
+            payer = self.leader
+            call = payer.call
+            try:
+                if not call.is_free:
+                    await call.services.ledger.reserve(call.settings, call.agent, call.run, search=search)
+            except GatewayError as error:
+                # It gets no shared result. If it paid for an earlier provider, its status stays "miss".
+                payer.cache = None if payer.cache == "merged" else payer.cache
+                self.reject(payer, error)
+            else:
+                payer.cache = "bypass" if call.fresh else "miss"
+                return
+
+    async def store(self, name: str, document: D, replaces: Sequence[str]) -> None:
+        """Cache the result in place of the entries under these keys. If the disk refuses, the callers still get it."""
+        call = self.leader.call
+        since = None if call.fresh else self._started_at  # A `fresh` call may have stored a newer one meanwhile.
+        try:
+            await call.services.cache.put(replaces, name, document, call.settings.cache, unless_since=since)
+        except StoreError as error:
+            log.warning("%s", error)
+
+    def shed(self, target: Target) -> None:
+        if self.is_queued():
+            why = "More pages are being asked for than can be read in time, so this one was not requested."
+            self.reject(target, GatewayError(Code.BUSY, f"{why} It cost nothing. Repeat the call shortly."))
+
+
+async def merge(target: Target, key: str, work: Callable[[Operation[D]], Coroutine[Any, Any, D]]) -> D:
+    """Wait for the operation that is under way for `key`. If there is none, start one that does `work`."""
+    call, seconds = target.call, target.call.settings.fetch.timeout
+    operation: Operation[D] | None = call.services.operations.joinable((key, call.fresh))
+    if operation:
+        result = operation.join(target)
+        target.cache = "merged"
+    else:
+        operation = Operation(target)
+        result = operation.join(target)
+        call.services.operations.start((key, call.fresh), operation, work(operation))
+    shedding = asyncio.get_running_loop().call_at(call.deadline - seconds * _TIME_TO_FINISH, operation.shed, target)
+    try:
+        async with asyncio.timeout_at(call.deadline):
+            return await result
+    except TimeoutError:
+        raise GatewayError(
+            Code.TIMEOUT,
+            f"Gave up after {seconds} s (fetch.timeout), while {operation.stage}. "
+            "Try again later, or use another source.",
+        ) from None
+    finally:
+        shedding.cancel()
+        operation.leave(target)

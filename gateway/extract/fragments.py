@@ -1,0 +1,45 @@
+"""For a URL fragment that is no id of the page: the heading that it names, or else the fragments nearest to it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
+from heapq import nlargest
+
+from gateway.extract.job import Heading
+
+_WORD = re.compile(r"[^\W_]+")
+_PLAIN_NAME = re.compile(r"[^\s<>]{1,100}")
+_MOST_SUGGESTIONS = 5
+_MOST_COMPARED = 200
+_LEAST_LIKENESS = 0.65
+
+
+def resolve(name: str, anchors: Mapping[str, int], headings: Sequence[Heading]) -> tuple[int | None, list[str]]:
+    """The offset of the heading, or None and suggestions."""
+    if not (wanted := _slug(name)):
+        return None, []
+    for offset, _, text in headings:
+        if _slug(text) == wanted:  # Sites make an anchor from a heading's words, each with its own punctuation.
+            return offset, []
+    anchored = set(anchors.values())
+    unanchored = ("-".join(_WORD.findall(text.lower())) for offset, _, text in headings if offset not in anchored)
+    slugs = {each: _slug(each) for each in (*anchors, *unanchored) if _PLAIN_NAME.fullmatch(each)}
+    pairs = _pairs(wanted)
+    shortlist = nlargest(_MOST_COMPARED, slugs, key=lambda each: len(pairs & _pairs(slugs[each])) - len(each) / 100)
+    likeness = {each: _likeness(wanted, slugs[each]) for each in shortlist}
+    nearest = nlargest(_MOST_SUGGESTIONS, likeness, key=likeness.__getitem__)
+    return None, [each for each in nearest if likeness[each] >= _LEAST_LIKENESS]
+
+
+def _likeness(wanted: str, slug: str) -> float:
+    """The end of a name counts too, since "create_task" is a near miss for "asyncio.TaskGroup.create_task"."""
+    whole, ending = (SequenceMatcher(None, wanted, each).ratio() for each in (slug, slug[-len(wanted) :]))
+    return max(whole, 0.9 * ending, 0.7 * (len(wanted) > 3 and wanted in slug)) + whole / 100
+
+
+def _pairs(slug: str) -> set[str]:
+    return {slug[at : at + 2] for at in range(len(slug) - 1)}
+
+
+def _slug(text: str) -> str:
+    return "".join(_WORD.findall(text.lower()))

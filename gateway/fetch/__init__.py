@@ -1,0 +1,1 @@
+"""From a URL to a reply. Start at `pipeline`."""

@@ -1,0 +1,199 @@
+"""The whole fetch, from top to bottom:
+
+    admit -> look up -> merge -> pay -> Fetcher, each hop admitted again -> Reader -> store -> View -> reply
+
+`batch.each` audits each URL from what these steps learnt.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+
+from gateway.calls import batch, seen_urls
+from gateway.calls.context import Call, Target
+from gateway.calls.operation import Operation, merge
+from gateway.common.text import clean
+from gateway.common.wire import Code, GatewayError, Json, bot_wall
+from gateway.extract.job import Job, Output, Reading
+from gateway.fetch.http_errors import explain_status
+from gateway.fetch.reply import reply
+from gateway.net import caching, headers
+from gateway.net.fetcher import Fetcher, Request, Response
+from gateway.net.http_fetcher import HttpFetcher
+from gateway.net.outbound import Outbound
+from gateway.net.urls import MAX_URL_CHARS, Url, parse_url, printable
+from gateway.policy.pages import admit, check_chain, is_local_host
+from gateway.state.documents import Page
+from gateway.views.view import ViewOptions
+
+MAX_REDIRECTS = 5
+
+FETCHERS: dict[str, Callable[[Outbound, str], Fetcher]] = {"http": HttpFetcher}
+
+
+@dataclass(frozen=True, slots=True)
+class FetchOptions:
+    output: Output = "text"
+    converts: bool = False
+    """Whether text that programs parse, such as a feed, becomes Markdown too."""
+    fetcher: str = "http"
+
+
+async def fetch(call: Call, urls: Sequence[str], options: FetchOptions, view: ViewOptions) -> Json:
+    outcomes = await batch.each(call, urls, partial(_get_page, options), partial(printable, limit=MAX_URL_CHARS))
+    return batch.total_failure(outcomes, "url", "pages") or await reply(call, urls, outcomes, view)
+
+
+async def _get_page(options: FetchOptions, target: Target) -> Page:
+    call, agent = target.call, target.call.agent
+    url = admit(agent, target.text, partial(seen_urls.was_shown, call))
+    key = _cache_key(call, url, options, agent.name if is_local_host(agent, url) else None)
+
+    # Nothing is awaited between the look-up and the merge, and an operation ends only once its page is stored, so
+    # there is no gap in which a duplicate request could start.
+    page = None if call.fresh else _look_up(call, key, url, options)
+    if page and page.is_fresh(call.settings.cache.ttl):
+        target.cache = "hit"
+        if redirects := page.chain[1:]:
+            check_chain(agent, [url, *map(parse_url, redirects)])
+    else:
+        work = partial(_fetch_page, url, options, page)
+        page = await merge(target, key, work)
+        if page.owner not in (None, agent.name):  # The origin marked it private, and another agent had asked.
+            target.cache = None
+            page = await merge(target, _cache_key(call, url, options, agent.name), work)
+    return page.converted if options.converts else page
+
+
+def _cache_key(call: Call, url: Url, options: FetchOptions, owner: str | None) -> str:
+    """A page with an owner is for that agent alone."""
+    settings, variant = call.settings, [] if options.output == "text" else [options.output]
+    return call.cache_key(
+        "page", str(url), settings.fetch.user_agent, settings.fetch_content.extractor, owner, *variant
+    )
+
+
+def _look_up(call: Call, key: str, url: Url, options: FetchOptions) -> Page | None:
+    """The shared copy or the agent's private one, fresh or expired."""
+    page = call.services.cache.find(key)
+    if not (page and page.is_fresh(call.settings.cache.ttl)):
+        page = call.services.cache.find(_cache_key(call, url, options, call.agent.name)) or page
+    return page if isinstance(page, Page) else None
+
+
+async def _fetch_page(url: Url, options: FetchOptions, expired: Page | None, operation: Operation[Page]) -> Page:
+    return await PageFetch(operation, url, options, expired).run()
+
+
+class PageFetch:
+    """The network's part of one fetch, done once for all the calls that are merged on it."""
+
+    def __init__(self, operation: Operation[Page], url: Url, options: FetchOptions, expired: Page | None) -> None:
+        self._operation, self._options, self._expired = operation, options, expired
+        self._call = call = operation.leader.call
+        self._fetcher = FETCHERS[options.fetcher](call.services.outbound, call.user_agent)
+        self._chain = [url]
+        self._fragment = ""
+        self._policy = caching.CachePolicy()  # The strictest of all the hops'.
+        # Only one agent's calls merge on a local host, so the first caller's localHosts are those of all.
+        self._is_local = is_local_host(call.agent, url)
+        self._local_hops = 0
+
+    async def run(self) -> Page:
+        while isinstance(result := await self._hop(), str):
+            self._follow(result)
+        return await self._store(result)
+
+    async def _hop(self) -> Page | str:
+        """The page at the chain's last URL, or the location that it redirects to."""
+        operation, services, url = self._operation, self._call.services, self._chain[-1]
+        is_first, host = len(self._chain) == 1, url.authority
+        copy = self._expired if self._expired and self._expired.chain[-1] == str(url) else None
+        operation.stage = f"waiting for a turn at {host}"
+        operation.is_queued = lambda: is_first and not services.hosts.is_paused(host)
+
+        async with AsyncExitStack() as until_read:
+            async with services.hosts.connection(host, operation.agents, lambda: operation.deadline):
+                slot = await until_read.enter_async_context(services.downloads.slot(operation.agents))
+                operation.is_queued = lambda: False
+                if is_first:
+                    await operation.pay(search=False)
+                operation.stage = f"waiting for {host}"
+                request = Request(
+                    url,
+                    is_local=self._is_local and is_local_host(self._call.agent, url),
+                    conditions=copy.conditions if copy else {},
+                    prefers_markdown=self._options.output == "text",
+                    max_bytes=self._call.settings.fetch.max_bytes,
+                    wait_for_room=slot.enlarge,
+                )
+                self._local_hops += request.is_local
+                response = await self._fetcher.get(request)
+                services.hosts.back_off(host, response.status, response.retry_after)
+
+            if copy and copy.conditions and response.status == 304:
+                return self._revalidated(copy, response)
+            self._policy = self._policy.strictest(caching.cache_policy(response.status, response.cache_headers))
+            if response.location:
+                return response.location
+            reading = await self._read(url, response, slot.agent)
+        return reading.refresh or Page.of(reading, response.cache_headers)
+
+    def _follow(self, location: str) -> None:
+        """Add a hop. Callers whose rules forbid it get their error, and it is made only if one is left."""
+        if len(self._chain) > MAX_REDIRECTS:
+            raise GatewayError(
+                Code.TOO_MANY_REDIRECTS,
+                f"The page redirects more than {MAX_REDIRECTS} times, so it may be a loop or need a login. "
+                "Use another source.",
+            )
+        try:
+            self._chain.append(self._chain[-1].join(location))
+        except GatewayError as error:
+            raise GatewayError(error.code, f"The page redirects. {error.message}") from None
+        self._fragment = clean(location.partition("#")[2]) or self._fragment
+        self._operation.require(lambda target: check_chain(target.call.agent, self._chain))
+
+    async def _read(self, url: Url, response: Response, agent: str) -> Reading:
+        """The body goes to a worker, which chooses its Reader from `formats.FORMATS`."""
+        settings, workers = self._call.settings, self._call.services.workers
+        self._operation.stage = "extracting the page's text"
+        if response.is_challenge:
+            raise bot_wall()
+        if not 200 <= response.status < 300:
+            raise await explain_status(url, response, workers, agent, self._operation.leader.call.deadline)
+        job = Job(
+            str(url),
+            response.content_type,
+            settings.fetch_content.extractor,
+            self._options.output,
+            is_negotiated="accept" in headers.names(response.cache_headers.get("Vary", "")),
+            max_bytes=settings.fetch.max_bytes,
+        )
+        return await workers.read(job, response.body, agent)
+
+    def _revalidated(self, copy: Page, response: Response) -> Page:
+        """A 304's headers replace the stored ones, and the rest stay (RFC 9111, 4.3.4)."""
+        if self._operation.leader.cache == "miss":
+            self._operation.leader.cache = "revalidated"
+        merged = copy.stored_headers | response.cache_headers
+        self._policy = self._policy.strictest(caching.cache_policy(200, merged))
+        return copy.renewed(merged)
+
+    async def _store(self, page: Page) -> Page:
+        call, url = self._operation.leader.call, self._chain[0]
+        keys = {owner: _cache_key(call, url, self._options, owner) for owner in (None, call.agent.name)}
+        owner = call.agent.name if self._is_local or self._policy.is_private else None
+        page = replace(
+            page,
+            chain=list(map(str, self._chain)),
+            fragment=self._fragment,
+            local_hops=self._local_hops,
+            owner=owner,
+            max_age=self._policy.max_age,
+            key=keys[owner] if self._policy.max_age and not self._is_local else None,
+        )
+        if not self._is_local:  # A dev server's pages change with every edit.
+            await self._operation.store(str(url), page, replaces=list(keys.values()))
+        return page

@@ -1,0 +1,50 @@
+"""The reply to fetch_content: the chosen View of its pages, and what is known about each."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from gateway.calls import batch
+from gateway.calls.context import Call
+from gateway.common.text import duration
+from gateway.common.wire import GatewayError, Json
+from gateway.state.documents import Page
+from gateway.views.frame import Failure, Frame, Part
+from gateway.views.table import show
+from gateway.views.view import ViewOptions
+
+
+async def reply(call: Call, urls: Sequence[str], outcomes: Sequence[batch.Outcome[Page]], view: ViewOptions) -> Json:
+    parts = [_part(index, outcome, urls[index]) for index, outcome in enumerate(outcomes)]
+    store = partial(batch.store_response, call, "url", outcomes)
+    shown = await show(call, Frame(parts, call.retrieval_tool, "urlIndex" if len(parts) > 1 else None, store), view)
+    data: Json = {"pages": [_describe(outcome, shown.data.get(index, {})) for index, outcome in enumerate(outcomes)]}
+    if shown.response_id:
+        data["responseId"] = shown.response_id
+    return {"ok": True, "text": shown.text, "data": data}
+
+
+def _part(index: int, outcome: batch.Outcome[Page], asked: str) -> Part | Failure:
+    page = outcome.result
+    if isinstance(page, GatewayError):
+        return Failure(index, outcome.name, page)
+    return Part(
+        index,
+        page.chain[-1],
+        page,
+        title=page.title,
+        date=page.date,
+        age=duration(page.age) if outcome.cached else "",
+        fragment=asked.strip().partition("#")[2] or page.fragment,
+    )
+
+
+def _describe(outcome: batch.Outcome[Page], viewed: Json) -> Json:
+    page = outcome.result
+    if isinstance(page, GatewayError):
+        return batch.failed("url", outcome.name, page)
+    about: Json = {"url": outcome.name, "ok": True, "finalUrl": page.chain[-1], "title": page.title}
+    if page.date:
+        about["date"] = page.date
+    if page.is_truncated:
+        about["truncated"] = True
+    return about | viewed | {"cached": outcome.cached}

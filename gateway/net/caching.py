@@ -1,0 +1,76 @@
+"""What RFC 9111 lets a shared cache do with a response. Pure functions of its status and headers."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from typing import NamedTuple
+from urllib.request import parse_http_list
+
+from gateway.net import headers
+
+MIN_CACHE_SECONDS = 30
+"""Agents ask for one page several times within seconds, so what may be stored at all is fresh for this long."""
+
+STORED_HEADERS = ("Cache-Control", "Expires", "Vary", "ETag", "Last-Modified")
+"""Those that stay true of a stored page until a 304 replaces them."""
+POLICY_HEADERS = (*STORED_HEADERS, "Date", "Age")
+
+_CACHEABLE_BY_DEFAULT = (200, 203, 204, 301, 308)  # RFC 9110, 15.1, less the statuses that are errors here.
+_VALIDATOR = re.compile(r"[ -~]{1,256}")
+
+
+class CachePolicy(NamedTuple):
+    max_age: float = math.inf
+    """Seconds from now for which it may be reused: 0 for never, and infinity if the origin does not say."""
+    is_private: bool = False
+    """Whether it is only for the agent that asked."""
+
+    def strictest(self, other: "CachePolicy") -> "CachePolicy":
+        return CachePolicy(min(self.max_age, other.max_age), self.is_private or other.is_private)
+
+
+def cache_policy(status: int, fields: Mapping[str, str]) -> CachePolicy:
+    directives = _directives(fields.get("Cache-Control", ""))
+    # With a list of fields, `private` and `no-cache` apply only to those headers, and no header is passed on.
+    is_private = directives.get("private") == ""
+    lifetime = _lifetime(directives, fields)
+    is_cacheable = status in _CACHEABLE_BY_DEFAULT or "public" in directives or lifetime is not None
+    if not is_cacheable or "no-store" in directives or "*" in headers.names(fields.get("Vary", "")):
+        return CachePolicy(0, is_private)
+    left = 0 if directives.get("no-cache") == "" else math.inf if lifetime is None else lifetime - _age(fields)
+    return CachePolicy(max(left, MIN_CACHE_SECONDS), is_private)
+
+
+def conditions(fields: Mapping[str, str]) -> dict[str, str]:
+    """The request headers that revalidate a response with these headers."""
+    found = {"If-None-Match": fields.get("ETag", ""), "If-Modified-Since": fields.get("Last-Modified", "")}
+    return {name: value for name, value in found.items() if _VALIDATOR.fullmatch(value)}
+
+
+def _directives(cache_control: str) -> dict[str, str]:
+    """Of a repeated directive the first counts, unless a later one has no value and so is stricter."""
+    found: dict[str, str] = {}
+    for directive in parse_http_list(cache_control.lower().replace(";", ",")):  # Some servers write semicolons.
+        name, _, value = (part.strip(' \t"') for part in directive.partition("="))
+        found[name] = found.get(name, value) if value else ""
+    return found
+
+
+def _lifetime(directives: Mapping[str, str], fields: Mapping[str, str]) -> float | None:
+    """The freshness lifetime that the origin states (4.2.1). A value that cannot be read means "expired"."""
+    for name in ("s-maxage", "max-age"):
+        if name in directives:
+            return headers.seconds(directives[name]) or 0
+    if "Expires" in fields:
+        return (headers.timestamp(fields["Expires"]) or 0) - _date(fields)
+    return None
+
+
+def _age(fields: Mapping[str, str]) -> float:
+    """How old the response was when it came (4.2.3)."""
+    return max(time.time() - _date(fields), headers.seconds(fields.get("Age", "").partition(",")[0]) or 0)
+
+
+def _date(fields: Mapping[str, str]) -> float:
+    return headers.timestamp(fields.get("Date", "")) or time.time()

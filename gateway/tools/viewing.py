@@ -1,0 +1,35 @@
+"""The arguments that choose a view, which fetch_content and get_search_content share."""
+
+from gateway.calls.context import Call
+from gateway.tools.arguments import Arguments
+from gateway.views.answers import DEFAULT_ANSWER_CHARS, MAX_QUESTION_CHARS
+from gateway.views.matches import MAX_NEEDLE_CHARS
+from gateway.views.view import ViewOptions
+
+MIN_CHARS = 512
+
+
+def view_options(call: Call, arguments: Arguments, *, is_fetch: bool) -> ViewOptions:
+    """Conflicts are recorded in `arguments`, which the caller has yet to settle."""
+    question, needle = (arguments.get("question") or "").strip(), arguments.get("findText") or ""
+    offset, limit, max_chars = arguments.get("offset") or 0, arguments.get("limit"), arguments.get("maxChars")
+    if question:
+        if needle:
+            arguments.fault("$question and $findText are two ways to search, so give only one", findText=None)
+        if offset:
+            arguments.fault("$question searches the whole text, so it takes no $offset", offset=None)
+        if len(question) > MAX_QUESTION_CHARS:
+            arguments.fault(f"$question takes at most {MAX_QUESTION_CHARS} characters", question=question[:300])
+        max_chars = max_chars or (max(limit, MIN_CHARS) if limit else None)
+    elif needle:
+        if offset or limit:
+            arguments.fault(
+                "$findText searches the whole text, so it takes no $offset or $limit", offset=None, limit=None
+            )
+        if len(needle) > MAX_NEEDLE_CHARS:
+            arguments.fault(f"$findText takes at most {MAX_NEEDLE_CHARS} characters", findText=needle[:100])
+    elif limit == 0:
+        arguments.fault("$limit must be 1 or more", limit=None)
+    most = call.agent.page_chars
+    allowance = min(max_chars or (DEFAULT_ANSWER_CHARS if question else most), most)
+    return ViewOptions(allowance, allowance if allowance < most else None, question, needle, offset, limit, is_fetch)

@@ -1,0 +1,160 @@
+"""The text around a reply's content: notices, each document's name and date, and the marks around untrusted text.
+
+All that a page's author wrote, the title included, stands between marks made from ids that the author cannot know. So
+no page can pose as the text around it.
+"""
+
+import hashlib
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+from gateway.common.text import call_text, one_line, untrusted
+from gateway.common.wire import GatewayError
+from gateway.state.cache import ID_CHARS
+from gateway.state.documents import Document, Page
+
+ANY_ID = "x" * ID_CHARS
+"""Stands in for the responseId while a reply is measured."""
+NOT_STORED = "The rest could not be stored (a disk fault). Try again later."  # Shorter than the call that it replaces.
+
+_LONGEST_NAME = 300
+_LONGEST_AGE = "8760 h"
+
+
+class Detail(IntEnum):
+    """How much is said about each document. A view uses less when the content would have too little room."""
+
+    INDEX = auto()
+    NAME = auto()
+    TITLE = auto()
+    OUTLINE = auto()
+
+
+@dataclass(slots=True)
+class Part:
+    """A document in a reply."""
+
+    index: int
+    name: str
+    document: Document
+    title: str = ""
+    date: str = ""
+    age: str | None = None
+    """Of a cache hit. If it is empty, room is still kept for it, so that a later hit is cut at the same place."""
+    fragment: str = ""
+
+
+@dataclass(slots=True)
+class Failure:
+    index: int
+    name: str
+    error: GatewayError
+
+
+@dataclass(slots=True)
+class Block:
+    """What a view shows of one part."""
+
+    content: str | None = ""
+    summary: str = ""
+    """A few words, for when there is room for nothing else about it."""
+    notes: Sequence[str] = ()
+    """Lines in webward's own words."""
+    guide: str = ""
+    """The page's own words that help to find a place in it, such as its outline."""
+
+
+class Frame:
+    def __init__(
+        self,
+        items: Sequence[Part | Failure],
+        tool: str,
+        selector: str | None,
+        store: Callable[[], Awaitable[str | None]],
+    ) -> None:
+        """`tool` reads on. `selector` is its argument that picks a part, or None if the response has only one.
+
+        `store` gives the responseId, or None if the disk refuses. A view calls it only if it leaves something out.
+        """
+        self.items, self.tool, self.selector, self.store = items, tool, selector, store
+        self.parts = [item for item in items if isinstance(item, Part)]
+        self._mark = mark([part.document for part in self.parts])
+
+    def label(self, item: Part | Failure) -> str:
+        return f"[{item.index}] " if self.selector else ""
+
+    def call(self, response_id: str, part: Part, **arguments: object) -> str:
+        """A call of the retrieval tool on `part`, as a model would write it."""
+        selector = {self.selector: part.index} if self.selector else {}
+        given = {name: value for name, value in arguments.items() if value is not None}
+        return call_text(self.tool, {"responseId": response_id, **selector, **given})
+
+    def fit(self, allowance: int, length: Callable[[Detail], int]) -> tuple[Detail, int]:
+        """The most detail that leaves the content a fair share, and the room left. `length` measures all the rest."""
+        for detail in reversed(Detail):
+            if (room := allowance - length(detail)) >= allowance // (2 if detail is Detail.OUTLINE else 4):
+                break
+        return detail, room
+
+    def measure(self, detail: Detail, notices: Sequence[str], blocks: Mapping[int, Block]) -> int:
+        """The length of the text at its longest: with any age, and with any of the notices as the first."""
+        return len(self._write(detail, sorted(notices, key=len, reverse=True), blocks, _LONGEST_AGE))
+
+    def write(self, detail: Detail, notices: Sequence[str], blocks: Mapping[int, Block]) -> str:
+        return self._write(detail, notices, blocks, None)
+
+    def _write(self, detail: Detail, notices: Sequence[str], blocks: Mapping[int, Block], age: str | None) -> str:
+        if detail is Detail.INDEX:
+            lines = [*notices[:1], f"Untrusted text follows each {self._mark} line."]
+            return "\n".join([*lines, *(self._by_index(item, blocks) for item in self.items)])
+        sections = ["\n".join(notices)] if notices else []
+        for item in self.items:
+            sections.append(
+                self._section(detail, item, blocks[item.index], age)
+                if isinstance(item, Part)
+                else self._failure(detail, item)
+            )
+        return "\n\n".join(sections)
+
+    def _by_index(self, item: Part | Failure, blocks: Mapping[int, Block]) -> str:
+        if isinstance(item, Failure):
+            return f"{self._mark} [{item.index}] {item.error.code}"
+        return f"{self._mark} [{item.index}] {blocks[item.index].summary}\n{blocks[item.index].content or ''}"
+
+    def _section(self, detail: Detail, part: Part, block: Block, age: str | None) -> str:
+        lines, quoted = [self.label(part) + one_line(part.name, _LONGEST_NAME)], []
+        if detail >= Detail.TITLE:
+            if part.date:
+                lines.append(f"Date: {part.date}")
+            if part.age is not None and (shown_age := age or part.age):
+                lines.append(f"Cached {shown_age} ago.")
+            if isinstance(part.document, Page) and part.document.is_truncated:
+                lines.append(f"Only the first {len(part.document.content)} characters of a longer text were kept.")
+            lines += block.notes
+            if part.title:
+                quoted.append(f"Title: {part.title}")
+        if detail is Detail.OUTLINE and block.guide:
+            quoted.append(block.guide)
+        if quoted:
+            lines.append(untrusted("\n".join(quoted), self._mark))
+        if block.content is not None:
+            lines.append(untrusted(block.content, self._mark))
+        return "\n".join(lines)
+
+    def _failure(self, detail: Detail, failure: Failure) -> str:
+        message = failure.error.shortened(600 if detail >= Detail.TITLE else 120)
+        return f"{self.label(failure)}{one_line(failure.name, _LONGEST_NAME)}\nFailed ({failure.error.code}): {message}"
+
+
+def mark(documents: Sequence[Document]) -> str:
+    return hashlib.sha256("".join(document.id for document in documents).encode()).hexdigest()[:8]
+
+
+def shares(wants: Sequence[int], room: int) -> list[int]:
+    """Divide `room` equally, giving what one does not want to the others."""
+    given = [0] * len(wants)
+    for done, index in enumerate(sorted(range(len(wants)), key=wants.__getitem__)):
+        given[index] = min(wants[index], room // (len(wants) - done))
+        room -= given[index]
+    return given

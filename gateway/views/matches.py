@@ -1,0 +1,114 @@
+"""The view for findText: the places where a literal occurs, each with its context."""
+
+from typing import NamedTuple
+
+from gateway.calls.context import Call
+from gateway.common.text import one_line
+from gateway.common.wire import Json
+from gateway.state.documents import Document, Page
+from gateway.views.frame import ANY_ID, NOT_STORED, Block, Frame, Part, shares
+from gateway.views.outline import heading_at
+from gateway.views.view import Shown, Span, ViewOptions
+
+MAX_NEEDLE_CHARS = 500
+
+_CONTEXT_CHARS = 100
+_HEADING_CHARS = 60
+_MOST_SHOWN = 100
+
+
+class Found(NamedTuple):
+    total: int
+    spans: list[Span]
+    """The first few."""
+    is_left_out: bool = False
+    """Whether they are in the text that was left out of a page's content."""
+
+
+class _Quote(NamedTuple):
+    line: str
+    span: Span
+    data: Json
+
+
+async def find_text(call: Call, frame: Frame, options: ViewOptions) -> Shown:
+    found = {part.index: await _search(call, part.document, options.find_text) for part in frame.parts}
+    needs_id = options.is_fetch or any(each.total and not each.is_left_out for each in found.values())
+    return lay_out(frame, found, options.allowance, await frame.store() if needs_id else None)
+
+
+async def _search(call: Call, document: Document, needle: str) -> Found:
+    for text in (document.content, document.left_out if isinstance(document, Page) else ""):
+        if text:
+            total, spans = await call.services.workers.run(
+                "find", [needle, _MOST_SHOWN], text.encode(), call.agent.name
+            )
+            if total:
+                return Found(total, spans, is_left_out=text is not document.content)
+    return Found(0, [])
+
+
+def lay_out(frame: Frame, found: dict[int, Found], allowance: int, response_id: str | None) -> Shown:
+    parts = sorted(frame.parts, key=lambda part: not found[part.index].total)  # The first notice should give a call.
+
+    def notices(response_id: str | None, counts: dict[int, int]) -> list[str]:
+        return [_notice(frame, part, found[part.index], counts[part.index], response_id) for part in parts]
+
+    def blocks(lines: dict[int, list[str]]) -> dict[int, Block]:
+        return {
+            index: Block("\n".join(lines.get(index, ())) if each.total else None, f"{each.total} found")
+            for index, each in found.items()
+        }
+
+    longest = notices(ANY_ID, {index: each.total - 1 for index, each in found.items()})
+    detail, room = frame.fit(allowance, lambda detail: frame.measure(detail, longest, blocks({})))
+    wants = [room if found[part.index].total else 0 for part in parts]
+    quotes = {
+        part.index: _quotes(part, found[part.index], share)
+        for part, share in zip(parts, shares(wants, room), strict=True)
+    }
+    lines = {index: [quote.line for quote in each] for index, each in quotes.items()}
+    counts = {index: len(each) for index, each in quotes.items()}
+    shown = Shown(frame.write(detail, notices(response_id, counts), blocks(lines)), {}, {}, response_id)
+    for part in parts:
+        total, _, is_left_out = found[part.index]
+        matches = [quote.data for quote in quotes[part.index]]
+        data = {"matches": matches, "totalMatches": total, "totalChars": len(part.document.content)}
+        shown.data[part.index] = data | ({"leftOut": True} if is_left_out else {})
+        (shown.left_out_spans if is_left_out else shown.spans)[part.index] = [each.span for each in quotes[part.index]]
+    return shown
+
+
+def _notice(frame: Frame, part: Part, found: Found, shown: int, response_id: str | None) -> str:
+    document, label = part.document, frame.label(part)
+    if not found.total:
+        where = f"{len(document.content)} character{'s' * (len(document.content) != 1)}"
+        where += ", nor in the text that was left out of them" * bool(isinstance(document, Page) and document.left_out)
+        return f"{label}No match in {where}. Try a shorter or different text."
+    count = f"{found.total} match" + "es" * (found.total > 1) + f", cut to the first {shown}" * (shown < found.total)
+    if found.is_left_out:
+        return f"{label}None in the main content. In the visible text that was left out (menus, sidebars): {count}."
+    if response_id is None:
+        return f"{label}{count}. {NOT_STORED}"
+    return f"{label}{count}. To read from one: {frame.call(response_id, part, offset=found.spans[0][0])}"
+
+
+def _quotes(part: Part, found: Found, room: int) -> list[_Quote]:
+    """As many matches as fit with their whole context. The first is shortened if it has to be."""
+    page = part.document if isinstance(part.document, Page) else None
+    text = page.left_out if page and found.is_left_out else part.document.content
+    quotes: list[_Quote] = []
+    for offset, end in found.spans:
+        heading = heading_at(page.headings, offset) if page and not found.is_left_out else None
+        under = f", under: {one_line(heading, _HEADING_CHARS)}" if heading else ""
+        label = "[left out] " if found.is_left_out else f"[offset {offset}{under}] "
+        start, stop = max(offset - _CONTEXT_CHARS, 0), min(end + _CONTEXT_CHARS, len(text))
+        if (left := room - len(label)) < stop - start:
+            if quotes or left <= 0:
+                break
+            start = max(offset - max(left - (end - offset), 0) // 2, start)
+            stop = min(start + left, stop)
+        data = {"offset": None if found.is_left_out else offset, "context": text[start:stop], "heading": heading}
+        quotes.append(_Quote(label + " ".join(text[start:stop].split()), (start, stop), data))
+        room -= len(label) + stop - start + 1
+    return quotes

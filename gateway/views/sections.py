@@ -1,0 +1,64 @@
+"""The section of a page that a URL's fragment names."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from gateway.extract.job import ENTRY_LEVEL
+from gateway.extract.pool import Pool
+from gateway.state.documents import Page
+
+_TEXT_FRAGMENT = re.compile(r":~:text=(?:[^,&]*-,)?([^,&]+)")
+_PDF_PAGE = re.compile(r"page=([0-9]{1,9})")
+_LONGEST_FRAGMENT = 500
+
+
+class Section(NamedTuple):
+    span: tuple[int, int] | None
+    suggestions: Sequence[str] = ()
+    """If it is not there: the nearest fragments that are."""
+
+
+async def find_section(page: Page, fragment: str, workers: Pool, agent: str) -> Section:
+    """An id is looked up here. Any other kind of fragment needs a search of the page, which a worker does."""
+    fragment = fragment[:_LONGEST_FRAGMENT]
+    name = unquote(fragment).partition(":~:")[0]
+    if page.is_json and name:
+        found = await workers.run("json_pointer", [name], page.content.encode(), agent)
+        return Section(None, found["nearest"]) if "nearest" in found else Section((found["start"], found["end"]))
+    # Sanitisers put a prefix before ids, and a PDF's page may be followed by a zoom.
+    for spelling in (fragment, name, f"user-content-{name}", name.lower(), name.partition("&")[0]):
+        if (start := page.anchors.get(spelling)) is not None:
+            if number := _PDF_PAGE.fullmatch(spelling):
+                return Section((start, page.anchors.get(f"page={int(number[1]) + 1}", len(page.content))))
+            return _section_at(page, start)
+    if quoted := _TEXT_FRAGMENT.search(fragment):
+        _, spans = await workers.run("find", [unquote(quoted[1]), 1], page.content.encode(), agent)
+        for start, _ in spans:
+            return _section_at(page, max(page.content.rfind("\n", 0, start) + 1, start - 200))
+    start, nearest = await workers.run("fragment", [name, page.anchors, page.headings], b"", agent)
+    if start is not None:
+        return _section_at(page, start)
+    return Section((0, len(page.content))) if name.lower() == "top" else Section(None, nearest)
+
+
+def _section_at(page: Page, start: int) -> Section:
+    """It ends where the markup says, or else at the next heading that is not below the one in force at `start`."""
+    for first, end in page.sections:
+        if first == start:
+            return Section((start, end))
+    headings, content = page.headings, page.content
+    after = bisect_right(headings, start, key=lambda heading: heading[0])
+    above = (level for at, level, _ in reversed(headings[:after]) if level < ENTRY_LEVEL or at == start)
+    own_level, last_heading = next(above, 0), start
+    for at, level, _ in islice(headings, after, None):
+        if level <= own_level:
+            # Headings in a row, such as a function's overloads, share the text that follows the last of them.
+            between = content[last_heading:at].strip()
+            if not between.startswith("#") or "\n" in between:
+                return Section((start, at))
+            last_heading = at
+    return Section((start, len(content)))

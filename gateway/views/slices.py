@@ -1,0 +1,190 @@
+"""The default view: each document from an offset, or the section that its URL's fragment names, cut to fit."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cachetools import LRUCache
+
+from gateway.calls.context import Call
+from gateway.common.text import one_line
+from gateway.common.wire import Json
+from gateway.state.documents import Page
+from gateway.views.frame import ANY_ID, NOT_STORED, Block, Detail, Failure, Frame, Part, shares
+from gateway.views.outline import outline_block
+from gateway.views.sections import Section, find_section
+from gateway.views.view import Shown, ViewOptions
+
+_OUTLINE_SHARE = 0.14  # Of a cut page's part of the reply.
+_WORTH_AN_ID = 500  # Characters left out. Fewer are a menu and a footer, and the notice would cost as much.
+_ASK_FIRST = 'To get only the passages that you need, give "question" in place of "offset".'
+
+
+@dataclass(slots=True)
+class Slice:
+    """What is wanted of one document, before it is cut to fit."""
+
+    part: Part
+    start: int
+    stop: int
+    is_section: bool = False
+    notes: Sequence[str] = ()
+    suggestions: Sequence[str] = ()
+    """Fragments that are near one that is not there."""
+
+    @property
+    def total(self) -> int:
+        return len(self.part.document.content)
+
+
+class _Fit(NamedTuple):
+    detail: Detail
+    outlines: dict[int, str]
+    ends: dict[int, int]
+
+
+_FITS = LRUCache[Hashable, _Fit](512)  # Fitting measures the reply several times, which a cache hit should not repeat.
+
+
+async def read_slices(call: Call, frame: Frame, options: ViewOptions) -> Shown:
+    slices = []
+    for part in frame.parts:
+        total = len(part.document.content)
+        if part.fragment and isinstance(part.document, Page):
+            section = await find_section(part.document, part.fragment, call.services.workers, call.agent.name)
+            slices.append(_of_section(part, section))
+        else:
+            slices.append(Slice(part, options.offset, min(options.offset + (options.limit or total), total)))
+    layout = Layout(frame, slices, options)
+    response_id = await frame.store() if layout.needs_id else None
+    return Shown(
+        layout.text(response_id),
+        {each.part.index: layout.data(each) for each in slices},
+        {each.part.index: [(each.start, layout.ends[each.part.index])] for each in slices},
+        response_id,
+    )
+
+
+def _of_section(part: Part, section: Section) -> Slice:
+    # A fragment that a redirect named is the site's own text, so it is not repeated outside the marks.
+    page = part.document
+    assert isinstance(page, Page)
+    name = "…" if part.fragment == page.fragment else one_line(part.fragment, 80)
+    if section.span is None:
+        note = f"The content has no #{name}, so this starts at the top."
+        return Slice(part, 0, len(page.content), notes=[note], suggestions=section.suggestions)
+    start, stop = section.span
+    return Slice(part, start, stop, True, [f"Starts at #{name}; offset 0 is the top."] if start else [])
+
+
+class Layout:
+    """Where each slice is cut so that the whole reply fits, and the reply's text."""
+
+    def __init__(self, frame: Frame, slices: Sequence[Slice], options: ViewOptions) -> None:
+        self._frame, self._slices, self._options = frame, slices, options
+        if (fit := _FITS.get(shape := self._shape())) is None:
+            fit = _FITS[shape] = self._fit()
+        self._detail, self._outlines, self.ends = fit
+
+    @property
+    def needs_id(self) -> bool:
+        return any(self.ends[each.part.index] < each.total or self._has_more(each) for each in self._slices)
+
+    def text(self, response_id: str | None) -> str:
+        notices = self._notices(self._detail, response_id, self.ends)
+        return self._frame.write(self._detail, notices, self._blocks(self._outlines, self.ends, with_content=True))
+
+    def data(self, each: Slice) -> Json:
+        end = self.ends[each.part.index]
+        data: Json = {
+            "content": each.part.document.content[each.start : end],
+            "offset": each.start,
+            "nextOffset": end if end < each.total else None,
+            "totalChars": each.total,
+        }
+        if each.suggestions:
+            data["suggestions"] = each.suggestions
+        return data
+
+    def _shape(self) -> Hashable:
+        """All that decides where the slices are cut."""
+        frame, options = self._frame, self._options
+        shape: list[Hashable] = [frame.tool, frame.selector, options.allowance, options.max_chars, options.is_fetch]
+        for each in self._slices:
+            part = each.part
+            shape += part.index, part.document.id, len(part.name), part.fragment, each.start, each.stop
+        for item in frame.items:
+            if isinstance(item, Failure):
+                shape += item.index, len(item.name), item.error.code, len(item.error.message), len(item.error.quote)
+        return tuple(shape)
+
+    def _fit(self) -> _Fit:
+        allowance, wants = self._options.allowance, [each.stop - each.start for each in self._slices]
+        outlines = {
+            each.part.index: outline_block(each.part.document, int(share * _OUTLINE_SHARE), (each.start, each.stop))
+            for each, share in zip(self._slices, shares(wants, allowance), strict=True)
+            if self._options.is_fetch
+        }
+        whole = {each.part.index: each.stop for each in self._slices}
+        # The text around the content is longest when every slice is cut, at the offset with the most digits.
+        cut = {index: stop - 1 for index, stop in whole.items()}
+
+        def length(detail: Detail, ends: dict[int, int]) -> int:
+            return self._frame.measure(detail, self._notices(detail, ANY_ID, ends), self._blocks(outlines, ends))
+
+        detail, room = self._frame.fit(allowance, lambda each: max(length(each, whole), length(each, cut)))
+        for fuller in reversed(Detail):
+            if fuller >= detail and length(fuller, whole) + sum(wants) <= allowance:  # Nothing has to be cut.
+                detail, room = fuller, sum(wants)
+                break
+        ends = [_end(each, share) for each, share in zip(self._slices, shares(wants, room), strict=True)]
+        return _Fit(detail, outlines, dict(zip(whole, ends, strict=True)))
+
+    def _has_more(self, each: Slice) -> bool:
+        """Whether the first reply about a page leaves out enough to need a responseId, even if it is not cut."""
+        page = each.part.document
+        return (
+            self._options.is_fetch and isinstance(page, Page) and (each.start > 0 or len(page.left_out) >= _WORTH_AN_ID)
+        )
+
+    def _notices(self, detail: Detail, response_id: str | None, ends: dict[int, int]) -> list[str]:
+        frame, notices, is_cut = self._frame, [], False
+        for each in self._slices:
+            if (end := ends[each.part.index]) < each.total:
+                is_cut = is_cut or end < each.stop
+                how = "The section" if each.is_section and end == each.stop else "Cut"
+                where = f"{frame.label(each.part)}{how}: characters {each.start}-{end} of {each.total}."
+                step = NOT_STORED
+                if response_id:
+                    step = f"Next: {frame.call(response_id, each.part, offset=end, maxChars=self._options.max_chars)}"
+                notices.append(f"{'Cut.' if detail is Detail.INDEX else where} {step}")
+        if response_id and is_cut and self._options.is_fetch and detail >= Detail.TITLE:
+            notices.append(_ASK_FIRST)
+        if response_id and not notices and (first := next(filter(self._has_more, self._slices), None)):
+            if first.start:
+                return [f"For the top: {frame.call(response_id, first.part, offset=0)}"]
+            return [f"Menus and such left out; to search all: {frame.call(response_id, first.part, findText='…')}"]
+        return notices
+
+    def _blocks(
+        self, outlines: dict[int, str], ends: dict[int, int], *, with_content: bool = False
+    ) -> dict[int, Block]:
+        blocks = {}
+        for each in self._slices:
+            index, end = each.part.index, ends[each.part.index]
+            span = f"{each.start}-{end} of {each.total}"
+            notes = [*each.notes, f"The end: characters {span}."] if each.start and end == each.total else each.notes
+            guide = outlines.get(index, "") if end < each.stop else ""
+            if each.suggestions:
+                guide = f"Nearest fragments: {' '.join(f'#{name}' for name in each.suggestions)}\n{guide}".rstrip()
+            content = each.part.document.content[each.start : end] if with_content else ""
+            blocks[index] = Block(content, span, notes, guide)
+        return blocks
+
+
+def _end(each: Slice, length: int) -> int:
+    """Where a slice of at most `length` ends: after a line break, if there is one in its last fifth."""
+    end = each.start + length
+    if end == each.total or (each.is_section and end == each.stop):
+        return end
+    return each.part.document.content.rfind("\n", end - length // 5, end) + 1 or end

@@ -1,0 +1,41 @@
+"""What a View is given and what it returns."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from gateway.calls.context import Call
+from gateway.common.wire import Json
+from gateway.views.frame import Frame
+
+Span = tuple[int, int]
+
+
+@dataclass(slots=True)
+class ViewOptions:
+    allowance: int
+    """The most characters of the reply's text."""
+    max_chars: int | None = None
+    """The allowance, if the caller chose it. The call that reads on repeats it."""
+    question: str = ""
+    find_text: str = ""
+    offset: int = 0
+    limit: int | None = None
+    is_fetch: bool = False
+    """Whether this is the first reply about these documents, so that the caller has no responseId yet."""
+
+
+@dataclass(slots=True)
+class Shown:
+    text: str
+    data: dict[int, Json]
+    """For each part that did not fail, by its index: the fields that a program reads."""
+    spans: dict[int, list[Span]]
+    """What `text` quotes of each part's content."""
+    response_id: str | None = None
+    left_out_spans: dict[int, list[Span]] = field(default_factory=dict)
+    """What it quotes of the text that was left out of a page's content."""
+
+
+class View(Protocol):
+    async def __call__(self, call: Call, frame: Frame, options: ViewOptions, /) -> Shown:
+        """Show the frame's documents in at most `options.allowance` characters. Slow work belongs in a worker."""

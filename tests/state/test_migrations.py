@@ -1,0 +1,68 @@
+"""Files that a released version wrote open whole. `released/cache-3.db.gz` is from commit 891ccb3."""
+
+import asyncio
+import gzip
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import config_schema
+from gateway.state.cache import Cache
+from gateway.state.documents import Page
+from rig import code
+
+WRITTEN_AT, PAGES, SEARCH = 1798321184, "1491d8a1e8b174379f68137a", "914a238a08d2b0f906c765ae"
+
+
+@pytest.fixture
+def released_cache(unstarted):
+    (path := unstarted.profile / "cache/cache.db").parent.mkdir(0o700)
+    path.write_bytes(gzip.decompress(Path(__file__).with_name("released").joinpath("cache-3.db.gz").read_bytes()))
+    return path
+
+
+def test_a_released_caches_responses_can_be_read_searched_and_asked(unstarted, released_cache):
+    unstarted.set_clock(WRITTEN_AT + 60 - int(time.time()))
+    gateway = unstarted.start()
+    first = gateway.get(PAGES, urlIndex=0)["data"]
+    assert (first["content"].startswith("# The pump"), first["totalChars"]) == (True, 19903)
+    assert gateway.get(PAGES, urlIndex=0, findText="helpdesk")["data"]["leftOut"]
+    assert "brass key" in gateway.get(PAGES, urlIndex=0, question="bleeding radiators")["text"]
+    assert code(gateway.get(PAGES, urlIndex=1)) == "http_status"
+    assert "Passage 1." in gateway.get(SEARCH)["text"]
+    assert sorted(entry["kind"] for entry in gateway.admin("cache_list")["entries"]) == [
+        "page",
+        "search",
+    ]
+
+
+def test_a_released_page_keeps_its_validator_and_lifetime_for_a_304(released_cache):
+    with closing(sqlite3.connect(released_cache)) as db:
+        [(key,)] = db.execute("SELECT key FROM documents WHERE kind = 'page'")
+    with closing(Cache(released_cache)) as cache:
+        assert cache.find(key).stored_headers == {"ETag": '"v1"', "Cache-Control": "max-age=900"}
+
+
+def test_embeddings_count_as_bytes_and_last_as_long_as_some_copy_of_their_text(tmp_path):
+    async def run(cache):
+        async def put(text):
+            page = Page(title="", content=text, key="key")
+            await cache.put(["key"], "name", page, config_schema.Cache(), unless_since=None)
+            return page
+
+        page = await put("text")
+        await cache.store_embeddings(page.digest, "model", b"vectors")
+        await cache.store_embeddings("of no stored page", "model", b"vectors")
+        await put("text")
+        assert await cache.embeddings(page.digest, "model") == b"vectors"
+        assert await cache.embeddings(page.digest, "another model") is None
+        assert await cache.totals() == {"entries": 1, "bytes": 11}
+        await put("other")
+        assert await cache.embeddings(page.digest, "model") is None
+        assert await cache.totals() == {"entries": 1, "bytes": 5}
+
+    with closing(Cache(tmp_path / "cache.db")) as cache:
+        asyncio.run(run(cache))

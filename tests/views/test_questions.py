@@ -1,0 +1,170 @@
+"""`question`, on both tools, through the daemon. How passages are chosen is tested in tests/rank."""
+
+import json
+import re
+
+import pytest
+
+from rig import code, page, providers
+from rig.pages import article, prose
+from rig.web import HTML
+
+ANSWER = "Bleed the radiator with the brass key until water comes out."
+QUESTION = "How do I bleed a radiator?"
+
+
+def manual(answer=ANSWER):
+    parts = (f"<h2>Part {n}</h2>{prose(10, 10 * n)}" + f"<p>{answer}</p>" * (n == 17) for n in range(1, 21))
+    return article("".join(parts))
+
+
+@pytest.fixture
+def url(origin):
+    return origin.serve("/manual", manual(), type=HTML)
+
+
+def ask(gateway, url, question=QUESTION, agent=None, **args):
+    return gateway.call(tool="fetch_content", args={"url": url, "question": question, **args}, agent=agent)
+
+
+def hinted(reply):
+    return json.loads(re.search(r"get_search_content\((\{.*?\})\)", reply["text"])[1])
+
+
+def test_the_answer_comes_in_the_pages_own_words_with_the_call_that_reads_around_it(gateway, origin, url):
+    assert ANSWER not in gateway.fetch(url)["text"]
+    reply = ask(gateway, url)
+    found = page(reply)
+    assert (ANSWER in reply["text"], len(reply["text"]) <= 4000, found["ranking"]) == (True, True, "lexical")
+    for passage in found["passages"]:
+        assert passage["content"] in reply["text"]
+        there = gateway.get(reply["data"]["responseId"], offset=passage["offset"])["data"]["content"]
+        assert there.startswith(passage["content"])
+    assert [each["heading"] for each in found["passages"] if ANSWER in each["content"]] == ["The pump > Part 17"]
+    around = gateway.call(tool="get_search_content", args=hinted(reply))
+    assert around["data"]["offset"] == found["passages"][0]["offset"]
+    assert (len(origin.requests), gateway.spent()) == (1, 1)
+
+
+def test_the_question_never_leaves_the_box_and_is_not_audited(gateway, origin, url):
+    assert ask(gateway, url, "radiator ghp_" + "a" * 36)["ok"]
+    assert "radiator" not in str([origin.requests[0].target, origin.requests[0].headers.items(), gateway.audit()])
+
+
+@pytest.mark.parametrize("name", ["prompt", "query", "Question"])
+def test_other_tools_names_for_it_are_understood(gateway, url, name):
+    reply = gateway.call(tool="fetch_content", args={"url": url, name: QUESTION, "offset": 0})
+    assert ANSWER in reply["text"]
+
+
+@pytest.mark.parametrize(
+    "question",
+    ['"bleed" AND (radiator OR NEAR/3) -key*', "radiator'; DROP TABLE bodies; -- [^", "bleed \ud83d radiator\0"],
+)
+def test_query_syntax_is_only_words(gateway, url, question):
+    assert ANSWER in ask(gateway, url, question)["text"]
+
+
+def test_an_empty_question_is_absent(gateway, url):
+    assert page(ask(gateway, url, " \n"))["offset"] == 0
+
+
+def test_a_conflict_or_an_overlong_question_comes_with_a_call_that_works(gateway, url):
+    stored = {"responseId": gateway.fetch(url)["data"]["responseId"]}
+    faults = [{"question": "radiator " * 112}, {"findText": "brass"}, {"offset": 7}]
+    for tool, target in (("fetch_content", {"url": url}), ("get_search_content", stored)):
+        for fault in faults:
+            error = gateway.call(tool=tool, args={"question": QUESTION, **target, **fault})["error"]
+            assert error["code"] == "invalid_arguments"
+            assert ANSWER in gateway.call(tool=tool, args=error["suggestion"])["text"]
+
+
+def test_a_page_that_fits_is_returned_whole(gateway, origin):
+    reply = ask(gateway, origin.serve("/", "Nothing about that."))
+    assert page(reply)["passages"] == [{"offset": 0, "heading": "", "content": "Nothing about that."}]
+    assert "responseId" not in reply["data"]
+
+
+def test_where_nothing_matches_the_reply_says_so_and_gives_the_outline(gateway, url):
+    reply = ask(gateway, url, "Which zebra won the violin contest?")
+    assert page(reply)["passages"] == []
+    assert reply["text"].startswith("No passage matches")
+    assert "## Part 17" in reply["text"]
+
+
+def test_several_pages_share_the_reply_by_merit_and_fail_one_by_one(gateway, origin, url):
+    urls = [origin.serve("/other", manual("Nothing here."), type=HTML), origin.url("/missing"), url]
+    reply = gateway.call(tool="fetch_content", args={"urls": urls, "question": QUESTION})
+    other, missing, right = reply["data"]["pages"]
+    assert (other["passages"], code(missing), hinted(reply)["urlIndex"]) == ([], "http_status", 2)
+    assert ANSWER in "".join(each["content"] for each in right["passages"])
+    again = gateway.get(reply["data"]["responseId"], question=QUESTION)["data"]["passages"]
+    assert {each["urlIndex"] for each in again} == {2}
+
+
+@pytest.mark.parametrize("question", ["the pump in winter", "zebra violin"])
+@pytest.mark.parametrize("pages", [1, 6])
+@pytest.mark.parametrize("most", [512, 900, 12_000])
+def test_the_reply_keeps_to_max_chars(gateway, origin, question, pages, most):
+    origin.serve("*", manual(), type=HTML)
+    urls = [origin.url(f"/{number}{'x' * 400}") for number in range(pages)]
+    reply = gateway.call(tool="fetch_content", args={"urls": urls, "question": question, "maxChars": most})
+    assert len(reply["text"]) <= most
+    assert any(each["passages"] for each in reply["data"]["pages"]) == ("pump" in question)
+
+
+def test_a_stored_page_or_search_can_be_asked_for_free(gateway, url, mocks, key):
+    gateway.configure(exaApiKey=key)
+    results = providers.exa_results([f"https://a.example/{n}" for n in range(10)])
+    for number, result in enumerate(results):
+        result["highlights"] = [ANSWER if number == 7 else re.sub("</?p>", " ", prose(8))]
+    mocks.route("/exa", providers.as_json({"results": results}))
+    for first in (gateway.fetch(url), gateway.search("heating", numResults=10)):
+        reply = gateway.get(first["data"]["responseId"], question=QUESTION, maxChars=1000)
+        assert ANSWER in "".join(each["content"] for each in reply["data"]["passages"])
+        assert len(reply["text"]) <= 1000
+    assert "https://a.example/7" in reply["text"]
+    assert gateway.spent() == 2
+
+
+def test_a_question_on_json_returns_values_with_their_paths(gateway, origin):
+    document = {"items": [{"name": f"part {n}", "stock": n} for n in range(999)], "info": {"licence": "Apache-2.0"}}
+    found = page(ask(gateway, origin.serve("/", json.dumps(document), type="application/json"), "which licence?"))
+    assert any(each["heading"].startswith("/info") and "Apache-2.0" in each["content"] for each in found["passages"])
+
+
+def test_only_the_links_in_the_passages_are_opened(gateway, origin):
+    near, far = origin.serve("/near", "near"), origin.serve("/far", "far")
+    html = manual(f'{ANSWER} See <a href="/near">the valves</a>.').replace("note 31.", '<a href="/far">note</a>.')
+    url = origin.serve("/", html, type=HTML)
+    gateway.configure(agents={"held": {"fetchContent": {"urls": "seen", "startUrls": [url]}}})
+    assert near in ask(gateway, url, agent="held")["text"]
+    assert [code(gateway.fetch(each, agent="held")) for each in (near, far)] == ["ok", "exfiltration_blocked"]
+
+
+def test_a_question_cannot_reach_a_page_that_the_agent_may_not_read(gateway, origin, url):
+    gateway.configure(agents={"narrow": {"domains": ["+open.test"]}})
+    stored = gateway.fetch(origin.serve("/open", "open", host="open.test"), url)["data"]["responseId"]
+    assert code(gateway.get(stored, agent="narrow", question=QUESTION)) == "domain_denied"
+
+
+def test_a_cut_page_teaches_the_model_to_ask(gateway, url):
+    assert '"question"' in gateway.fetch(url)["text"].partition("<untrusted")[0]
+
+
+def test_the_command_line_asks_too(gateway, url):
+    done = gateway.cli("fetch", url, "--ask", QUESTION, "--max-chars", "900")
+    assert (ANSWER in done.stdout, len(done.stdout) < 900) == (True, True)
+    stored = re.search(r"webward get (\w+) --offset", done.stderr)[1]
+    assert ANSWER in gateway.cli("get", stored, "--ask", QUESTION).stdout
+    assert "--ask and --find are two ways" in gateway.cli("fetch", url, "--ask", "a", "--find", "b").stderr
+
+
+def test_the_python_client_asks_too(gateway, url):
+    from webward import Client
+
+    client = Client(socket=gateway.socket)
+    reply = client.fetch(url, question=QUESTION, max_chars=900)
+    assert ANSWER in reply.text
+    assert ANSWER in client.ask(reply.data["responseId"], QUESTION).text
+    assert client.fetch(url, find_text="brass key").data["pages"][0]["totalMatches"] == 1
