@@ -29,7 +29,8 @@ from gateway.extract.reading import read
 _KINDS = ("signatures", "code", "paragraphs")
 _ADDRESS = re.compile(r"(?<=\])\((?:https?://|#)[^\s)]*\)")
 _CONTROLS = (
-    "script, style, button, input, .headerlink, a.mark, .viewcode-link, .lineno, .ttc, .tooltip, pre [data-nosnippet]"
+    "script, style, button, input, .headerlink, a.mark, .viewcode-link, .viewcode-back, .lineno, .ttc, .tooltip, "
+    "pre [data-nosnippet]"
 )
 
 
@@ -129,6 +130,8 @@ def _marked_code(content: turbohtml.Element, selector: str) -> Iterator[str]:
         for clause in element.select("div.where"):  # rustdoc's style sheet puts it on lines of its own.
             clause.insert_before(turbohtml.Text("\n"))
             clause.insert_after(turbohtml.Text("\n"))
+        for attribute in element.select("div.code-attribute"):
+            attribute.insert_after(turbohtml.Text("\n"))
         for block in element.select("code[class*=language-]") or [element]:
             rows = block.select("div.line")  # Doxygen.
             if code := lines("\n".join(row.text.strip("\n") for row in rows) if rows else block.text):

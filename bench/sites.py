@@ -153,7 +153,7 @@ def godoc(root: Path, out: Path) -> None:
     templates = root / "usr/share/golang-golang-x-tools/godoc/static"
     for package in GO_PACKAGES:
         command = (*program, "-templates", templates, "-url", f"/pkg/{package}/")
-        write(out / f"{package.replace('/', '-')}.html", run(*command, cwd=root, GO111MODULE="off").decode())
+        write(out / f"{package.replace('/', '-')}.html", run(*command, cwd=templates, GO111MODULE="off").decode())
 
 
 def mandoc(root: Path, out: Path) -> None:

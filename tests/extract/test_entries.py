@@ -83,3 +83,26 @@ def test_past_the_limit_the_end_of_a_page_keeps_headings_and_anchors():
     reading = whole_page("".join(f"<h2 id=s{n}>t</h2>" for n in range(MAX_ANCHORS + 100)))
     assert len(reading.headings) <= MAX_ANCHORS
     assert min(reading.headings[-1][0], max(reading.anchors.values())) > len(reading.content) - 20
+
+
+def test_members_laid_out_as_lists_are_not_indented():
+    member = "<li><h3>flow</h3><div class=member-signature>int flow(int tank)</div><p>Litres."
+    assert whole_page(f"<ul><li><ul>{member}</ul></ul>").content == "### flow\n\n`int flow(int tank)`\n\nLitres."
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "<details><summary><section id=m{0}><a href=/src>Source</a><h4 class=code-header>{1}</h4></section></details>",
+        "<div class=member><div class=api-signature>{1}</div><a href=/src/{0}>Source</a></div>",
+        "<div class=row><div>{1}</div></div>",
+    ],
+    ids=["fold", "named", "by-its-words"],
+)
+def test_the_chooser_keeps_signatures_that_are_mostly_links(form):
+    signature = "fn <a href=/f{0}>flow{0}</a>(<a href=/t>Tank</a>) -&gt; <a href=/l>Litres</a>"
+    members = "".join(form.format(n, signature.format(n)) for n in range(12))
+    prose = "<p>A pump moves water uphill, and stops before the tank is full. It needs no priming.</p>" * 5
+    markup = f"<script>{'x;' * 10_000}</script><main><h1>Pump</h1>{prose}<h2>Methods</h2><div>{members}</div></main>"
+    content = read(Job("https://a.example/", HTML), markup.encode()).content
+    assert [n for n in range(12) if f"flow{n}" not in content] == []

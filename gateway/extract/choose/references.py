@@ -1,13 +1,25 @@
 """Keeps every entry of an API reference. A signature is short and full of links, so it looks like a menu."""
 
+import re
 from itertools import islice
 
 import numpy as np
+from turbohtml import Element
 
-from gateway.extract.choose.blocks import BlockTree
+from gateway.extract.choose.blocks import Block, BlockTree
 from gateway.extract.choose.boilerplate import Flags
 from gateway.extract.dom.entries import SIGNATURE, TERM
 
+_KEYWORDS = (
+    *("pub", "public", "protected", "static", "async", "abstract", "def", "fn", "fun", "func", "function"),
+    *("val", "var", "const", "type", "class", "struct", "impl"),
+)
+# It starts with a keyword, or has a name with its parameters and no sentence after them.
+_DECLARATION = re.compile(
+    rf"(?:{'|'.join(_KEYWORDS)}) (?:[^\s(<:=]++ ){{0,4}}[^\s(<:=]*+[(<:=]|impl[ <]"
+    r"|(?:[^\s(]++ ){0,3}[\w.:$*&<>]++\((?:\)|[^()]{0,30}?[a-z]{2}[^()]*+[()])(?! [a-z]+ [a-z]+ [a-z])"
+)
+_LONGEST_SIGNATURE = 400
 _WRAPPERS = 4
 _NEAR = 3
 _LONGEST_DESCRIPTION = 30  # In blocks.
@@ -15,9 +27,14 @@ _LONGEST_DESCRIPTION = 30  # In blocks.
 
 def keep_entries(tree: BlockTree, kept: Flags, allowed: Flags) -> None:
     """Adds to `kept`: a term whose description is kept, and every signature with its description."""
-    for index in reversed(_blocks_marked(tree, TERM)):
+    marked = tree.body.select(f"[{TERM}], [{SIGNATURE}]")
+    for index in reversed(_blocks_of(tree, marked)):
         kept[index] |= kept[index + 1 : index + 2].any()
-    signatures = _blocks_marked(tree, SIGNATURE)
+    signatures = _blocks_of(tree, [each for each in marked if each.attr(SIGNATURE) is not None])
+    likely = [block for block in tree.blocks if "(" in block.text or block.text.startswith(_KEYWORDS)]
+    worded = [block.start for block in likely if allowed[block.start] and _is_declaration(block)]
+    if len(worded) > 1:
+        signatures = sorted({*signatures, *worded})
     if not signatures or not kept[: signatures[-1] + _NEAR].any():
         return
     is_wanted = np.zeros(len(kept), bool)
@@ -33,7 +50,12 @@ def keep_entries(tree: BlockTree, kept: Flags, allowed: Flags) -> None:
     kept |= is_wanted & allowed
 
 
-def _blocks_marked(tree: BlockTree, attribute: str) -> list[int]:
-    marked = tree.body.select(f"[{attribute}]")
+def _is_declaration(block: Block) -> bool:
+    """Whether its words are those of a signature, whatever its markup."""
+    text = block.text
+    return len(text) < _LONGEST_SIGNATURE and text[-1] != "." and block.tag != "pre" and bool(_DECLARATION.match(text))
+
+
+def _blocks_of(tree: BlockTree, marked: list[Element]) -> list[int]:
     holders = {*marked, *(above for each in marked for above in islice(each.ancestors, _WRAPPERS))}
     return [block.start for block in tree.blocks if block.nodes[0] in holders] if marked else []

@@ -1,4 +1,4 @@
-"""Small questions that every stage asks of an element."""
+"""Helpers for elements that every stage of extraction uses."""
 
 from turbohtml import Element, Node, Text
 
@@ -11,16 +11,18 @@ BLOCKS = HEADINGS | frozenset(
 
 
 def names(element: Element) -> str:
-    """What the page's author called it."""
+    """Its classes and its id, in lower case."""
     return f"{element.attr('class') or ''} {element.attr('id') or ''}".lower()
 
 
 def line(node: Node) -> str:
+    """Its text on one line."""
     return " ".join(node.text.split())
 
 
 def size(node: Node) -> int:
-    return sum(map(len, node.text.split()))
+    """Its characters, without blanks."""
+    return len("".join(node.text.split()))
 
 
 def is_filled(element: Element) -> bool:
@@ -32,7 +34,7 @@ def parent(node: Node) -> Element | None:
 
 
 def children(element: Element) -> list[Element]:
-    return [child for child in element.children if isinstance(child, Element)]
+    return [child for child in element.children if type(child) is Element]
 
 
 def first_text(node: Node) -> Text | None:

@@ -22,22 +22,24 @@ _LONGEST_SIGNATURE = 3000
 _SHARE_OF_TERMS = 1 / 3
 _OPTION_OR_NAME = re.compile(r"--?[^\W\d_]|-\d\b|[a-z]\w*\.[a-z<*]\S*$|[^\W\d]\w*\(|[A-Za-z]+_\w+$")
 _NOTES = re.compile(r"footnote|citation|biblio|\btoc\b")
-_MAYBE_SIGNATURE = "[class*=ignature], [class*=proto], .sig, .code-header, .method-heading, .declaration, p.src"
-_SIGNATURE_CLASS = re.compile(
-    r"(?:[Ss]ignature|proto|prototype|\bsig|code-header|method-heading|declaration|src)(?:\s|$)"
+_NAMED_SIGNATURE = (
+    "[class*=ignature], .sig, .memproto, .prototype, .methodsynopsis, .code-header, .method-heading, .declaration, "
+    ".symbol.monospace, p.src"
 )
 _CODE_MARKUP = "code, tt, var, table, [class] ~ [class]"
+_CLASSED_TOKENS = ":scope > span[class] ~ span[class]"
 _ANCHORED_CODE = ":is(div, p, span, a)[id] > code"
 _MOSTLY_CODE = 0.7
 
 
 def mark_entries(body: Element) -> None:
-    for signature in outermost([each for each in body.select(_MAYBE_SIGNATURE) if _is_named_signature(each)]):
+    found = body.select(f"{_NAMED_SIGNATURE}, {_ANCHORED_CODE}, dt")  # One search of the page is faster than three.
+    for signature in outermost([each for each in found if _is_named_signature(each)]):
         _mark_signature(signature)
-    for code in body.select(_ANCHORED_CODE):
-        if block := _anchored_signature(code):
+    for code in found:
+        if code.tag == "code" and (block := _anchored_signature(code)):
             _mark_signature(block)
-    for listing in dict.fromkeys(filter(None, map(parent, body.iter_elements("dt")))):
+    for listing in dict.fromkeys(filter(None, (parent(each) for each in found if each.tag == "dt"))):
         _mark_terms(listing)
 
 
@@ -86,14 +88,18 @@ def _names_an_entry(term: Element) -> bool:
 
 def _is_named_signature(element: Element) -> bool:
     """A forum's posts have signatures too. Those come after the text, and a declaration comes before it."""
-    if element.tag not in BLOCKS or not _SIGNATURE_CLASS.search((element.attr("class") or "")[:200]):
+    if element.tag not in BLOCKS or not element.matches(_NAMED_SIGNATURE):
         return False
+    if "ignature" in (classes := element.attr("class") or "") and "ignature " not in f"{classes} ":
+        return False  # As in "signature-list".
     if next(element.iter_elements(HEADINGS | {"pre", "img", "p"}), None) or not 0 < size(element) <= _LONGEST_SIGNATURE:
         return False
     if element.tag == "dt" or element.tag in HEADINGS:
         return element.tag == "dt" or "code-header" in names(element) or "(" in element.text
     if "(" not in element.text and element.select_one(_CODE_MARKUP) is None:
         return False
+    if element.select_one(_CLASSED_TOKENS):
+        return True
     before = _neighbour(element, forwards=False)
     if before is None:
         return _neighbour(element, forwards=True) is not None

@@ -20,19 +20,16 @@ class Anchors:
     def __init__(self, body: Element) -> None:
         self._outline = outline = Outline(body)
         self._spans = {start: _node_after(last) for start, last in (outline.items | outline.entries).items()}
-        self._marks: list[tuple[list[Node], bool]] = []
+        texts: dict[Node, Text | None] = {}
+        for node in (*outline.anchors, *outline.titles, *self._spans, *self._spans.values()):
+            if node is not None and node not in texts:
+                _find_text(node, texts)
+        beginning_at: dict[Text, list[Node]] = {}
+        for node, text in texts.items():
+            if text is not None:
+                beginning_at.setdefault(text, []).append(node)
+        self._marks = [(nodes, _put_mark(text, number)) for number, (text, nodes) in enumerate(beginning_at.items())]
         """For each mark, the nodes that begin there, and whether it stands in a block of code."""
-        wanted = {*outline.titles, *outline.anchors, *self._spans, *self._spans.values()}
-        waiting: list[Node] = []
-        for node in body.descendants if wanted else ():
-            if node in wanted:
-                waiting.append(node)
-            if waiting and type(node) is Text and (spot := _SPOT.search(text := node.data)):
-                is_code = (above := parent(node)) is not None and above.tag == "pre"
-                at = 0 if is_code else spot.end()
-                node.data = f"{text[:at]}\ufdd0{len(self._marks)}\ufdd1{text[at:]}"
-                self._marks.append((waiting, is_code))
-                waiting = []
 
     def locate(self, marked: str) -> Reading:
         pieces = _MARK.split(marked)
@@ -52,12 +49,12 @@ class Anchors:
 
     def _headings(self, content: str, starts: dict[Node | None, int]) -> list[Heading]:
         headings: list[Heading] = []
-        for node, start in starts.items():
-            if type(node) is Element and (title := self._outline.titles.get(node)):
-                heading = (start, title.level, title.text)
-                may_repeat = title.level >= ENTRY_LEVEL and node.tag != "dt" and headings
-                if not (may_repeat and _repeats(content, headings[-1], heading)):
-                    headings.append(heading)
+        found = [(starts[each], title, each.tag) for each, title in self._outline.titles.items() if each in starts]
+        for start, title, tag in sorted(found, key=lambda each: each[0]):
+            heading = (start, title.level, title.text)
+            may_repeat = title.level >= ENTRY_LEVEL and tag != "dt" and headings
+            if not (may_repeat and _repeats(content, headings[-1], heading)):
+                headings.append(heading)
         return headings
 
     def _anchors(self, starts: dict[Node | None, int]) -> dict[str, int]:
@@ -87,8 +84,28 @@ class Anchors:
         return sorted(ends.items())
 
 
-def _node_after(element: Element) -> Node | None:
-    node: Node | None = element
+def _find_text(start: Node, texts: dict[Node, Text | None]) -> None:
+    """Notes the first text at or after `start`, also for the nodes on the way, so that none is visited twice."""
+    passed: list[Node] = []
+    node: Node | None = start
+    while node is not None and node not in texts and not (type(node) is Text and node.data.strip()):
+        passed.append(node)
+        child = next(iter(node), None)
+        node = _node_after(node) if child is None else child
+    found = None if node is None else texts.get(node, node if type(node) is Text else None)
+    texts.update(dict.fromkeys([start, *passed], found))
+
+
+def _put_mark(text: Text, number: int) -> bool:
+    """Returns whether the text is a block of code."""
+    is_code = (above := parent(text)) is not None and above.tag == "pre"
+    at = spot.end() if not is_code and (spot := _SPOT.search(text.data)) else 0
+    text.data = f"{text.data[:at]}\ufdd0{number}\ufdd1{text.data[at:]}"
+    return is_code
+
+
+def _node_after(start: Node) -> Node | None:
+    node: Node | None = start
     while node is not None and node.next_sibling is None:
         node = node.parent
     return None if node is None else node.next_sibling

@@ -14,6 +14,7 @@ _LONGEST_ALT = 300
 _FEW_PICTURES = 5
 _CHARS_A_PICTURE = 600
 _SCHEMES = ("http:", "https:", "mailto:", "ftp:")
+_NORMAL_URL = re.compile(r"https://(?:(?!xn--)[a-z0-9-]++\.)++[a-z]++(?:/(?!\.)[\w.-]*+)++", re.ASCII)
 _PERMALINK = re.compile(
     r"[\s#¶§◆🔗⚓↩↑^\ue000-\uf8ff\u200b\ufe0e\ufe0f]*|\s*(?:permalink|link to this \w+)\s*", re.IGNORECASE
 )
@@ -80,6 +81,8 @@ def _target(href: str, url: str, base: str) -> str | None:
 def _absolute(href: str, base: str) -> str | None:
     if len(href) > _LONGEST_URL:
         return None
+    if _NORMAL_URL.fullmatch(href):
+        return href  # Parsing is most of a link's cost.
     try:
         url = ada_url.join_url(base, href)
     except ValueError:

@@ -4,7 +4,7 @@ import re
 
 from turbohtml import Element, Text
 
-from gateway.extract.dom.elements import HEADINGS, holding, line, outermost, parent
+from gateway.extract.dom.elements import HEADINGS, children, holding, line, outermost, parent
 from gateway.extract.dom.entries import SIGNATURE
 
 _CONTROLS = ".viewcode-link, .tooltip, button"
@@ -19,6 +19,8 @@ def unlink_terms(body: Element) -> None:
 
 def plain_signatures(body: Element) -> None:
     for signature in outermost(body.select(f"[{SIGNATURE}]")):
+        if signature.tag != "dt":
+            _dissolve_lists_around(signature)
         signature.remove(_CONTROLS)
         anchors = [
             Element("span", {"id": each.attr("id") or each.attr("name")}) for each in signature.select("[id], a[name]")
@@ -31,6 +33,13 @@ def plain_signatures(body: Element) -> None:
             _move_to_front(signature)
         if links:  # Markdown has no links inside code.
             signature.insert_after(Element("p", None, [part for link in links for part in (link, Text(" "))]))
+
+
+def _dissolve_lists_around(signature: Element) -> None:
+    """Some generators lay out members as nested lists, which would indent the whole page."""
+    while (item := signature.closest("ul > li")) and (listing := parent(item)):
+        for element in (listing, *children(listing)):
+            element.tag = "div" if element.tag in ("ul", "li") else element.tag
 
 
 def _move_to_front(heading: Element) -> None:

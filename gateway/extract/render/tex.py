@@ -11,9 +11,9 @@ _FORMULA = re.compile(
     r"""  \$\$ (?P<block> [^$]{1,4000}+ ) \$\$
         | \\\[ (?P<bracketed> (?: [^\\] | \\[^\[\]] | (?<=\\\\)\[ ){1,4000}+ ) \\\]
         | \\\( (?P<inline> (?: [^\\] | \\[^()] ){1,1000}+ ) \\\)
-        | (?P<environment> \\begin\{ (?P<name> [a-zA-Z]{1,20}\*? ) \}
-            (?: [^\\] | \\(?! (?:begin|end) \{ (?P=name) \} ) ){1,4000}+ \\end\{ (?P=name) \} )
-        | (?<![\w$\\]) \$ (?P<dollars> [^$\s] [^$]{0,500}+ ) (?<!\s) \$ (?![\w{(])""",
+        | \\begin\{ (?P<name> [a-zA-Z]{1,20}\*? ) \}
+            (?: [^\\] | \\(?! (?:begin|end) \{ (?P=name) \} ) ){1,4000}+ \\end\{ (?P=name) \}
+        | \$ (?<![\w$\\]\$) (?P<dollars> [^$\s] [^$]{0,500}+ ) (?<!\s) \$ (?![\w{(])""",
     re.VERBOSE,
 )
 _OPENER = re.compile(r"\$|\\[(\[]|\\begin\{")
@@ -24,7 +24,8 @@ _MARKDOWN = re.compile(r"\]\([^)]{0,200}[/:]|<[a-zA-Z/!][^<>]{0,200}>|`")  # It 
 def protect_bare_tex(body: Element) -> None:
     """Prices and patterns have such signs too, so the page must have one formula that can be nothing else."""
     whole = body.text
-    if ("$" not in whole and "\\" not in whole) or not any(map(_is_surely_tex, _FORMULA.finditer(whole))):
+    has_signs = "\\" in whole or ("$" in whole and ("_" in whole or "^" in whole))
+    if not has_signs or not any(map(_is_surely_tex, _FORMULA.finditer(whole))):
         return
     for block in dict.fromkeys(filter(None, map(parent, body.iter_elements("br")))):
         if _FORMULA.fullmatch(text := block.text.strip()) and all(each.tag == "br" for each in block.iter_elements()):
@@ -44,7 +45,7 @@ def _split(text: str) -> list[Node]:
     for found in _FORMULA.finditer(text):
         if not _MARKDOWN.search(found[0]) and (not found["dollars"] or _is_surely_tex(found)):
             inline = found["inline"] or found["dollars"]
-            tex = one_line_of_tex(inline or found["block"] or found["bracketed"] or found["environment"])
+            tex = one_line_of_tex(inline or found["block"] or found["bracketed"] or found[0])
             nodes += [
                 Text(text[done : found.start()]),
                 holding("span", f"${tex}$" if inline else f"$${tex}$$", {TEX: ""}),
