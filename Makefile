@@ -11,13 +11,16 @@ FUZZ_SECONDS ?= 600
 FUZZ := $(addprefix fuzz-,framing arguments urls providers pages)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: run test lint check install clean model bench bench-cases bench-extract bench-links bench-manuals bench-scaling fuzz $(FUZZ)
+.PHONY: run test test-fast lint check install clean model bench bench-cases bench-extract bench-links bench-manuals bench-scaling fuzz $(FUZZ)
 
 run: $(READY)
 	@exec $(BIN)/webward serve
 
 test: $(DEV)
 	$(BIN)/pytest --numprocesses 3
+
+test-fast: $(DEV)
+	$(BIN)/pytest --numprocesses 3 -m "not slow"
 
 lint: $(DEV)
 	$(BIN)/ruff check .

@@ -26,6 +26,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# These start a daemon for one test, or need Chromium, systemd or a whole manual.
+SLOW_FIXTURES = {"unstarted", "browser", "systemd", "python_docs"}
+
+
+def pytest_itemcollected(item):
+    if SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker("slow")
+
+
 def pytest_make_parametrize_id(val, argname):
     if isinstance(val, bytes) and b"\0" in val:  # An archive holds the time, and every worker must make the same ids.
         return argname

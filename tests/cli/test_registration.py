@@ -15,6 +15,8 @@ from gateway.system.paths import locate
 from rig import code
 from rig.daemon import clean_environment, run
 
+pytestmark = pytest.mark.slow
+
 LOCKED = {"default": {"tools": []}}
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 

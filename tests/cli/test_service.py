@@ -21,6 +21,8 @@ from rig.manager import Manager, UnavailableError
 from rig.providers import keyless
 from webward import Client
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def manager(systemd, home):

@@ -13,6 +13,8 @@ from rig import eventually, numbered
 from rig.daemon import WEBWARD, clean_environment, run
 from rig.providers import keyless
 
+pytestmark = pytest.mark.slow
+
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 
 
