@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from gateway import __version__
-from gateway.cli import agents, config, console, daemon, doctor, hosts, providers, reading, service, usage
+from gateway.cli import agents, config, console, daemon, doctor, hosts, library, providers, reading, service, usage
 from gateway.cli.common import Exit, fail, note
 
 
@@ -41,7 +41,7 @@ def _keep_summaries_whole(group: click.Group) -> None:
 @click.group(
     cls=_Program,
     commands=[
-        *(reading.fetch, reading.search, reading.get),
+        *(reading.fetch, reading.search, reading.get, library.library),
         *(daemon.serve, daemon.start, daemon.stop, service.service, config.config),
         *(hosts.mcp, hosts.setup, hosts.completion, doctor.doctor),
         *(agents.agent, agents.explain, providers.provider, console.console),
