@@ -11,7 +11,7 @@ FUZZ_SECONDS ?= 600
 FUZZ := $(addprefix fuzz-,framing arguments urls providers pages)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: run test test-fast lint check install clean model bench bench-cases bench-extract bench-links bench-manuals bench-scaling fuzz $(FUZZ)
+.PHONY: run test test-fast lint check install clean model bench bench-answers bench-cases bench-extract bench-links bench-manuals bench-scaling fuzz $(FUZZ)
 
 run: $(READY)
 	@exec $(BIN)/webward serve
@@ -52,6 +52,10 @@ bench: $(DEV) $(PEER)
 
 bench-cases: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m bench.cases $(CASES) $(if $(ONLY),--only '$(ONLY)')
+
+bench-answers: $(DEV)
+	PYTHONPATH=tests $(BIN)/python -m bench.answers "$(or $(QUESTIONS),bench/questions.json)" \
+		$(if $(ROOT),--root "$(ROOT)") $(if $(MODEL),--model "$(MODEL)")
 
 bench-links: $(READY)
 	$(BIN)/python -m bench.links "$(WCXB)"

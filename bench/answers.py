@@ -1,0 +1,159 @@
+"""How often a reply holds the answer to a question, through the socket of a real daemon."""
+
+import argparse
+import gzip
+import json
+import math
+import re
+import statistics
+import sys
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+import Stemmer
+
+from rig import page
+from rig.daemon import Gateway
+from rig.dns import Dns
+from rig.web import Origin
+
+SIZES = (4000, 3000)
+_SETTINGS = {"budget": {"perRun": None, "perHour": None}}
+_ADDRESS = re.compile(r"\]\((?:[^()\s]|\([^()\s]*\))*\)")
+_PLAIN_CHUNK = 400
+_COSTED_CHARS = 200_000
+_EMBEDDING_SECONDS = 300
+_stem = cache(Stemmer.Stemmer("english").stemWord)
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", _ADDRESS.sub("]", text).lower())
+
+
+def holds(text: str, evidence: str) -> bool:
+    return "".join(words(evidence)) in "".join(words(text))
+
+
+def plain_bm25(content: str, question: str, size: int) -> str:
+    """The baseline: textbook BM25 over stemmed chunks of about 400 characters, with no room spent on labels."""
+    chunks = re.findall(rf"(?s).{{1,{_PLAIN_CHUNK}}}(?:\n|\Z)|.{{1,{_PLAIN_CHUNK}}}\s|.{{{_PLAIN_CHUNK}}}", content)
+    bags = [Counter(map(_stem, words(chunk))) for chunk in chunks]
+    average, scores = statistics.mean(bag.total() for bag in bags), Counter[int]()
+    for term in set(map(_stem, words(question))):
+        having = [at for at, bag in enumerate(bags) if term in bag]
+        rarity = math.log(1 + (len(bags) - len(having) + 0.5) / (len(having) + 0.5))
+        for at in having:
+            scores[at] += rarity * bags[at][term] / (bags[at][term] + 1.2 * (0.25 + 0.75 * bags[at].total() / average))
+    chosen = []
+    for at, _ in scores.most_common():
+        if (size := size - len(chunks[at])) < 0:
+            break
+        chosen.append(at)
+    return "".join(chunks[at] for at in sorted(chosen))
+
+
+class Bench:
+    def __init__(self, gateway: Gateway, origin: Origin, root: Path, questions: list[dict]) -> None:
+        self.gateway, self.origin, self.questions = gateway, origin, questions
+        self.urls = {}
+        for path in dict.fromkeys(each["path"] for each in questions):
+            body = (root / path).read_bytes()
+            body = gzip.decompress(body) if path.endswith(".gz") else body
+            self.urls[path] = origin.serve(f"/{path}", body, type="text/html")
+        self.first_slices = {path: gateway.fetch(url) for path, url in self.urls.items()}
+        self.contents = {path: "".join(self._slices(reply)) for path, reply in self.first_slices.items()}
+
+    def _slices(self, reply: dict) -> Iterator[str]:
+        piece = page(reply)
+        yield piece["content"]
+        while piece["nextOffset"] is not None:
+            piece = self.gateway.get(reply["data"]["responseId"], offset=piece["nextOffset"])["data"]
+            yield piece["content"]
+
+    def ask(self, url: str, question: str, size: int = SIZES[0]) -> dict:
+        reply = self.gateway.call(tool="fetch_content", args={"url": url, "question": question, "maxChars": size})
+        assert reply["ok"], reply
+        return reply
+
+    def replies(self, size: int) -> list[str]:
+        """A reply that is too long counts as empty."""
+        texts = (self.ask(self.urls[each["path"]], each["question"], size)["text"] for each in self.questions)
+        return [text if len(text) <= size else "" for text in texts]
+
+    def embed(self) -> float:
+        """Asks each English page until the model takes part. Gives the characters embedded in a second."""
+        english = {each["path"]: each["question"] for each in self.questions if each.get("language", "en") == "en"}
+        started = time.monotonic()
+        for path, question in english.items():
+            deadline = time.monotonic() + _EMBEDDING_SECONDS
+            while page(self.ask(self.urls[path], question))["ranking"] != "semantic":
+                if time.monotonic() > deadline:
+                    sys.exit(f"The model took no part in ranking {path}. The daemon's log:\n{self.gateway.log}")
+                time.sleep(0.1)
+        return sum(len(self.contents[path]) for path in english) / (time.monotonic() - started)
+
+    def second_question_ms(self) -> float:
+        """The mean CPU time of the daemon and its workers, on a stored page of 200,000 characters."""
+        content = "\n\n".join(self.contents.values())[:_COSTED_CHARS]
+        url = self.origin.serve("/costed.md", content, type="text/markdown; charset=utf-8")
+        self.ask(url, "The first question builds the index.")
+        before = self._cpu_seconds()
+        for each in self.questions:
+            self.ask(url, each["question"])
+        return 1000 * (self._cpu_seconds() - before) / len(self.questions)
+
+    def _cpu_seconds(self) -> float:
+        processes = (self.gateway.process.pid, *self.gateway.workers())
+        threads = (path for pid in processes for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+        return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
+def print_table(questions: list[dict], rows: dict[str, list[str]]) -> None:
+    groups = defaultdict(list)
+    for key in ("all", "kind", "language"):
+        for at, each in enumerate(questions):
+            groups[each.get(key, "all" if key == "all" else None)].append(at)
+    groups.pop(None, None)
+    print(f"| reply | {' | '.join(f'{name} ({len(members)})' for name, members in groups.items())} | mean chars |")
+    print("|---" * (len(groups) + 2) + "|")
+    for name, texts in rows.items():
+        answered = [holds(text, each["evidence"]) for text, each in zip(texts, questions, strict=True)]
+        shares = (f"{statistics.mean(answered[at] for at in members):.2f}" for members in groups.values())
+        print(f"| {name} | {' | '.join(shares)} | {statistics.mean(map(len, texts)):,.0f} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("questions", type=Path, help="a JSON list of package, path, question, kind and evidence")
+    parser.add_argument("--root", type=Path, default=Path("/"), help="where the Debian packages are unpacked")
+    parser.add_argument("--model", type=Path, help="a model's folder, to measure with it too")
+    options = parser.parse_args()
+    questions = json.loads(options.questions.read_bytes())
+    if missing := sorted({each["package"] for each in questions if not (options.root / each["path"]).exists()}):
+        sys.exit(
+            f"Pages are missing under {options.root}. Unpack them, and add ROOT=FOLDER:\n"
+            f"  apt-get download {' '.join(missing)} && for deb in *.deb; do dpkg-deb -x $deb FOLDER; done"
+        )
+    with closing(Dns()) as dns, closing(Origin()) as origin, closing(Gateway(dns, origin.url(""))) as gateway:
+        gateway.configure(**_SETTINGS)
+        bench = Bench(gateway.start(), origin, options.root, questions)
+        rows = {"first slice, 12,000": [bench.first_slices[each["path"]]["text"] for each in questions]}
+        for size in SIZES:
+            plain = [plain_bm25(bench.contents[each["path"]], each["question"], size) for each in questions]
+            rows[f"plain BM25, {size:,}"] = plain
+        rows |= {f"lexical, {size:,}": bench.replies(size) for size in SIZES}
+        notes = [f"A second lexical question costs {bench.second_question_ms():.1f} ms of CPU."]
+        if options.model:
+            gateway.admin("model_add", folder=str(options.model.absolute()))
+            notes.append(f"The model embeds {bench.embed():,.0f} characters a second.")
+            rows |= {f"with the model, {size:,}": bench.replies(size) for size in SIZES}
+    print_table(questions, rows)
+    print("", *notes, sep="\n")
+
+
+if __name__ == "__main__":
+    main()
