@@ -156,6 +156,15 @@ def python_docs():
 
 
 @pytest.fixture
+def model():
+    """The default ranking model's folder."""
+    folder = Path(__file__).parents[1] / ".venv/model"
+    if not folder.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the ranking model: make .venv/model")
+    return str(folder)
+
+
+@pytest.fixture
 def socat():
     _require(shutil.which("socat"), "socat")
 

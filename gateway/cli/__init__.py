@@ -7,7 +7,20 @@ from typing import Any
 import click
 
 from gateway import __version__
-from gateway.cli import agents, config, console, daemon, doctor, hosts, library, providers, reading, service, usage
+from gateway.cli import (
+    agents,
+    config,
+    console,
+    daemon,
+    doctor,
+    hosts,
+    library,
+    model,
+    providers,
+    reading,
+    service,
+    usage,
+)
 from gateway.cli.common import Exit, fail, note
 
 
@@ -44,7 +57,7 @@ def _keep_summaries_whole(group: click.Group) -> None:
         *(reading.fetch, reading.search, reading.get, library.library),
         *(daemon.serve, daemon.start, daemon.stop, service.service, config.config),
         *(hosts.mcp, hosts.setup, hosts.completion, doctor.doctor),
-        *(agents.agent, agents.explain, providers.provider, console.console),
+        *(agents.agent, agents.explain, providers.provider, model.model, console.console),
         *(usage.status, usage.log, usage.cache, usage.budget),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},

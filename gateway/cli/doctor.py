@@ -13,6 +13,7 @@ from config_schema.providers import PROVIDERS, key_variable
 from gateway import __version__
 from gateway.cli.common import Exit, ask_admin, json_option, show, show_json, spinner, with_paths
 from gateway.cli.config import review
+from gateway.cli.model import SUGGESTION
 from gateway.cli.providers import describe_key
 from gateway.clients.channel import ReplyTimeoutError
 from gateway.clients.launch import connect, is_running
@@ -40,7 +41,7 @@ class Finding(NamedTuple):
 @json_option
 @with_paths
 def doctor(paths: Paths, offline: bool, as_json: bool) -> None:
-    """Check the settings, sockets, units, file modes, DNS, trust store, providers and environment."""
+    """Check the settings, sockets, units, file modes, DNS, trust store, model, providers and environment."""
     with spinner("Checking"):
         findings = list(_run_checks(paths, offline))
     if as_json:
@@ -146,10 +147,20 @@ def _daemon_checks(paths: Paths, offline: bool) -> Iterator[Finding]:
     yield _verdict("trust store", found["trustFault"], "The daemon has certificates to check https against.")
     if not offline:
         yield _verdict("DNS", found["dnsFault"], f"{found['dnsHost']} resolves to addresses that are allowed.")
+    yield _model(paths)
     listed = ask_admin(paths, "provider_list")
     for provider in listed["providers"]:
         if provider["name"] in listed["order"]:
             yield _provider(paths, provider, is_tried=not (offline or found["dnsFault"]))
+
+
+def _model(paths: Paths) -> Finding:
+    checked = ask_admin(paths, "model_check")
+    if checked["fault"]:
+        return Finding(_WARN, "model", f"Ranking is lexical. {checked['fault']}")
+    if checked["folder"]:
+        return Finding(_OK, "model", f"The model in {checked['folder']} works.")
+    return Finding(_OK, "model", f"None, so ranking is lexical. {SUGGESTION}")
 
 
 def _environment(differing: list[str]) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from gateway.cli.common import ask_admin, note, show, with_paths, write
+from gateway.cli.model import SUGGESTION
 from gateway.cli.registration import register, register_hash
 from gateway.clients import hosts
 from gateway.clients.tokens import read_token, token_file
@@ -102,7 +103,7 @@ def setup(
     steps = hosts.pi_steps(paths, agent, print_only=print_only) if host == "pi" else hosts.MCP_HOSTS[host](bridge)
     for what, text in steps:
         show(what, "", *(f"    {line}" for line in text.split("\n")), "")
-    show(f"Then restart {host}. Its calls are named {agent}.", *outcome)
+    show(f"Then restart {host}. Its calls are named {agent}.", *outcome, SUGGESTION)
     if host == "pi" and imports is not False:
         _offer_import(paths, hosts.pi_folder() / "pi-web-access/settings.json", is_wanted=bool(imports))
 

@@ -13,7 +13,7 @@ from gateway.system.paths import Paths
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
-SUGGESTION = "To also find answers that are worded unlike the question, run: webward model add"
+SUGGESTION = "A local model finds more answers that are worded unlike the question. To get it: webward model add"
 
 # Not in the service's state folder: root must not write where the service could have put a link.
 _SYSTEM_MODELS = Path("/usr/local/share/webward")

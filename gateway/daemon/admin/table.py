@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from config_schema.document import describe
 from gateway.common.wire import Code, GatewayError, Json
-from gateway.daemon.admin import agents, box, diagnosis, importing, providers, registration, trials, usage
+from gateway.daemon.admin import agents, box, diagnosis, importing, model, providers, registration, trials, usage
 from gateway.daemon.admin.context import AdminContext
 from gateway.daemon.framing import Request
 
@@ -20,6 +20,7 @@ _FUNCTIONS: tuple[Op, ...] = (
     *(agents.agent_add, agents.agent_set, agents.agent_list, agents.agent_remove),
     *(box.box_show, box.box_set, trials.explain, trials.preview),
     *(providers.provider_add, providers.provider_test, providers.provider_list, providers.provider_remove),
+    *(model.model_add, model.model_check, model.model_remove),
     *(diagnosis.diagnose, importing.settings_import, registration.agent_register),
 )
 _OPS = {op.__name__: op for op in _FUNCTIONS}
