@@ -1,4 +1,4 @@
-"""What a page says about itself: its title, summary and date."""
+"""What a page says about itself: its title, summary, date and price."""
 
 import re
 from contextlib import suppress
@@ -16,6 +16,16 @@ _PUBLISHED = (
     "meta[name=pubdate i]"
 )
 _MODIFIED = "meta[property='article:modified_time' i], [itemprop=dateModified], meta[name='dcterms.modified' i]"
+_OFFER = {
+    "price": "meta[property$=':price:amount'], [itemprop=price][content]",
+    "currency": "meta[property$=':price:currency'], [itemprop=priceCurrency][content]",
+}
+_OFFER_IN_JSON = {
+    "price": re.compile(r'"(?:price|lowPrice)"\s*:\s*"?([\d.,]*\d)'),
+    "currency": re.compile(r'"priceCurrency"\s*:\s*"(\w+)'),
+}
+_AMOUNT = re.compile(r"\d[\d.,]{0,14}")
+_CURRENCY_CODE = re.compile(r"[A-Z]{3}")
 _IN_JSON = {key: re.compile(rf'"{key}"\s*:\s*"([^"]{{8,40}})"') for key in ("datePublished", "dateModified")}
 
 
@@ -24,6 +34,8 @@ class Facts:
     title: str
     summary: str
     date: str
+    price: str
+    """With its currency, if the page says that it offers one product."""
     has_scripts: bool
 
 
@@ -39,8 +51,21 @@ def read_facts(page: Document) -> Facts:
         line(title) if title else "",
         " ".join((summary.attr("content") or "").split())[:500] if summary else "",
         f"{published} (updated {modified})" if published and modified > published else published or modified,
+        price=_price(page, data),
         has_scripts=page.select_one("script") is not None,
     )
+
+
+def _price(page: Document, data: str) -> str:
+    tagged = (
+        {key: page.select_one(selector) for key, selector in _OFFER.items()} if page.select_one(_OFFER["price"]) else {}
+    )
+    offer = {key: (each.attr("content") or "").strip() for key, each in tagged.items() if each}
+    if not offer.get("price") and '"Product' in data and '"ItemList"' not in data and '"CollectionPage"' not in data:
+        offer = {key: found[1] for key, pattern in _OFFER_IN_JSON.items() if (found := pattern.search(data))}
+    amount, currency = offer.get("price", ""), offer.get("currency", "")
+    is_stated = _AMOUNT.fullmatch(amount) and amount.strip("0.,") and _CURRENCY_CODE.fullmatch(currency)
+    return f"{amount} {currency}" if is_stated else ""
 
 
 def _date(page: Document, selector: str, data: str, key: str) -> str:

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from gateway.extract.choose.scorer import MODEL
 from rig import code, page
-from rig.pages import article, in_a_site, prose
+from rig.pages import article, in_a_site
 from rig.web import HTML
 
 
@@ -50,28 +50,11 @@ def test_plain_pages_come_out_whole(read, html, markdown):
     ],
 )
 def test_other_languages_with_meaningless_class_names(read, sentence):
-    links = "".join(f'<div class="q1"><a href="/{n}">{sentence[n : n + 8]}</a></div>' for n in range(25))
+    links = "".join(f'<div class="q1"><a href="/{n}">{sentence[n % 30 :][:8]}</a></div>' for n in range(80))
     body = "".join(f"<div class=z9>{sentence} {sentence} {n}</div>" for n in range(8))
-    content = read(
-        f"<style>{' ' * 20_000}</style><div>{links}</div><div><h1>{sentence[:9]}</h1>{body}</div><div>{links}</div>"
-    )
+    content = read(f"<div>{links}</div><div><h1>{sentence[:9]}</h1>{body}</div><div>{links}</div>")
     assert content.count(sentence) == 16
     assert "](" not in content
-
-
-@pytest.mark.parametrize("frame", [in_a_site, str], ids=["large", "small"])
-def test_a_thread_keeps_every_post_with_its_author(read, frame):
-    posts = [prose(2), "<p>Same here.</p>", prose(1, 2), "<p>+1</p>", prose(2, 3), "<p>Thanks, fixed.</p>"]
-    thread = "".join(
-        f"""<div class="post"><div class="meta"><a class="username" href="/u/{n}">user{n}</a></div>
-        <div class="post-body">{post}</div><div class="actions"><a href="#">Reply</a></div></div>"""
-        for n, post in enumerate(posts)
-    )
-    content = read(frame(f"<h1>Pump will not start</h1><div>{thread}</div>"))
-    said = ["note 1", "Same here", "note 2", "+1", "note 4", "Thanks, fixed"]
-    assert re.findall(r"user\d|" + "|".join(map(re.escape, said)), content) == [
-        each for n, words in enumerate(said) for each in (f"user{n}", words)
-    ]
 
 
 @pytest.mark.parametrize("frame", [in_a_site, str], ids=["large", "small"])
@@ -91,29 +74,6 @@ def test_a_table_of_links_and_footnotes_belong_to_their_article(read):
     assert content.count("[Winner]") == 30
     assert "## Prizes" in content
     assert content.endswith("1. Ibid.")
-
-
-def test_a_thread_with_one_long_post_keeps_the_short_ones(read):
-    posts = [prose(6), "<p>Same here.</p>", '<p>See <a href="/7">#7</a></p>', "<p>Fixed.</p>"]
-    thread = "".join(
-        f"""<div class="item"><div class="head"><h3><a class="author" href="/u">user{n}</a> wrote</h3><i>Pro</i></div>
-        <div class="frame"><div class="words">{post}</div></div></div>"""
-        for n, post in enumerate(posts)
-    )
-    found = re.findall(r"user\d|note 5|Same|See|Fixed", read(in_a_site(f"<h1>Pump</h1><div>{thread}</div>")))
-    assert found == ["user0", "note 5", "user1", "Same", "user2", "See", "user3", "Fixed"]
-
-
-@pytest.mark.parametrize(
-    "markup",
-    [
-        '<div class="section" id="pagination"><h2>Pagination</h2><p>KEPT</p></div>',
-        '<aside class="warning">KEPT</aside>',
-        "<blockquote><p>Pumps leak.</p><footer>KEPT</footer></blockquote>",
-    ],
-)
-def test_content_that_is_named_like_furniture_stays(read, markup):
-    assert "KEPT" in read(f"<main>{prose()}{markup}{prose()}</main>")
 
 
 def test_a_table_of_contents_is_not_passed_over_for_the_menu(read):

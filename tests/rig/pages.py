@@ -17,9 +17,9 @@ def prose(paragraphs=4, start=0):
 
 
 def in_a_site(content, head="<title>The pump</title>"):
-    """With the menus and the bulk of a real site, so that the scorer has to choose."""
-    links = "".join(f'<li><a href="/section/{n}">Menu entry {n}</a></li>' for n in range(40))
-    return f"""<!doctype html><html><head>{head}<script>var bulk = "{"x" * 20_000}";</script></head><body>
+    """With the long menus of a real site, so that the page is not short and the scorer has to choose."""
+    links = "".join(f'<li><a href="/section/{n}">Menu entry {n}</a></li>' for n in range(80))
+    return f"""<!doctype html><html><head>{head}<script src="/site.js"></script></head><body>
         <header><a href="/">Waterworks</a><nav><ul>{links}</ul></nav></header><main>{content}</main>
         <aside class="sidebar"><h3>Popular</h3><ul>{links}</ul></aside>
         <footer><p>All rights reserved. Call the helpdesk on 555-0199.</p></footer></body></html>"""

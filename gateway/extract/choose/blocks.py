@@ -4,6 +4,7 @@ A table, a piece of code, a plain list or a menu is one block. Wrappers around a
 lend it their names.
 """
 
+import re
 from dataclasses import dataclass, field
 from itertools import accumulate, islice
 
@@ -43,6 +44,10 @@ class Part:
 
     def has_tag(self, *tags: str) -> bool:
         return any(name[0] in tags for name in self.names)
+
+    def is_named(self, pattern: re.Pattern[str]) -> bool:
+        """Whether a class or id of it matches."""
+        return any(pattern.search(f"{classes or ''} {identifier or ''}") for _, classes, identifier, _ in self.names)
 
 
 @dataclass(slots=True, eq=False)

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.extract.choose.blocks import BlockTree, Name
+from gateway.extract.choose.blocks import Block, BlockTree, Name, Part
 from gateway.extract.choose.features import name_words
 from gateway.extract.dom.elements import HEADINGS
 
@@ -25,6 +25,25 @@ _WORDS = frozenset(
     | {"cookie", "cookies", "consent", "ad", "ads", "advert", "advertisement", "sponsor", "sponsored", "promo"}
     | {"banner", "share", "sharing", "social", "newsletter", "subscribe"}
 )
+_AMBIGUOUS = frozenset(
+    {
+        ".related",
+        ".menu",
+        ".submenu",
+        ".sidebar",
+        ".toolbar",
+        ".navigation",
+        ".nav",
+        ".pagination",
+        ".banner",
+        ".social",
+    }
+    | {".share", ".sharing", ".breadcrumb", ".breadcrumbs", ".navbar"}
+)
+_TEXT_TAGS = HEADINGS | {"p", "pre", "ul", "ol", "dl", "table", "blockquote", "figure", "section", "details", "#text"}
+_SENTENCE_ENDS = ".!?。।"
+_FEW_LINKS = 0.35
+_BLOCKS_JUDGED = 30
 _FROM_HEADINGS = HEADINGS | {"section", "dt"}  # Their ids come from their words, which may be about menus.
 _CALLOUT = re.compile(r"note|warn|caution|danger|\btip|admonition|callout|alert")
 _MENU_LINKS = 10
@@ -40,8 +59,14 @@ class Boilerplate:
         prose = np.cumsum([0, *(len(block.text) - block.link_chars for block in tree.blocks)])
         code = np.cumsum([0, *(block.tag == "pre" for block in tree.blocks)])
         levels = np.zeros(len(tree.blocks), np.int8)
+        self._tree, self._prose = tree, prose
+        self.notes: set[Part] = set()
+        """The parts that are named like boilerplate, but are prose in the flow of the text."""
         for part in (*tree.blocks, *tree.boxes):
             level = max(map(_level, part.names))
+            if level and all(map(_may_be_content, part.names)) and self.is_prose(part) and self._is_in_text(part):
+                self.notes.add(part)
+                continue
             if not level or (code[part.end] > code[part.start] and part.has_tag("aside")):
                 continue  # Manuals put examples in the margin.
             if part.has_tag("footer") and tree.boxes[part.parent].has_tag("blockquote", "figure"):
@@ -59,6 +84,41 @@ class Boilerplate:
                     levels[menu.start] = max(levels[menu.start], _LIKELY)
         self.likely: Flags = levels >= _LIKELY
         self.certain: Flags = levels >= _CERTAIN
+
+    def is_prose(self, part: Part) -> bool:
+        """Whether it says something in its own words. A teaser's heading is a link, and a widget has a button."""
+        blocks = self._tree.blocks[part.start : min(part.end, part.start + _BLOCKS_JUDGED)]
+        linked = sum(block.link_chars for block in blocks)
+        if linked > _FEW_LINKS * sum(len(block.text) for block in blocks):
+            return False
+        if any(
+            block.link_chars == len(block.text) or "button" in (each[0] for each in block.inline) for block in blocks
+        ):
+            return False
+        return any(block.text[-1] in _SENTENCE_ENDS or block.tag in ("pre", "table", "ul", "dd") for block in blocks)
+
+    def _is_in_text(self, part: Part) -> bool:
+        """Whether it stands after a heading, a paragraph or a section like itself, and not beside the whole text."""
+        box = self._tree.boxes[part.parent]
+        if part.parent < 0 or part.start == box.start:
+            return False
+        before: Part = self._tree.blocks[part.start - 1]
+        while before.parent != part.parent:
+            before = self._tree.boxes[before.parent]
+        if before.has_tag("article", "main") or (box is self._tree.boxes[-1] and part.end == box.end):
+            return False
+        first = box.parts[0]
+        is_under_heading = isinstance(first, Block) and first.is_heading
+        return is_under_heading or box.has_tag("article") or before in self.notes or before.names[-1][0] in _TEXT_TAGS
+
+
+@lru_cache(maxsize=4096)
+def _may_be_content(name: Name) -> bool:
+    """Whether what marks it as boilerplate is a word that a section or a side note might also be called."""
+    tag, classes, identifier, role = name
+    if tag in ("nav", "footer") or role in _ROLES - {"complementary"} or role == "navigation":
+        return False
+    return _WORDS.intersection(name_words(f"{classes or ''} {identifier or ''}")) <= _AMBIGUOUS
 
 
 @lru_cache(maxsize=4096)

@@ -1,13 +1,21 @@
 """From each block's chance of being content to the blocks that stay."""
 
+from itertools import islice
+
 import numpy as np
 
-from gateway.extract.choose import completion
+from gateway.extract.choose import completion, flow
 from gateway.extract.choose.blocks import BlockTree
 from gateway.extract.choose.boilerplate import Boilerplate, Flags
+from gateway.extract.choose.bylines import find_authors
 from gateway.extract.choose.features import Description, Floats
+from gateway.extract.choose.products import keep_price
 from gateway.extract.choose.references import keep_entries
+from gateway.extract.choose.threads import complete_thread
+from gateway.extract.facts import Facts
 
+_PLAIN_ELEMENTS = 250
+_PLAIN_CHARS = 12_000
 _SURE_F1 = 0.66
 _LITTLE_CHARS = 500
 _CAUTION = 0.65  # On sites that it has not seen, the network's low chances are too low.
@@ -15,24 +23,36 @@ _BOILERPLATE_DISCOUNT = 0.5
 _NEARLY_ALL = 0.9
 
 
+def is_plain(tree: BlockTree, page: Description) -> bool:
+    """Whether the page shows so little, menus included, that a wrong cut costs more than a right one saves."""
+    is_small = next(islice(tree.body.iter_elements(), _PLAIN_ELEMENTS, None), None) is None
+    return is_small and bool(page.sizes.sum() < _PLAIN_CHARS)
+
+
 def is_unsure(page: Description, chances: Floats) -> bool:
     kept, expected_f1 = _best_cut(page, chances)
     return bool(expected_f1 < _SURE_F1 or page.sizes[kept].sum() < min(_LITTLE_CHARS, page.sizes.sum() / 4))
 
 
-def decide(tree: BlockTree, page: Description, chances: Floats, *, is_plain: bool) -> Flags:
+def decide(tree: BlockTree, facts: Facts, page: Description, chances: Floats) -> Flags:
     boilerplate = Boilerplate(tree)
     allowed = ~boilerplate.likely
     kept, _ = _best_cut(page, np.where(allowed, chances, chances * _BOILERPLATE_DISCOUNT))
-    kept &= allowed if is_plain else ~boilerplate.certain
-    if is_plain:
-        kept |= _plain_content(tree, kept) & allowed
+    kept &= ~boilerplate.certain
+    if is_plain(tree, page):
+        kept = (kept | _plain_content(tree, kept & allowed)) & allowed
     elif page.sizes[kept].sum() > _NEARLY_ALL * page.sizes[~boilerplate.certain].sum():
         first, last = np.flatnonzero(kept)[[0, -1]]
         for block in tree.blocks[min(first, page.title) : last]:  # As in a manual, where gaps are mistakes.
             kept[block.start] |= not boilerplate.certain[block.start] and 2 * block.link_chars < len(block.text)
     keep_entries(tree, kept, allowed)
+    flow.keep_index(tree, page, boilerplate, kept)
+    flow.keep_flow(tree, page, boilerplate, kept)
     completion.complete(tree, page, kept, allowed)
+    authors = find_authors(tree)
+    if facts.price or not complete_thread(tree, page, authors, kept, allowed):
+        flow.keep_byline(tree, authors, kept)
+        keep_price(tree, facts, page.title, kept)
     return kept
 
 
@@ -46,7 +66,7 @@ def _best_cut(page: Description, chances: Floats) -> tuple[Flags, float]:
 
 
 def _plain_content(tree: BlockTree, kept: Flags) -> Flags:
-    """A small page has little to save and is unlike those trained on, so it is taken at its word."""
+    """The blocks that the markup calls the main content, or else all but the links at either end."""
     parts = (*tree.blocks, *tree.boxes)
     content = np.zeros(len(kept), bool)
     mains = [part for part in parts if any(name[0] == "main" or name[3] == "main" for name in part.names)]

@@ -7,6 +7,9 @@ from gateway.extract.dom.elements import holding
 from gateway.extract.dom.entries import mark_entries
 from gateway.extract.dom.formulas import plain_formulas
 from gateway.extract.dom.notes import set_off_notes
+from gateway.extract.dom.posts import mark_post_tables
+from gateway.extract.dom.prices import plain_prices
+from gateway.extract.dom.shadow import flatten_shadow_roots
 from gateway.extract.dom.streaming import place_late_parts
 from gateway.extract.dom.styles import Styles
 from gateway.extract.dom.tables import build_aria_tables, dissolve_layout_tables, spell_ticks
@@ -22,6 +25,7 @@ _NEVER_TEXT = (
 
 def visible_body(page: Document) -> Element:
     """Changes `page`, whose head and scripts are of no use afterwards."""
+    flatten_shadow_roots(page)
     styles = Styles(page)
     body = page.select_one("body") or _frames(page)
     place_late_parts(body)
@@ -35,6 +39,8 @@ def visible_body(page: Document) -> Element:
     plain_code(body)
     mark_entries(body)
     set_off_notes(body)
+    plain_prices(body)
+    mark_post_tables(body)
     dissolve_layout_tables(body)
     for line_break in body.select("br"):
         line_break.insert_after(Text(" "))  # So that an element's text has its words apart.

@@ -5,10 +5,11 @@ Only the page itself is read. Of linked style sheets, just the class names that 
 
 import re
 from contextlib import suppress
+from itertools import islice
 
 from turbohtml import Element, SelectorSyntaxError, Text
 
-from gateway.extract.dom.elements import names, parent, size
+from gateway.extract.dom.elements import children, names, parent, size
 from gateway.extract.dom.styles import Styles, conceals, hides, inline_style, only_undisplays
 from gateway.extract.dom.tabs import PANEL
 
@@ -96,7 +97,22 @@ def _is_content(element: Element, controlled: set[str]) -> bool:
     if element.tag not in ("div", "section", "dd", "ul", "ol", "p", "pre", "table", "aside", "li"):
         return False
     above = parent(element)
-    return name in controlled or bool(_UNFOLDS.search(names(element)) or (above and "accordion" in names(above)))
+    if above and above.tag == "details" and [each for each in children(above) if each.tag != "summary"] == [element]:
+        return True
+    return (
+        name in controlled
+        or _follows_its_button(element)
+        or bool(_UNFOLDS.search(names(element)) or (above and "accordion" in names(above)))
+    )
+
+
+def _follows_its_button(element: Element) -> bool:
+    """A fold follows the control that opens it. So does a drop-down menu, but that holds no sentences."""
+    before = next((each for each in element.previous_siblings if isinstance(each, Element)), None)
+    if before is None or "." not in element.text or before.tag == "a":
+        return False
+    opener = "[aria-expanded=false]:not([aria-haspopup], [aria-controls])"
+    return before.matches(opener) or any(each.matches(opener) for each in islice(before.iter_elements(), 2))
 
 
 def _awaited_article(body: Element, hidden: list[Element]) -> Element | None:

@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import replace
+from html import escape
 
 import turbohtml
 from w3lib.encoding import html_to_unicode
 
 from gateway.common.wire import bot_wall
 from gateway.extract.choose import Chooser
-from gateway.extract.choose.blocks import BlockTree
+from gateway.extract.choose.blocks import Block, BlockTree
 from gateway.extract.dom import visible_body
 from gateway.extract.dom.characters import seen
 from gateway.extract.facts import read_facts
@@ -19,6 +20,7 @@ from gateway.extract.stubs.shells import content_blocks
 from gateway.extract.stubs.walls import WallSigns
 
 _CHOOSER = Chooser()
+_TEASER_CHARS = 600  # A page that shows less may have its article in its data.
 _SELF_CLOSED = re.compile(r"<((script|style|title|textarea|iframe)\b[^<>]*)/>")  # In HTML they would never end.
 
 
@@ -42,13 +44,28 @@ def read_html(job: Job, body: bytes, chooser: Chooser = _CHOOSER) -> Reading:
     content = content_blocks(tree, has_scripts=facts.has_scripts)
     if redirect and redirect.is_all_of(content):
         return Reading(refresh=redirect.url)
+    title = facts.title or next((block.text for block in tree.blocks if block.is_heading), "")
+    if sum(len(block.text) - block.link_chars for block in content) < _TEASER_CHARS and (
+        article := _embedded(html, content)
+    ):
+        return replace(render(article, job.url, base), title=title, date=facts.date)
     if not content:
         return Reading()
 
-    title = facts.title or next((block.text for block in tree.blocks if block.is_heading), "")
-    kept = chooser.choose(tree, facts, job.extractor, len(body))
+    kept = chooser.choose(tree, facts, job.extractor)
     left_out = "\n".join(block.text for block, stays in zip(tree.blocks, kept, strict=True) if not stays)
     if left_out:
         tree.prune(kept)
     reading = render(tree.body, job.url, base)
     return replace(reading, title=title, date=facts.date, left_out=seen(left_out[:MAX_TEXT_CHARS]))
+
+
+def _embedded(html: str, shown: list[Block]) -> turbohtml.Element | None:
+    """The article in the page's data. The page is parsed again, since reducing it removed its scripts."""
+    from gateway.extract.stubs.embedded import embedded_article  # Few pages need it.
+
+    article = embedded_article(parse(html), [block.text for block in shown])
+    if not article:
+        return None
+    headline = next((block.text for block in shown if block.tag == "h1" and "<h1" not in article), "")
+    return visible_body(parse(f"<h1>{escape(headline)}</h1>{article}"))

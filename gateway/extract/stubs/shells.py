@@ -27,6 +27,7 @@ _MOUNTS = frozenset({"root", "app", "__next", "__nuxt", "___gatsby", "app-root",
 _EMPTY_PLACES = "main, [role=main], #content, #main, app-root, " + ", ".join(f"#{name}" for name in sorted(_MOUNTS))
 _REGIONS = {"nav": "menu", "navigation": "menu", "header": "header", "banner": "header"}
 _REGIONS |= {"footer": "footer", "contentinfo": "footer", "main": "content", "article": "content", "doc-toc": "content"}
+_REGIONS |= {"aside": "menu", "complementary": "menu"}
 _REGION_WORDS = {".toc": "content", ".toctree": "content", ".sitemap": "content", ".header": "header"}
 _REGION_WORDS |= dict.fromkeys((".nav", ".navbar", ".navigation", ".menu", ".topnav", ".breadcrumb"), "menu")
 _REGION_WORDS |= dict.fromkeys((".footer", ".copyright", ".cookie", ".consent"), "footer")

@@ -1,0 +1,238 @@
+"""Finds the posts of a thread by their shape: texts of one kind of markup, each with a byline of its own."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate, pairwise
+
+from gateway.extract.choose.blocks import BlockTree, Name, Part
+from gateway.extract.choose.bylines import BYLINE_CHARS, DATE, Author
+
+_TEXT_TAGS = frozenset({"p", "ul", "ol", "pre", "blockquote", "table", "#text", "dl", "dt", "dd"})
+_NEVER_POSTS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6", "a", "nav", "header", "footer", "button", "aside"})
+_CLASSES_TRIED = 4
+_GROUPS_TRIED = 24
+_BYLINE_WITHIN = 6  # Blocks from either end of a post that has no element around its text alone.
+_MOSTLY = 2 / 3
+_MUCH = 0.35
+_NEARLY_ALL = 0.85
+_REMARK_CHARS = 15
+_MOST_WRAPPERS = 8
+_COMMENTS = re.compile(r"comment|repl(?:y|ies)", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Post:
+    root: Part
+    """The largest part of the page that holds this post and no other."""
+    body: Part
+    span: range
+    """The blocks of the post, with its byline and buttons."""
+    text: range
+    """The blocks of what its author wrote. They include the byline if `is_bare`."""
+    is_bare: bool = False
+    author: Author | None = None
+
+
+class PostFinder:
+    def __init__(self, tree: BlockTree, authors: dict[int, list[Author]], title: int) -> None:
+        self._title = title
+        self._tree, self._named = tree, authors
+        self._authors = {n: each for n, each in authors.items() if _is_byline(tree, n, each)}
+        self._bylines = sorted(self._authors)
+        copies = Counter(block.text for block in tree.blocks)
+        # A rank or a button is repeated from post to post, and what people write is not.
+        sizes = (
+            0 if block.start in self._authors or copies[block.text] > 1 else len(block.text) - block.link_chars
+            for block in tree.blocks
+        )
+        self._prose = [0, *accumulate(sizes)]
+
+    def prose(self, start: int, end: int) -> int:
+        return self._prose[end] - self._prose[start]
+
+    def find(self) -> list[Post]:
+        if len(self._bylines) < 2:
+            return []
+        threads = [posts for group in self._groups() if (posts := self._as_thread(group))]
+        threads = [posts for posts in threads if not any(self._remarks_on(posts, other) for other in threads)]
+        sizes = [sum(self.prose(post.text.start, post.text.stop) for post in posts) for posts in threads]
+
+        # Of the groups that hold much of the prose and have nearly the most bylines, take the one with least besides.
+        large = [index for index, size in enumerate(sizes) if size > _MUCH * max(sizes)]
+        merits = {index: sum(1 if post.author else -1 for post in threads[index]) for index in large}
+        best = [index for index in large if merits[index] >= _NEARLY_ALL * max(merits.values())]
+        return threads[min(best, key=lambda index: (threads[index][0].is_bare, sizes[index]))] if best else []
+
+    def _remarks_on(self, remarks: list[Post], posts: list[Post]) -> bool:
+        """Whether one group is the comments under the posts of another, as on a page of questions and answers."""
+        for remark in (remarks[0], remarks[-1]):
+            post = posts[bisect_right(posts, remark.text.start, key=lambda post: post.span.start) - 1]
+            if remark.text.start not in post.span or not self.is_in_comment(post, remark.text.start):
+                return False
+        return True
+
+    def _groups(self) -> list[list[Part]]:
+        """Parts that share a tag and a class, and lie among the bylines. Those with the most prose come first."""
+        groups: dict[tuple[str, str], list[Part]] = defaultdict(list)
+        for part in (*self._tree.blocks, *self._tree.boxes[:-1]):
+            for key in _keys(tuple(part.names)):
+                groups[key].append(part)
+        fitting = (group for group in groups.values() if 2 <= len(group) <= len(self._bylines) / _MOSTLY)
+        distinct = {tuple(sorted(group, key=lambda part: (part.start, -part.end))): None for group in fitting}
+        sized = [
+            (sum(self.prose(each.start, each.stop) for each in texts), list(group))
+            for group in distinct
+            if self._alternates(texts := _own_blocks(list(group)))
+        ]
+        return [group for size, group in sorted(sized, key=lambda each: -each[0])[:_GROUPS_TRIED] if size]
+
+    def _alternates(self, texts: list[range]) -> bool:
+        """Whether a byline comes between most of them and the next."""
+        between = sum(bool(self._bylines_in(one.start, other.stop)) for one, other in pairwise(texts))
+        return all(texts) and between >= _MOSTLY * (len(texts) - 1)
+
+    def _bylines_in(self, start: int, end: int) -> list[int]:
+        return self._bylines[bisect_left(self._bylines, start) : bisect_left(self._bylines, end)]
+
+    def _as_thread(self, group: list[Part]) -> list[Post]:
+        texts = _own_blocks(group)
+        if any(text.start <= self._title < text.stop for text in texts[:2]) and not self._are_alike(group[:3]):
+            return []  # An article, and boxes after it that name people.
+        ends = [0, *(text.stop for text in texts[:-1])]
+        starts = [*(text.start for text in texts[1:]), len(self._tree.blocks)]
+        roots = [self._root(part, low, high) for part, low, high in zip(group, ends, starts, strict=True)]
+        spans = [range(root.start, min(root.end, high)) for root, high in zip(roots, starts, strict=True)]
+        # With no element around each post, its byline is what stands between it and the one before, or the next.
+        follows = not self._bylines_in(max(spans[0].start - _BYLINE_WITHIN, 0), spans[0].start)
+        flat = [
+            range(span.start, min(other.start, span.stop + _BYLINE_WITHIN))
+            if follows
+            else range(max(before.stop, span.start - 3 * _BYLINE_WITHIN), span.stop)
+            for before, span, other in zip([range(0), *spans], spans, [*spans[1:], range(starts[-1], 0)], strict=False)
+        ]
+        for ranges, is_bare in ((spans, False), (texts, True), (flat, False)):
+            posts = [Post(*each, is_bare) for each in zip(roots, group, ranges, texts, strict=True)]
+            if self._credit(posts):
+                return self._without_strays(posts)
+        return []
+
+    @staticmethod
+    def _are_alike(parts: list[Part]) -> bool:
+        return len({(part.names[-1][:2], part.parent) for part in parts}) == 1 and parts[0].has_tag("article", "li")
+
+    def _without_strays(self, posts: list[Post]) -> list[Post]:
+        """A text at either end may share the posts' markup and be none of them, or be in a box with much else."""
+        kinds = Counter(key for post in posts if post.author for key in _keys(tuple(post.root.names)))
+        for post in (posts[0], posts[-1]):
+            if any(kinds[key] > bool(post.author) for key in _keys(tuple(post.root.names))):
+                continue
+            if post.author is None:
+                posts = [each for each in posts if each is not post]
+            elif post.root.start <= post.author.block < post.root.end and not post.is_bare:
+                part = post.body
+                while not part.start <= post.author.block < part.end:
+                    part = self._tree.boxes[part.parent]
+                if (
+                    any(each.tag == "h1" for each in self._tree.blocks[post.span.start : part.start])
+                    or post is posts[-1]
+                ):
+                    post.span = range(part.start, post.span.stop if post is posts[0] else part.end)
+        return posts
+
+    def _root(self, part: Part, low: int, high: int) -> Part:
+        boxes = self._tree.boxes
+        while (box := boxes[part.parent]) is not boxes[-1] and box.start >= low and box.end <= high:
+            part = box
+        return part
+
+    def _credit(self, posts: list[Post]) -> bool:
+        """Gives each post its author, if most have one of the same markup. Other names are those of other people."""
+        named = [self._named_around(post) for post in posts]
+        kinds: dict[tuple[tuple[str, ...], int], dict[int, Author]] = defaultdict(dict)
+        for index, authors in enumerate(named):
+            for author in authors:
+                kinds[author.kind, author.strength].setdefault(index, author)
+
+        def merit(authors: dict[int, Author]) -> tuple[bool, bool, int, int]:
+            names, strength = {each.name for each in authors.values()}, next(iter(authors.values())).strength
+            return len(authors) >= _MOSTLY * len(posts), len(names) > 1, strength, len(authors) + len(names)
+
+        usual = max(kinds.values(), key=merit, default={})
+        if not usual or not (merit(usual)[2] or merit(usual)[1]):
+            return False
+        # An opening post and its one reply may have unlike bylines, but then their texts are marked up alike.
+        is_pair = len(posts) == 2 and posts[0].body.names[0][:2] == posts[1].body.names[0][:2]
+        if len(usual) < max(2, len(posts) / 2) and not (
+            is_pair and all(named) and named[0][0].name != named[1][0].name
+        ):
+            return False
+        leads = 2 * sum(author.block <= posts[index].text.start + 1 for index, author in usual.items()) > len(usual)
+        for index, post in enumerate(posts):
+            # Staff, guests and the opening post are often marked up differently.
+            others = [each for each in named[index] if (each.block <= post.text.start + 1) == leads]
+            post.author = usual.get(index) or max(others, key=lambda each: each.strength, default=None)
+        return sum(post.author is not None for post in posts) >= max(2, _MOSTLY * len(posts))
+
+    def _named_around(self, post: Post) -> list[Author]:
+        """The nearest first."""
+        text = post.text
+        if post.is_bare:
+            blocks = [n for n in self._bylines_in(text.start, text.stop) if len(text) > 1 and not self._is_quoted(n)]
+            blocks = [n for n in blocks if min(n - text.start, text.stop - 1 - n) < _BYLINE_WITHIN]
+        else:
+            after = [n for n in self._bylines_in(text.stop, post.span.stop) if not self.is_in_comment(post, n)]
+            blocks = self._bylines_in(post.span.start, text.start)[::-1] + after
+        return [author for block in blocks for author in self._authors[block]]
+
+    def is_in_comment(self, post: Post, index: int) -> bool:
+        """Whether a block is part of a remark under the post: a box so named, with a name and some words in it."""
+        return index >= post.text.stop and any(
+            part.is_named(_COMMENTS) and self._is_remark(part) for part in wrappers(self._tree, index, post)
+        )
+
+    def _is_remark(self, part: Part) -> bool:
+        blocks = self._tree.blocks[part.start : min(part.end, part.start + _BYLINE_WITHIN)]
+        words = (len(DATE.sub("", each.text[:BYLINE_CHARS])) - each.link_chars for each in blocks)
+        return any(each.start in self._named for each in blocks) and max(words) > _REMARK_CHARS
+
+    def _is_quoted(self, index: int) -> bool:
+        block = self._tree.blocks[index]
+        return any(part.has_tag("blockquote", "aside") for part in (block, self._tree.boxes[block.parent]))
+
+
+def wrappers(tree: BlockTree, index: int, post: Post) -> list[Part]:
+    """A block and the boxes around it, short of those that hold all of the post's text."""
+    parts: list[Part] = [tree.blocks[index]]
+    while len(parts) < _MOST_WRAPPERS:
+        box = tree.boxes[parts[-1].parent]
+        if box.start <= post.text.start and box.end >= post.text.stop:
+            break
+        parts.append(box)
+    return parts
+
+
+def _is_byline(tree: BlockTree, index: int, authors: list[Author]) -> bool:
+    """A sentence may mention someone too."""
+    block = tree.blocks[index]
+    is_sentence = block.text[-1] in ".?!" and len(block.text) > 2 * len(authors[0].name) + 10
+    return len(block.text) <= BYLINE_CHARS and not (is_sentence and block.tag == "p")
+
+
+def _own_blocks(group: list[Part]) -> list[range]:
+    """The blocks of each part, up to the replies that are nested in it."""
+    limits = [*(part.start for part in group[1:]), group[-1].end]
+    return [range(part.start, min(part.end, limit)) for part, limit in zip(group, limits, strict=True)]
+
+
+@lru_cache(maxsize=4096)
+def _keys(names: tuple[Name, ...]) -> frozenset[tuple[str, str]]:
+    keys = set()
+    for tag, classes, identifier, role in names:
+        if tag in _NEVER_POSTS:
+            return frozenset()
+        marks = [*(classes or "").split()[:_CLASSES_TRIED], role, identifier and identifier.rstrip("0123456789")]
+        keys |= {(tag, mark) for mark in marks if mark} or (set() if tag in _TEXT_TAGS else {(tag, "")})
+    return frozenset(keys)

@@ -1,0 +1,261 @@
+"""Keeps every post of a thread whole, under a heading that gives its author, date, votes and accepted mark."""
+
+import re
+from collections import Counter
+from functools import cached_property
+
+from turbohtml import Element
+
+from gateway.extract.choose import bylines
+from gateway.extract.choose.blocks import Block, BlockTree, Part
+from gateway.extract.choose.boilerplate import Flags
+from gateway.extract.choose.features import Description
+from gateway.extract.choose.posts import Post, PostFinder, wrappers
+from gateway.extract.dom.elements import HEADINGS, holding
+
+_OPENING_CHARS = 600  # With more prose than this besides the posts, they may be the comments on an article.
+_PARAGRAPH_CHARS = 100
+_BUTTON_CHARS = 30
+_HEAD_BLOCKS = 40
+_SIGNATURE = re.compile(r"signature|\bsig\b", re.IGNORECASE)
+_QUOTE_WORDS = 30
+_QUOTE = re.compile(r"quote(?:box|_container)?\b(?!-)")
+_PREVIEW = re.compile(r"onebox|unfurl|link-?preview")
+_TITLE = re.compile(r"(?<!user)(?<!user-)title|headline")
+_STATE = re.compile(r"state|status|resolution", re.IGNORECASE)
+_SAYS_STATE = re.compile(
+    r"(?:open|closed|merged|draft|resolved|solved|answered|locked)\b|(?:status|state)\W+\w", re.IGNORECASE
+)
+
+
+def complete_thread(tree: BlockTree, page: Description, authors: bylines.Authors, kept: Flags, allowed: Flags) -> bool:
+    """Changes `kept` to suit the page's posts, and puts a heading over each that stays. False if it is no thread."""
+    if len(authors) < 2:
+        return False
+    finder = PostFinder(tree, authors, page.title if tree.blocks[page.title].rank == 1 else -1)
+    if not (posts := finder.find()):
+        return False
+    inside = sum(
+        page.sizes[post.span.start : post.span.stop] @ kept[post.span.start : post.span.stop] for post in posts
+    )
+    written = sum(finder.prose(post.text.start, post.text.stop) for post in posts)
+    is_alone = bool(page.sizes @ kept - inside < _OPENING_CHARS)
+    if not inside and not (is_alone and allowed[[post.text.start for post in posts]].any()):
+        return False
+    thread = _Thread(tree, finder, posts, authors)
+    if thread.has_titles() or not (thread.has_dates() or (is_alone and thread.has_speakers())):
+        return False
+    is_main = is_alone or bool(2 * inside > written)
+    shown = [post for post in posts if is_main or kept[post.text.start : post.text.stop].any()]
+    for post in shown:
+        thread.keep(post, kept)
+    if is_main:
+        thread.keep_opening(page.title, kept, allowed)
+    thread.add_headings(shown)
+    return is_main
+
+
+class _Thread:
+    def __init__(self, tree: BlockTree, finder: PostFinder, posts: list[Post], authors: bylines.Authors) -> None:
+        self._tree, self._finder, self._posts, self._authors = tree, finder, posts, authors
+        self._repeats: dict[Part, bool] = {}
+        self._copies = Counter(tree.blocks[n].text for post in posts for n in post.span)
+        self._around = {post.text.start: self._blocks_around(post) for post in posts}
+        self._dates = {start: bylines.date_in(tree, blocks) for start, blocks in self._around.items()}
+
+    def has_dates(self) -> bool:
+        return sum(map(bool, self._dates.values())) >= max(2, 0.6 * len(self._posts))
+
+    def has_speakers(self) -> bool:
+        """Whether every post has an author who is marked as one, and it is not always the same."""
+        authors = [post.author for post in self._posts if post.author and post.author.strength > 1]
+        return len(authors) > 0.7 * len(self._posts) and len({each.name for each in authors}) > 1
+
+    def has_titles(self) -> bool:
+        """Cards in a list of articles have bylines too, but each has a title that leads to another page."""
+        titles = {
+            block.text
+            for post in self._posts
+            for block in self._tree.blocks[post.span.start : min(post.text.start + 3, post.span.stop)]
+            if block.is_heading or block.is_named(_TITLE) or block.start <= (post.author.block if post.author else 0)
+            if block.link_chars and not any(each[2] == "here" for each in block.inline)
+            if _is_headline(post, block)
+        }
+        return len({title.removeprefix("Re: ") for title in titles}) > len(self._posts) / 2
+
+    def _blocks_around(self, post: Post) -> list[Block]:
+        """The short blocks that may describe the post, nearest to its author's name first."""
+        blocks = self._tree.blocks[post.span.start : post.span.stop]
+        if post.is_bare:
+            blocks = [block for block in blocks if self._is_about(post, block)]
+        else:
+            blocks = [
+                each
+                for each in blocks
+                if each.start not in post.text and not self._finder.is_in_comment(post, each.start)
+            ]
+        centre = post.author.block if post.author else post.text.start
+        blocks = [block for block in blocks if len(block.text) <= bylines.BYLINE_CHARS]
+        return sorted(blocks, key=lambda block: abs(block.start - centre))[:_HEAD_BLOCKS]
+
+    def _is_about(self, post: Post, block: Block) -> bool:
+        """Whether a block inside a bare post is its byline, or stands with it."""
+        if post.author is None or len(block.text) > bylines.BYLINE_CHARS:
+            return False
+        byline = self._tree.blocks[post.author.block]
+        box = self._tree.boxes[byline.parent]
+        is_small = box.end - box.start < len(post.text) and not any(
+            each.tag == "p" and each.text[-1] in ".?!" for each in self._tree.blocks[box.start : box.end]
+        )
+        if block is byline or (is_small and box.start <= block.start < box.end):
+            return True
+        is_date = (date := bylines.DATE.search(block.text)) is not None and 2 * len(date[0]) > len(block.text)
+        return is_date and abs(block.start - byline.start) == 1
+
+    def keep(self, post: Post, kept: Flags) -> None:
+        around = {block.start for block in self._around[post.text.start]}
+        for block in self._tree.blocks[post.span.start : post.span.stop]:
+            index, text = block.start, block.text
+            parts = wrappers(self._tree, index, post)
+            is_repeated = len(text) < _BUTTON_CHARS and self._copies[text] > 1
+            if index > post.text.start and any(part.is_named(_SIGNATURE) for part in parts):
+                kept[index] = False
+            elif index in post.text:
+                is_extra = (is_repeated and _is_control(block)) or self._is_borrowed(post, parts)
+                kept[index] = index not in around and (kept[index] or not is_extra)
+            elif self._finder.is_in_comment(post, index):
+                is_said = not is_repeated and block.link_chars < len(text) and not _is_number_or_date(text)
+                kept[index] = index in self._authors or (is_said and not _is_control(block, unless_longer=True))
+            elif post.author and not post.author.strength:  # The shape alone is too weak a reason to drop anything.
+                kept[index] &= index != post.author.block and not _is_number_or_date(text)
+            elif block.tag != "h1":
+                is_text = len(text) > _PARAGRAPH_CHARS or block.tag == "pre"
+                is_title = block.is_heading and self._copies[text] == 1 and index not in self._authors
+                kept[index] &= (is_text and index not in around) or (is_title and not bylines.DATE.search(text))
+        if not kept[post.text.start : post.text.stop].any():
+            kept[[n for n in post.text if n not in around] or post.text.start] = True
+
+    def _is_borrowed(self, post: Post, parts: list[Part]) -> bool:
+        """Whether a block is in the preview of a link, or in a quotation that repeats an earlier post."""
+        if any(part.is_named(_PREVIEW) for part in parts):
+            return not (isinstance(parts[0], Block) and parts[0].is_heading and parts[0].link_chars)
+        quote = next((each for each in reversed(parts) if each.has_tag("blockquote") or each.is_named(_QUOTE)), None)
+        if quote is None or post is self._posts[0]:
+            return False
+        if quote not in self._repeats:
+            blocks = self._tree.blocks[quote.start : quote.end]
+            is_one_line = len(blocks) == 1 and len(blocks[0].text) < 2 * _PARAGRAPH_CHARS  # It shows what is answered.
+            words = max((block.text for block in blocks), key=len).split()
+            runs = _runs(words[:_QUOTE_WORDS])
+            self._repeats[quote] = not is_one_line and 2 * sum(
+                self._first_said.get(run, quote.start) < post.span.start for run in runs
+            ) > len(runs)
+        return self._repeats[quote]
+
+    @cached_property
+    def _first_said(self) -> dict[tuple[str, str, str], int]:
+        """For each run of three words, the first block that has it."""
+        blocks = self._tree.blocks[: self._posts[-1].span.start]
+        return {run: block.start for block in reversed(blocks) for run in _runs(block.text.split())}
+
+    def keep_opening(self, title: int, kept: Flags, allowed: Flags) -> None:
+        """The thread's title and state, and the byline of whatever is kept outside the posts."""
+        blocks, first = self._tree.blocks, self._posts[0]
+        if title < first.text.start:
+            for block in blocks[max(title - 2, 0) : first.text.start][:_HEAD_BLOCKS]:
+                is_marked = block.is_named(_STATE) or any(_STATE.search(each[1] or "") for each in block.inline)
+                if (len(block.text) <= bylines.BYLINE_CHARS and block.start not in self._authors) or is_marked:
+                    says = _SAYS_STATE.match(block.text) is not None and block.link_chars < len(block.text)
+                    kept[block.start] |= allowed[block.start] and (says or (is_marked and block.start > title))
+        starts = [max(title, 0), *(post.span.stop for post in self._posts[:-1])]
+        for start, post in zip(starts, self._posts, strict=True):
+            gap = blocks[start : post.span.start]
+            said = [each.start for each in gap if each.tag == "p" and each.start not in self._authors]
+            said = [n for n in said if kept[n] or (post is first and allowed[n] and len(gap) < _HEAD_BLOCKS)]
+            named = [each.start for each in gap if each.start in self._authors]
+            if said and named:
+                kept[[*said, min(named, key=lambda n: abs(n - said[0]))]] = True
+
+    def add_headings(self, posts: list[Post]) -> None:
+        marks = [self._marks(post) for post in posts]
+        common = set.intersection(*marks) if len(marks) > 1 else set()
+        above: list[tuple[int, int]] = []  # The depth of each post that this one may answer, and where its replies end.
+        for post, own in zip(posts, marks, strict=True):
+            around = self._around[post.text.start]
+            name = post.author.name if post.author else "Unknown author"
+            votes = bylines.votes_in(sorted(around, key=lambda block: block.start))
+            facts = [
+                each for each in (self._dates[post.text.start], votes, "accepted answer" * bool(own - common)) if each
+            ]
+            byline = self._tree.blocks[post.author.block] if post.author else None
+            # A heading that the page itself gives to a post keeps its words, and the rest goes on the next line.
+            is_titled = byline is not None and byline.is_heading and byline.text == name
+            lines = [[name], facts] if is_titled else [[name, *facts]]
+            depth = _depth(post)
+            above = [each for each in above if each[0] < depth and post.text.start < each[1]]
+            _put_heading(post, [" · ".join(each) for each in lines if each], min(2 + len(above), 6), around)
+            above.append((depth, self._end_of_replies(post)))
+
+    def _end_of_replies(self, post: Post) -> int:
+        """The block before which any reply to the post must start."""
+        if _indent(post) is not None:
+            return len(self._tree.blocks)
+        box = post.root if post.root.end > post.span.stop else self._tree.boxes[post.root.parent]
+        is_whole_thread = box.start <= self._posts[0].text.start and box.end >= self._posts[-1].text.stop
+        return 0 if is_whole_thread else box.end
+
+    def _marks(self, post: Post) -> set[str]:
+        root = post.root.nodes[0]
+        around = self._around[post.text.start]
+        return bylines.accepted_marks(root, post.body.nodes[0], around) if isinstance(root, Element) else set()
+
+
+def _is_headline(post: Post, block: Block) -> bool:
+    name = post.author.name if post.author else "\0"
+    if block.is_heading:
+        return name not in block.text and not bylines.DATE.search(block.text)
+    return block.links < 3 and block.link_chars - len(name) * (name in block.text) > _BUTTON_CHARS
+
+
+def _runs(words: list[str]) -> list[tuple[str, str, str]]:
+    return list(zip(words, words[1:], words[2:], strict=False))
+
+
+def _is_control(block: Block, *, unless_longer: bool = False) -> bool:
+    is_short = not unless_longer or len(block.text) < _BUTTON_CHARS
+    return is_short and any(name[0] in ("a", "button") for name in (*block.names, *block.inline))
+
+
+def _is_number_or_date(text: str) -> bool:
+    return text.isdecimal() or (len(text) < 2 * _BUTTON_CHARS and len(bylines.DATE.sub("", text)) < len(text) / 2)
+
+
+def _depth(post: Post) -> int:
+    """Grows with each level of replies, whether the markup nests them or only notes their indent."""
+    return sum(1 for _ in post.body.nodes[0].ancestors) + (_indent(post) or 0)
+
+
+def _indent(post: Post) -> int | None:
+    root = post.root.nodes[0]
+    indented = root.select_one("[indent]") if isinstance(root, Element) else None
+    indent = (indented.attr("indent") or "")[:3] if indented else ""
+    return int(indent) if indent.isdecimal() else None
+
+
+def _put_heading(post: Post, lines: list[str], level: int, around: list[Block]) -> None:
+    body = post.body.nodes[0]
+    heading = holding(f"h{level}", lines[0])
+    for block in around:  # A link to the post may name its byline, which is about to go.
+        for node in block.nodes:
+            for each in (node, *node.select("[id], a[name]")) if isinstance(node, Element) else ():
+                if name := each.attr("id") or each.attr("name"):
+                    heading.insert(0, Element("span", {"id": name}))
+    if isinstance(body, Element):
+        inner = list(body.iter_elements(HEADINGS)) if post.text.stop == post.body.end else []
+        shift = level + 1 - min((int(each.tag[1]) for each in inner), default=6)
+        for each in inner if shift > 0 else ():
+            each.tag = f"h{min(int(each.tag[1]) + shift, 6)}"
+    body.insert_before(heading, *(holding("p", each) for each in lines[1:]))
+    for wrapper in (body, *body.ancestors):  # A heading inside a list item or a quotation would be indented.
+        if isinstance(wrapper, Element) and wrapper.tag in ("li", "ul", "ol", "dl", "dd", "blockquote"):
+            wrapper.tag = "div"
