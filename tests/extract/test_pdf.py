@@ -14,6 +14,12 @@ def test_a_pdf_is_text_with_page_marks(gateway, origin, label):
     )
 
 
+def test_a_damaged_page_does_not_cost_the_others(gateway, origin):
+    body = pdf(["one"], ["two"]).replace(b"/Kids [5 0 R 7 0 R]", b"/Kids [5 0 R 0 0 R]")
+    read = page(gateway.fetch(origin.serve("/", body, type="application/pdf")))
+    assert read["content"] == "[Page 1 of 2]\n\none\n\n[Page 2 of 2: damaged]"
+
+
 def test_a_fragment_names_a_page(gateway, origin):
     url = origin.serve("/a.pdf", pdf(["one"], ["two"]), type="application/pdf")
     assert page(gateway.fetch(f"{url}#page=2&zoom=50"))["content"] == "[Page 2 of 2]\n\ntwo"

@@ -1,0 +1,97 @@
+"""A PDF as Markdown, with a mark before each page and its bookmarks as its headings.
+
+PDFium gives the words and their places. The other modules here find the tables, columns and paragraphs among them.
+"""
+
+from contextlib import closing
+
+import pypdfium2
+
+from gateway.common.text import one_line
+from gateway.common.wire import Code, GatewayError
+from gateway.extract.facts import iso_date
+from gateway.extract.job import MAX_ANCHORS, MAX_HEADING_CHARS, MAX_TEXT_CHARS, Heading, Job, Reading
+from gateway.extract.readers.pdf.layout import lay_out
+from gateway.extract.readers.pdf.outline import Bookmark, mark_headings, read_bookmarks
+from gateway.extract.readers.pdf.page import Page
+from gateway.extract.readers.pdf.text import Block, blocks, heading_block, unarranged
+from gateway.extract.writing import link
+
+LAID_OUT_PAGES = 500
+"""Later pages are plain text, which takes a quarter of the time, so that a long book is read before the deadline."""
+
+_LOCKED = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
+
+
+def read_pdf(job: Job, body: bytes) -> Reading:
+    try:
+        with closing(pypdfium2.PdfDocument(body)) as document:
+            return _read(document, job.url)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in _LOCKED:
+            raise GatewayError(
+                Code.UNSUPPORTED_TYPE, "The PDF is encrypted and needs a password. Look for an open copy."
+            ) from None
+        raise _damaged() from None
+
+
+def _damaged() -> GatewayError:
+    return GatewayError(Code.BAD_RESPONSE, "The PDF is damaged, so it cannot be read. Use another source.")
+
+
+def _read(document: pypdfium2.PdfDocument, url: str) -> Reading:
+    count, bookmarks = len(document), read_bookmarks(document)
+    parts: list[str] = []
+    starts: list[int] = []
+    headings: list[Heading] = []
+    length, has_text, is_damaged = 0, False, False
+    for index in range(count):
+        try:
+            written, fault = _read_page(document, index, bookmarks.get(index, []), url), ": no text"
+        except pypdfium2.PdfiumError:
+            written, fault, is_damaged = [], ": damaged", True
+        has_text = has_text or bool(written)
+        starts.append(length)
+        for text, heading in [(f"[Page {index + 1} of {count}{'' if written else fault}]", None), *written]:
+            if heading:
+                headings.append((length, heading[0], one_line(heading[1], MAX_HEADING_CHARS)))
+            parts.append(text)
+            length += len(text) + 2
+        if length > MAX_TEXT_CHARS + 2:
+            break
+    if is_damaged and not has_text:
+        raise _damaged()
+    if not has_text:
+        raise GatewayError(
+            Code.NO_CONTENT,
+            "The PDF has no text layer, so it is probably a scan, and webward does no OCR. Look for a text version.",
+        )
+    pages = list(enumerate(starts[:MAX_ANCHORS], 1))
+    return Reading(
+        title=document.get_metadata_value("Title"),
+        content="\n\n".join(parts),
+        date=iso_date(document.get_metadata_value("CreationDate").removeprefix("D:")[:8]),
+        headings=headings or [(start, 1, f"Page {number}") for number, start in pages],
+        anchors={f"page={number}": start for number, start in pages},
+    )
+
+
+def _read_page(document: pypdfium2.PdfDocument, index: int, bookmarks: list[Bookmark], url: str) -> list[Block]:
+    with closing(document[index]) as page, closing(page.get_textpage()) as layer:
+        if index < LAID_OUT_PAGES:
+            return _blocks(Page(page, layer), bookmarks, url)
+        text = unarranged(layer.get_text_range(errors="replace"))
+        return [*(heading_block(mark.level, mark.title) for mark in bookmarks), (text, None)] if text else []
+
+
+def _blocks(page: Page, bookmarks: list[Bookmark], url: str) -> list[Block]:
+    links = list(page.links(url))
+    regions = lay_out(page, links)
+    if not any(regions):
+        return []
+    mark_headings(regions, bookmarks, page)
+    written = [block for lines in regions for block in blocks(lines)]
+    # A link over a picture, a heading or code has no words of its own to stand on.
+    text = "".join(text for text, _ in written) if links else ""
+    others = dict.fromkeys(link("", target) for _, target in links if target not in text)
+    return [*written, (f"Links: {' '.join(others)}", None)] if others else written

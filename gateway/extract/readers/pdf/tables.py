@@ -1,0 +1,138 @@
+"""Tables: finds those that only alignment marks, and puts the text of any table in its cells."""
+
+import re
+from bisect import bisect
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from gateway.extract.readers.pdf.spans import BULLET, Box, Row, Span
+
+_MOST_COLUMNS = 60
+_LIST_MARK = re.compile(r"\W{1,2}|[\[(]?\w{1,3}[.)\]]|[o\d]")
+_LEADERS = re.compile(r"(?:\. ?){5}")
+
+Extent = tuple[float, float]
+"""The left and right of a column's text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    spans: list[Span]
+    """Those of the page that it takes the place of."""
+    cells: list[list[list[Span]]]
+    """For each row and column, the lines of the cell."""
+
+    @classmethod
+    def of(
+        cls, spans: list[Span], lines: list[Row], edges: list[float], levels: list[float], *, has_grid: bool
+    ) -> "Table":
+        """`edges` are the x between columns, and `levels` the y of the horizontal rules."""
+        levels = sorted(levels)
+        bands = [list(band) for _, band in groupby(lines, lambda line: bisect(levels, line[0].middle))]
+        cells: list[list[list[Span]]] = []
+        for band in bands:
+            # Rules may part every row, or only the head from the body.
+            starts = sum(len(line) > 1 and line[0].left < edges[0] for line in band)
+            is_one_row = (
+                starts <= max(len(bands), 2) if has_grid else len(bands) > 1 and starts < max(len(bands) - 1, 2)
+            )
+            for row in [band] if is_one_row else _rows(band, edges):
+                cells.append([[] for _ in range(len(edges) + 1)])
+                for span in (span for line in row for span in line):
+                    cells[-1][bisect(edges, span.left + 1)].append(span)
+        used = [column for column in range(len(edges) + 1) if any(row[column] for row in cells)]
+        return cls(spans, [[row[column] for column in used] for row in cells])
+
+    def is_filled(self, share: float) -> bool:
+        """Whether it has two rows and two columns, and text in this share of its cells."""
+        filled = [bool(cell) for row in self.cells for cell in row]
+        return len(self.cells) > 1 and len(self.cells[0]) > 1 and sum(filled) >= share * len(filled)
+
+
+def aligned_tables(rows: list[Row], rules: list[Box]) -> Iterator[Table]:
+    start = 0
+    while start < len(rows):
+        end, columns = _run(rows, start)
+        lines = rows[start:end]
+        start = max(end, start + 1)
+        if _is_tabular(lines, columns):
+            edges = [(before[1] + after[0]) / 2 for before, after in pairwise(columns)]
+            levels = [
+                rule.top for rule in rules if rule.left < edges[0] < rule.right or rule.left < edges[-1] < rule.right
+            ]
+            table = Table.of([span for line in lines for span in line], lines, edges, levels, has_grid=False)
+            if table.is_filled(0.5):
+                yield table
+
+
+def _run(rows: list[Row], start: int) -> tuple[int, list[Extent]]:
+    """Where the rows from `start` stop keeping to the same columns, and those columns."""
+    if len(rows[start]) < 2:
+        return start, []
+    columns, end = _widened([], rows[start]), start + 1
+    for number in range(start + 1, len(rows)):
+        row, above = rows[number], rows[number - 1]
+        widened, gap = _widened(columns, row), (row[0].top - above[0].bottom) / row[0].height
+        is_merged = any(sum(left <= old[0] <= right for old in columns) > 1 for left, right in widened)
+        if is_merged or len(widened) > _MOST_COLUMNS or gap > 2 or row[0].kind == "table" or number - end > 1:
+            break
+        if BULLET.fullmatch(row[0].text) and not BULLET.fullmatch(rows[start][0].text):
+            break
+        if len(row) > 1:
+            columns, end = widened, number + 1
+        elif len(widened) > len(columns):
+            break
+        elif row[0].left > columns[0][1] and gap < 0.6 and end == number:
+            columns, end = widened, number + 1  # A cell's text goes on. A line in the first column may be past the end.
+    return end, columns
+
+
+def _widened(columns: list[Extent], row: Row) -> list[Extent]:
+    merged: list[Extent] = []
+    for left, right in sorted([*columns, *((span.left, span.right) for span in row)]):
+        if merged and left < merged[-1][1] + 2:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], right))
+        else:
+            merged.append((left, right))
+    return merged
+
+
+def _is_tabular(lines: list[Row], columns: list[Extent]) -> bool:
+    """Lists, code, tables of contents and formulas are aligned too."""
+    full = [line for line in lines if len(line) > 1]
+    if not 2 <= len(columns) <= _MOST_COLUMNS or len(full) < 2:
+        return False
+    if len(full) == 2 and not 2 < len(columns) == len(full[0]) == len(full[1]):
+        return False
+    spans = [span for line in lines for span in line]
+    return not (
+        (len(columns) == 2 and all(_LIST_MARK.fullmatch(line[0].text) for line in full))
+        or 2 * sum(_is_code(line) for line in lines) > len(lines)
+        or any(_LEADERS.search(span.text) for span in spans)
+        or 3 * sum(not any(map(str.isalnum, span.text)) for span in spans) > len(spans)
+    )
+
+
+def _is_code(line: Row) -> bool:
+    return line[-1].kind == "code" and all(span.kind == "code" or span.text.isdigit() for span in line)
+
+
+def _rows(lines: list[Row], edges: list[float]) -> list[list[Row]]:
+    """Groups lines that no rule parts. A line goes on with the row above if it is set closer than rows are."""
+    steps = [line[0].middle - above[0].middle for above, line in pairwise(lines)]
+    close = 1.12 * min(steps, default=0)
+    fullest = max(map(len, lines))
+    spaced = [step > close for step, line in zip(steps, lines[1:], strict=True) if len(line) == fullest]
+    has_padding = sum(step > close for step in steps) > 1 and 2 * sum(spaced) >= len(spaced)
+    rows = [[lines[0]]]
+    for step, line in zip(steps, lines[1:], strict=True):
+        is_close = step < 1.45 * line[0].height and (step <= close or not has_padding)
+        is_partial = len(line) < len(rows[-1][0])
+        has_first_cell = line[0].left < edges[0]
+        is_numeric = not any(character.isalpha() for span in line for character in span.text)
+        if is_close and is_partial and not is_numeric and (has_padding or not has_first_cell):
+            rows[-1].append(line)
+        else:
+            rows.append([line])
+    return rows
