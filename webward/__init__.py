@@ -19,6 +19,7 @@ from gateway.clients.errors import (
 from gateway.clients.replies import (
     Answers,
     Found,
+    Image,
     Matches,
     Page,
     Pages,
@@ -37,6 +38,7 @@ __all__ = [
     "Client",
     "FailedError",
     "Found",
+    "Image",
     "InvalidError",
     "Matches",
     "Page",

@@ -1,9 +1,11 @@
 """fetch, search and get: the three tools, for a person. Content goes to stdout, and everything about it to stderr."""
 
+import base64
 import os
 import shlex
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -105,6 +107,7 @@ class _Caller:
     type=click.Choice(["markdown", "links", "raw"], case_sensitive=False),
     help="markdown converts feeds and notebooks too, links lists every link, and raw is the source.",
 )
+@click.option("--save-image", type=click.Path(dir_okay=False, path_type=Path), help="Save the URL's image, as scaled.")
 @_fresh_option
 @json_option
 @_as_agent
@@ -114,6 +117,7 @@ def fetch(
     urls: tuple[str, ...],
     whole: bool,
     form: str | None,
+    save_image: Path | None,
     fresh: bool,
     as_json: bool,
     agent: str | None,
@@ -126,6 +130,8 @@ def fetch(
       webward fetch docs.python.org/3/library/subprocess.html --ask "how do I set a timeout?"
     """
     _check_all(whole, view)
+    if save_image and len(urls) > 1:
+        raise click.UsageError("--save-image takes one URL.")
     errors = []
     caller = _Caller(paths, agent, run)
     for first in range(0, len(urls), _MOST_URLS):
@@ -143,6 +149,10 @@ def fetch(
             show_json(reply)
         else:
             _show_pages(caller, data if "pages" in data else caller.data(reply), labelled=len(urls) > 1)
+        if save_image and not errors:
+            _save_image(data["pages"][0], save_image)
+        elif not as_json and any("image" in page for page in data.get("pages", ())):
+            note("To keep an image, fetch its URL with --save-image FILE.")
     _exit_for(errors)
 
 
@@ -216,6 +226,16 @@ def get(paths: Paths, whole: bool, as_json: bool, agent: str | None, run: str | 
 def _check_all(whole: bool, args: Json) -> None:
     if whole and any(map(args.get, ("limit", "question", "find_text"))):
         raise click.UsageError("--all cannot be used with --limit, --ask or --find.")
+
+
+def _save_image(page: Json, file: Path) -> None:
+    if "image" not in page:
+        raise GatewayError(Code.UNSUPPORTED_TYPE, "The URL holds no image, so nothing was saved.")
+    try:
+        file.write_bytes(base64.b64decode(page["image"]["data"]))
+    except OSError as error:
+        raise click.BadParameter(f"Cannot write {file}: {error.strerror}.", param_hint="--save-image") from None
+    note(f"Saved {file}, as {page['image']['mimeType']}.")
 
 
 def _show_pages(caller: _Caller, data: Json, *, labelled: bool) -> None:

@@ -34,13 +34,19 @@ async def serve(client: AsyncClient, prefix: str) -> None:
 
     async def call_tool(_context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            text, failed = (await client.call(params.name.removeprefix(prefix), params.arguments or {})).text, False
+            reply = await client.call(params.name.removeprefix(prefix), params.arguments or {})
         except WebwardError as error:
             if error.code == Code.INVALID_REQUEST:  # Such as an unknown tool, which MCP makes a protocol error.
                 raise MCPError(types.INVALID_PARAMS, error.message) from None
-            text, failed = f"Failed ({error.code}): {error.message}", True
-        # Text alone: some hosts show only the structured content where there is any.
-        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+            failure = types.TextContent(type="text", text=f"Failed ({error.code}): {error.message}")
+            return types.CallToolResult(content=[failure], is_error=True)
+        images = [
+            types.ImageContent(type="image", data=page["image"]["data"], mime_type=page["image"]["mimeType"])
+            for page in reply.data.get("pages", ())
+            if "image" in page
+        ]
+        # No structured content: some hosts show only that where there is any.
+        return types.CallToolResult(content=[types.TextContent(type="text", text=reply.text), *images], is_error=False)
 
     server = Server("webward", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
     async with stdio_server() as (requests, replies):

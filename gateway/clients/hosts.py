@@ -110,4 +110,4 @@ def pi_steps(paths: Paths, agent: str, *, print_only: bool) -> list[Step]:
 def pi_extension(paths: Paths, agent: str) -> str:
     setup = {"agent": agent, "socket": str(paths.socket), "start": command(paths, "start")}
     setup["tokenFile"] = str(token_file(paths, agent))
-    return Path(__file__).with_name("pi.ts").read_text(encoding="utf-8").replace("__SETUP__", json.dumps(setup))
+    return Path(__file__).with_name("pi.js").read_text(encoding="utf-8").replace("__SETUP__", json.dumps(setup))

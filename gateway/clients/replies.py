@@ -28,6 +28,14 @@ class Slice(TypedDict):
     totalChars: int
 
 
+class Image(TypedDict):
+    mimeType: Literal["image/png", "image/jpeg"]
+    data: str
+    """In base64."""
+    width: int
+    height: int
+
+
 class _AboutPage(TypedDict):
     ok: Literal[True]
     url: str
@@ -35,6 +43,7 @@ class _AboutPage(TypedDict):
     title: str
     date: NotRequired[str]
     truncated: NotRequired[bool]
+    image: NotRequired[Image]
     cached: bool
 
 

@@ -11,6 +11,7 @@ from mcp import Client, MCPError, StdioServerParameters
 
 from rig import eventually, numbered
 from rig.daemon import WEBWARD, clean_environment, run
+from rig.files import FEED, opened, picture
 from rig.providers import keyless
 
 pytestmark = pytest.mark.slow
@@ -67,6 +68,17 @@ def test_both_eras_list_and_call_the_tools_under_a_prefix(gateway, origin, mocks
             await client.call_tool("ww_browse", {})
 
     converse(talk, "--profile", gateway.profile, "--prefix", "ww_", mode=mode)
+
+
+def test_a_feed_is_converted_and_an_image_is_shown(gateway, origin):
+    urls = [
+        origin.serve("/feed", FEED, type="application/rss+xml"),
+        origin.serve("/a.png", picture(), type="image/png"),
+    ]
+    result = converse(lambda client: client.call_tool("fetch_content", {"urls": urls}), "--profile", gateway.profile)
+    text, image = result.content
+    assert "\n## New seals\n" in text.text
+    assert (image.type, image.mime_type, opened(image.data).size) == ("image", "image/png", (40, 20))
 
 
 def test_an_agent_with_its_token_sees_only_its_tools(gateway):

@@ -1,13 +1,14 @@
 // webward's three tools for Pi. `webward setup pi` gives the command that writes this file.
+// Its types are in comments, so that Node can run it without Pi's compiler.
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 
-const SETUP: { agent: string; socket: string; start: string[]; tokenFile: string } = __SETUP__;
+/** @type {{ agent: string, socket: string, start: string[], tokenFile: string }} */
+const SETUP = __SETUP__;
 const RESTART_MS = 45_000;
 const LISTING_MS = 15_000; // Pi waits for this before it starts.
 const MOST_DROPS = 3;
@@ -16,7 +17,7 @@ let socket = process.env.WEBWARD_SOCKET?.trim() || SETUP.socket;
 let hasAnswered = false;
 
 /** One call on a connection of its own, so that hanging up cancels just that call. */
-async function exchange(request: object, signal?: AbortSignal) {
+async function exchange(request, signal) {
   const connection = connect({ path: socket, signal }).setEncoding("utf8");
   connection.write(`${JSON.stringify({ id: 1, ...request })}\n`);
   let line = "";
@@ -28,16 +29,16 @@ async function exchange(request: object, signal?: AbortSignal) {
 }
 
 /** Starts a daemon where that is a client's job, and repeats a call that a restart cuts off. */
-async function send(request: object, signal?: AbortSignal) {
+async function send(request, signal) {
   let deadline = 0;
   for (let drops = 0; ; await sleep(200, undefined, { signal })) {
-    let fault: string;
+    let fault;
     try {
       const reply = await exchange(request, signal);
       hasAnswered = true;
       if (reply.error?.reason !== "stopping") return reply;
       fault = reply.error.message;
-    } catch (error: any) {
+    } catch (error) {
       signal?.throwIfAborted();
       fault = error.message;
       if (error.syscall !== "connect") drops++;
@@ -45,7 +46,7 @@ async function send(request: object, signal?: AbortSignal) {
         try {
           socket = (await promisify(execFile)(SETUP.start[0], SETUP.start.slice(1), { signal })).stdout.trim();
           hasAnswered = true;
-        } catch (refusal: any) {
+        } catch (refusal) {
           fault = refusal.stderr?.trim() || `Cannot reach webward on ${socket}.`;
         }
       }
@@ -64,19 +65,25 @@ function findToken() {
   return existsSync(SETUP.tokenFile) ? readFileSync(SETUP.tokenFile, "utf8").trim() : undefined;
 }
 
-export default function (pi: ExtensionAPI) {
-  const identity = { agent: SETUP.agent, token: findToken(), run: randomUUID() as string };
+function imagesIn(data) {
+  const images = (data.pages ?? []).flatMap((page) => page.image ?? []);
+  return images.map(({ data, mimeType }) => ({ type: "image", data, mimeType }));
+}
+
+/** @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi */
+export default function (pi) {
+  const identity = { agent: SETUP.agent, token: findToken(), run: randomUUID() };
   let isRegistered = false;
   // One run lasts the session, so that links from an earlier prompt stay open. Each prompt's first call resets its budget.
-  let reset: Promise<unknown> | undefined;
+  let reset;
 
-  async function call(request: object, signal?: AbortSignal) {
+  async function call(request, signal) {
     const reply = await send({ ...request, ...identity }, signal);
     if (!reply.ok) throw new Error(`Failed (${reply.error.code}): ${reply.error.message}`);
     return reply;
   }
 
-  async function startRun(signal?: AbortSignal): Promise<unknown> {
+  async function startRun(signal) {
     const shared = (reset ??= call({ op: "agent_start" }, signal));
     return shared.catch((error) => {
       if (reset === shared) reset = undefined;
@@ -85,7 +92,7 @@ export default function (pi: ExtensionAPI) {
     });
   }
 
-  async function register(_event: unknown, context: ExtensionContext) {
+  async function register(_event, context) {
     identity.run = context.sessionManager?.getSessionId() ?? identity.run;
     if (isRegistered) return;
     try {
@@ -99,13 +106,13 @@ export default function (pi: ExtensionAPI) {
           parameters: inputSchema,
           async execute(_id, args, signal) {
             await startRun(signal);
-            const { text } = await call({ tool: name, args, markdown: true }, signal);
-            return { content: [{ type: "text", text }], details: {} };
+            const { text, data } = await call({ tool: name, args, markdown: true }, signal);
+            return { content: [{ type: "text", text }, ...imagesIn(data)], details: {} };
           },
         });
       }
       isRegistered = true;
-    } catch (error: any) {
+    } catch (error) {
       const warning = `webward's tools are not available. ${error.message} Try: webward doctor`;
       context.hasUI ? context.ui.notify(warning, "warning") : console.error(warning);
     }
