@@ -110,11 +110,18 @@ class Budget(Section):
 
 class Cache(Section):
     ttl: Annotated[StrictInt, Field(ge=1, le=365 * 86_400)] = 3600
-    """Seconds that a cache entry and a responseId live."""
-    max_entries: Annotated[StrictInt, Field(ge=1, le=1_000_000)] = 128
-    """Most pages and searches kept."""
-    max_bytes: Annotated[StrictInt, Field(ge=1, le=2**40)] = 128 * 2**20
-    """Most bytes of text kept."""
+    """Seconds for which a page or search is a cache hit, and a responseId lives."""
+    keep: Annotated[StrictInt, Field(ge=0, le=10 * 365 * 86_400)] = 7 * 86_400
+    """Seconds for which a page is kept after it expires, for revalidation, stale answers and questions."""
+    max_entries: Annotated[StrictInt, Field(ge=1, le=1_000_000)] = 10_000
+    """Most pages and searches kept, collections aside."""
+    max_bytes: Annotated[StrictInt, Field(ge=1, le=2**40)] = 512 * 2**20
+    """Most bytes of text kept, before compression, collections aside."""
+
+
+class Library(Section):
+    scope: Literal["own", "box"] = "own"
+    """Whether an agent finds only the pages that it fetched and the collections, or other agents' pages too."""
 
 
 class Answers(Section):
@@ -201,6 +208,7 @@ class Settings(_Keys):
     web_search: WebSearch = WebSearch()
     budget: Budget = Budget()
     cache: Cache = Cache()
+    library: Library = Library()
     answers: Answers = Answers()
     network: Network = Network()
     agents: dict[values.AgentName, AgentSettings] = Field(default={})

@@ -59,6 +59,13 @@ def shared_gateway(shared_dns, shared_mocks):
         yield gateway.start()
 
 
+@pytest.fixture(scope="session")
+def gateway_with_clock(shared_dns, shared_mocks):
+    with closing(Gateway(shared_dns, shared_mocks.url("", "provider.test"))) as gateway:
+        gateway.set_clock(0)
+        yield gateway.start()
+
+
 @pytest.fixture
 def dns(shared_dns):
     shared_dns.answers.clear()
@@ -77,8 +84,10 @@ def mocks(shared_mocks):
 
 
 @pytest.fixture
-def gateway(shared_gateway, dns):
+def gateway(request, dns):
     """A running daemon with default settings, an empty cache and a whole budget."""
+    has_clock = request.node.get_closest_marker("clock")
+    shared_gateway = request.getfixturevalue("gateway_with_clock" if has_clock else "shared_gateway")
     shared_gateway.configure()
     shared_gateway.admin("cache_clear")
     shared_gateway.admin("budget_reset")

@@ -21,6 +21,8 @@ class Outcome(Generic[D]):
     name: str
     result: D | GatewayError
     cached: bool = False
+    outage: GatewayError | None = None
+    """Why the origin could not be asked, if the result is an expired copy."""
 
 
 async def each(
@@ -46,7 +48,7 @@ async def _attempt(work: Callable[[Target], Awaitable[D]], target: Target, name:
         entry.cache, entry.provider, entry.cost, entry.saved = target.cache, target.provider, target.cost, target.saved
     entry.bytes = document.content_bytes
     entry.conclude()
-    return Outcome(name, document, cached=target.cache == "hit")
+    return Outcome(name, document, cached=target.cache in ("hit", "stale"), outage=target.outage)
 
 
 def total_failure(outcomes: Sequence[Outcome[D]], noun: str, plural: str) -> Json | None:
@@ -73,7 +75,7 @@ async def store_response(call: Call, noun: str, outcomes: Sequence[Outcome[D]]) 
     ]
     documents = [outcome.result for outcome in outcomes if not isinstance(outcome.result, GatewayError)]
     try:
-        return await call.services.cache.store_response(noun, items, documents, call.settings.cache)
+        return await call.services.cache.store_response(call.agent, noun, items, documents, call.settings.cache)
     except StoreError as error:
         log.warning("%s", error)
         return None

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import orjson
 
 from config_schema import Network, Settings
+from gateway.common.fair_semaphore import FairSemaphore
 from gateway.common.single_flight import SingleFlight
 from gateway.common.wire import GatewayError
 from gateway.extract.pool import Pool
@@ -22,7 +23,7 @@ from gateway.state.cache import Cache
 from gateway.state.ledger import Ledger
 from gateway.state.seen import Seen
 
-CacheStatus = Literal["hit", "merged", "miss", "bypass", "revalidated"]
+CacheStatus = Literal["hit", "merged", "miss", "bypass", "revalidated", "stale"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,7 @@ class Services:
     operations: SingleFlight[Any] = field(default_factory=SingleFlight)
     hosts: HostLimiter = field(default_factory=HostLimiter)
     downloads: DownloadLimiter = field(default_factory=DownloadLimiter)
+    library_listings: FairSemaphore = field(default_factory=lambda: FairSemaphore(1))
 
 
 @dataclass(slots=True)
@@ -82,6 +84,8 @@ class Target:
     saved: float | None = None
     last_error: GatewayError | None = None
     """The last provider's own error, where the reply has that of the first."""
+    outage: GatewayError | None = None
+    """The error that a stale copy stands in for."""
 
 
 @lru_cache(1)

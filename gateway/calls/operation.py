@@ -57,8 +57,8 @@ class Operation(Flight[Target, D]):
                 payer.cache = "bypass" if call.fresh else "miss"
                 return
 
-    async def store(self, name: str, document: D, replaces: Sequence[str]) -> None:
-        """Cache the result in place of the entries under these keys. If the disk refuses, the callers still get it."""
+    async def store(self, name: str, document: D | None, replaces: Sequence[str]) -> None:
+        """Drop the entries under these keys, and cache the result. If the disk refuses, the callers still get it."""
         call = self.leader.call
         since = None if call.fresh else self._started_at  # A `fresh` call may have stored a newer one meanwhile.
         try:

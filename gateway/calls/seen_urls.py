@@ -1,7 +1,7 @@
 """Records the URLs that a run is shown, for an agent whose `fetchContent.urls` is "seen". Other agents cost nothing."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from gateway.calls.context import Call
 from gateway.net.urls import Url
@@ -13,6 +13,13 @@ log = logging.getLogger(__name__)
 
 def was_shown(call: Call, url: Url) -> bool:
     return call.services.seen.has(call.agent.name, call.run, str(url))
+
+
+async def fetchable(call: Call) -> Callable[[str], bool]:
+    """Tells whether the run may fetch a URL. It reads no file, so it suits many URLs and another thread."""
+    start_urls = set(map(str, call.agent.only_urls or ()))
+    is_shown = await call.services.seen.snapshot(call.agent.name, call.run)
+    return lambda url: url in start_urls or is_shown(url)
 
 
 async def record_arguments(call: Call, arguments: Iterable[str]) -> None:

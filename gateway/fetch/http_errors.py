@@ -1,4 +1,4 @@
-"""The error for a response that is not a page, with the origin's own explanation."""
+"""The error for a response that is not a page, with the origin's own explanation, and what it means for a copy."""
 
 import asyncio
 from http.client import responses
@@ -12,6 +12,17 @@ from gateway.net.urls import Url
 
 _BOT_WALL_STATUSES = (401, 403, 503)
 _READING_SECONDS = 5
+# A captive portal, as in a hotel, shows itself as a failure of TLS.
+_UNREACHABLE = (Code.DNS_FAILED, Code.CONNECT_FAILED, Code.TLS_FAILED, Code.TIMEOUT, Code.BAD_RESPONSE)
+
+
+def is_outage(error: GatewayError) -> bool:
+    """Whether the origin could not be reached, or said that the fault is its own."""
+    return error.code in _UNREACHABLE or (error.code is Code.HTTP_STATUS and error.details["status"] >= 500)
+
+
+def is_gone(error: GatewayError) -> bool:
+    return error.code is Code.HTTP_STATUS and error.details["status"] in (404, 410)
 
 
 async def explain_status(url: Url, response: Response, workers: Pool, agent: str, deadline: float) -> GatewayError:

@@ -2,7 +2,8 @@
 
     admit -> look up -> merge -> pay -> Fetcher, each hop admitted again -> Reader -> store -> View -> reply
 
-`batch.each` audits each URL from what these steps learnt.
+If the origin is down, a stale copy takes the place of the error. `batch.each` audits each URL from what these steps
+learnt.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,11 +13,12 @@ from functools import partial
 
 from gateway.calls import batch, seen_urls
 from gateway.calls.context import Call, Target
+from gateway.calls.kept_pages import refusing_rule
 from gateway.calls.operation import Operation, merge
 from gateway.common.text import clean
 from gateway.common.wire import Code, GatewayError, Json, bot_wall
 from gateway.extract.job import Job, Output, Reading
-from gateway.fetch.http_errors import explain_status
+from gateway.fetch.http_errors import explain_status, is_gone, is_outage
 from gateway.fetch.reply import reply
 from gateway.net import caching, headers
 from gateway.net.fetcher import Fetcher, Request, Response
@@ -48,21 +50,29 @@ async def fetch(call: Call, urls: Sequence[str], options: FetchOptions, view: Vi
 async def _get_page(options: FetchOptions, target: Target) -> Page:
     call, agent = target.call, target.call.agent
     url = admit(agent, target.text, partial(seen_urls.was_shown, call))
-    key = _cache_key(call, url, options, agent.name if is_local_host(agent, url) else None)
+    is_local = is_local_host(agent, url)
+    may_reuse = not (call.fresh or is_local)  # A dev server's pages change with every edit.
+    key = _cache_key(call, url, options, agent.name if is_local else None)
 
     # Nothing is awaited between the look-up and the merge, and an operation ends only once its page is stored, so
     # there is no gap in which a duplicate request could start.
-    page = None if call.fresh else _look_up(call, key, url, options)
-    if page and page.is_fresh(call.settings.cache.ttl):
-        target.cache = "hit"
+    copy = _look_up(call, key, url, options) if may_reuse else None
+    if copy and copy.is_fresh(call.settings.cache.ttl):
+        page, target.cache = copy, "hit"
         if redirects := page.chain[1:]:
             check_chain(agent, [url, *map(parse_url, redirects)])
     else:
-        work = partial(_fetch_page, url, options, page)
-        page = await merge(target, key, work)
-        if page.owner not in (None, agent.name):  # The origin marked it private, and another agent had asked.
-            target.cache = None
-            page = await merge(target, _cache_key(call, url, options, agent.name), work)
+        work = partial(_fetch_and_store, url, options, copy)
+        try:
+            page = await merge(target, key, work)
+            if page.owner not in (None, agent.name):  # The origin marked it private, and another agent had asked.
+                target.cache = None
+                page = await merge(target, _cache_key(call, url, options, agent.name), work)
+        except GatewayError as error:
+            if not (may_reuse and is_outage(error) and (stale := _stale_copy(call, key, url, options))):
+                raise
+            page, target.cache, target.outage = stale, "stale", error
+    call.services.cache.note_fetcher(page, agent)
     return page.converted if options.converts else page
 
 
@@ -76,14 +86,34 @@ def _cache_key(call: Call, url: Url, options: FetchOptions, owner: str | None) -
 
 def _look_up(call: Call, key: str, url: Url, options: FetchOptions) -> Page | None:
     """The shared copy or the agent's private one, fresh or expired."""
-    page = call.services.cache.find(key)
-    if not (page and page.is_fresh(call.settings.cache.ttl)):
+    page, bounds = call.services.cache.find(key), call.settings.cache
+    if not (page and page.is_fresh(bounds.ttl)):
         page = call.services.cache.find(_cache_key(call, url, options, call.agent.name)) or page
-    return page if isinstance(page, Page) else None
+    return page if isinstance(page, Page) and page.is_kept(bounds.ttl, bounds.keep) and not page.local_hops else None
 
 
-async def _fetch_page(url: Url, options: FetchOptions, expired: Page | None, operation: Operation[Page]) -> Page:
-    return await PageFetch(operation, url, options, expired).run()
+def _stale_copy(call: Call, key: str, url: Url, options: FetchOptions) -> Page | None:
+    """The newest copy, in the cache or a collection, that the caller's rules allow."""
+    copies = _look_up(call, key, url, options), call.services.cache.pinned(str(url))
+    allowed = [page for page in copies if page and page.output == options.output and not refusing_rule(call, page)]
+    return max(allowed, key=lambda page: page.stored_at, default=None)
+
+
+async def _fetch_and_store(url: Url, options: FetchOptions, expired: Page | None, operation: Operation[Page]) -> Page:
+    call = operation.leader.call
+    keys = {owner: _cache_key(call, url, options, owner) for owner in (None, call.agent.name)}
+    replaces = [keys[call.agent.name]] if is_local_host(call.agent, url) else list(keys.values())
+    fetching = PageFetch(operation, url, options, expired)
+    try:
+        page = await fetching.run()
+    except GatewayError as error:
+        if is_gone(error):  # Otherwise the old copy would come back in the next outage, and in the library.
+            await operation.store(str(url), None, replaces)
+        raise
+    if fetching.policy.may_keep and (page.max_age or call.settings.cache.keep):
+        page = replace(page, key=keys[page.owner])
+    await operation.store(str(url), page, replaces)
+    return page
 
 
 class PageFetch:
@@ -95,7 +125,7 @@ class PageFetch:
         self._fetcher = FETCHERS[options.fetcher](call.services.outbound, call.user_agent)
         self._chain = [url]
         self._fragment = ""
-        self._policy = caching.CachePolicy()  # The strictest of all the hops'.
+        self.policy = caching.CachePolicy()  # The strictest of all the hops'.
         # Only one agent's calls merge on a local host, so the first caller's localHosts are those of all.
         self._is_local = is_local_host(call.agent, url)
         self._local_hops = 0
@@ -103,7 +133,16 @@ class PageFetch:
     async def run(self) -> Page:
         while isinstance(result := await self._hop(), str):
             self._follow(result)
-        return await self._store(result)
+        return replace(
+            result,
+            output=self._options.output,
+            chain=list(map(str, self._chain)),
+            fragment=self._fragment,
+            local_hops=self._local_hops,
+            owner=self._operation.leader.call.agent.name if self._is_local or self.policy.is_private else None,
+            max_age=0 if self._is_local else self.policy.max_age,
+            key=None,
+        )
 
     async def _hop(self) -> Page | str:
         """The page at the chain's last URL, or the location that it redirects to."""
@@ -134,7 +173,7 @@ class PageFetch:
 
             if copy and copy.conditions and response.status == 304:
                 return self._revalidated(copy, response)
-            self._policy = self._policy.strictest(caching.cache_policy(response.status, response.cache_headers))
+            self.policy = self.policy.strictest(caching.cache_policy(response.status, response.cache_headers))
             if response.location:
                 return response.location
             reading = await self._read(url, response, slot.agent)
@@ -178,22 +217,5 @@ class PageFetch:
         if self._operation.leader.cache == "miss":
             self._operation.leader.cache = "revalidated"
         merged = copy.stored_headers | response.cache_headers
-        self._policy = self._policy.strictest(caching.cache_policy(200, merged))
+        self.policy = self.policy.strictest(caching.cache_policy(200, merged))
         return copy.renewed(merged)
-
-    async def _store(self, page: Page) -> Page:
-        call, url = self._operation.leader.call, self._chain[0]
-        keys = {owner: _cache_key(call, url, self._options, owner) for owner in (None, call.agent.name)}
-        owner = call.agent.name if self._is_local or self._policy.is_private else None
-        page = replace(
-            page,
-            chain=list(map(str, self._chain)),
-            fragment=self._fragment,
-            local_hops=self._local_hops,
-            owner=owner,
-            max_age=self._policy.max_age,
-            key=keys[owner] if self._policy.max_age and not self._is_local else None,
-        )
-        if not self._is_local:  # A dev server's pages change with every edit.
-            await self._operation.store(str(url), page, replaces=list(keys.values()))
-        return page

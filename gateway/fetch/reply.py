@@ -33,9 +33,16 @@ def _part(index: int, outcome: batch.Outcome[Page], asked: str) -> Part | Failur
         page,
         title=page.title,
         date=page.date,
-        age=duration(page.age) if outcome.cached else "",
+        age=duration(page.age) if outcome.cached and not outcome.outage else "",
+        stale=_stale_notice(page, outcome.outage) if outcome.outage else "",
         fragment=asked.strip().partition("#")[2] or page.fragment,
     )
+
+
+def _stale_notice(page: Page, outage: GatewayError) -> str:
+    status = outage.details.get("status")
+    why = f"answered HTTP {status}" if status else f"could not be reached ({outage.code})"
+    return f"Stale copy, {duration(page.age)} old: the site {why}."
 
 
 def _describe(outcome: batch.Outcome[Page], viewed: Json) -> Json:
@@ -45,6 +52,8 @@ def _describe(outcome: batch.Outcome[Page], viewed: Json) -> Json:
     about: Json = {"url": outcome.name, "ok": True, "finalUrl": page.chain[-1], "title": page.title}
     if page.date:
         about["date"] = page.date
+    if outcome.outage:
+        about["stale"] = True
     if page.is_truncated:
         about["truncated"] = True
     if image := page.image:  # Its reader bounds each one, and a call has few URLs.

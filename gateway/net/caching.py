@@ -25,9 +25,12 @@ class CachePolicy(NamedTuple):
     """Seconds from now for which it may be reused: 0 for never, and infinity if the origin does not say."""
     is_private: bool = False
     """Whether it is only for the agent that asked."""
+    may_keep: bool = True
+    """Whether it may be stored. What is never reused as it is can still be revalidated, or asked a question."""
 
     def strictest(self, other: "CachePolicy") -> "CachePolicy":
-        return CachePolicy(min(self.max_age, other.max_age), self.is_private or other.is_private)
+        max_age = min(self.max_age, other.max_age)
+        return CachePolicy(max_age, self.is_private or other.is_private, self.may_keep and other.may_keep)
 
 
 def cache_policy(status: int, fields: Mapping[str, str]) -> CachePolicy:
@@ -36,8 +39,10 @@ def cache_policy(status: int, fields: Mapping[str, str]) -> CachePolicy:
     is_private = directives.get("private") == ""
     lifetime = _lifetime(directives, fields)
     is_cacheable = status in _CACHEABLE_BY_DEFAULT or "public" in directives or lifetime is not None
-    if not is_cacheable or "no-store" in directives or "*" in headers.names(fields.get("Vary", "")):
-        return CachePolicy(0, is_private)
+    if "no-store" in directives or "*" in headers.names(fields.get("Vary", "")):
+        return CachePolicy(0, is_private, may_keep=False)
+    if not is_cacheable:  # A temporary redirect must be asked again, but the page that it leads to may be kept.
+        return CachePolicy(0, is_private, may_keep=300 <= status < 400)
     left = 0 if directives.get("no-cache") == "" else math.inf if lifetime is None else lifetime - _age(fields)
     return CachePolicy(max(left, MIN_CACHE_SECONDS), is_private)
 

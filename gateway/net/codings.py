@@ -1,16 +1,12 @@
 """Content codings, decoded a chunk at a time. Output is bounded, and a stream that stops early is an error."""
 
-import sys
 import zlib
 from collections.abc import Callable
 from typing import Protocol
 
 import brotli
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from gateway.common.zstd import zstd
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 

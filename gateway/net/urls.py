@@ -72,6 +72,11 @@ class Url:
         return _parse(_UNDECODED_BYTES.sub(lambda odd: quote(odd[0], errors="surrogateescape"), location), str(self))
 
 
+def origin_of(url: str) -> str:
+    """The origin in the text of a `Url`, without parsing it again."""
+    return "/".join(url.split("/", 3)[:3])
+
+
 def parse_url(text: str) -> Url:
     """Read a URL as a person or a model types it. With no scheme it is https, or http for a local host."""
     text = trimmed(text)

@@ -1,16 +1,15 @@
-"""The shared cache, and the stored responses that point into it.
+"""The one store of pages and searches: cache entries, the stored responses that point to them, and collections.
 
-A document stays while it is a usable cache entry or a live response holds it. Past the bounds the least recently used
-go, those that no response holds first. What was stored last is never evicted, so a new id always works.
+`cache_eviction` says what leaves it. What was stored last is never evicted, so a new id always works.
 """
 
 import hashlib
 import secrets
 import sqlite3
 import time
-import zlib
-from collections.abc import Callable, Sequence
-from dataclasses import fields
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,46 +18,45 @@ from cachetools import LRUCache
 
 import config_schema
 from gateway.common.wire import Json
-from gateway.state import cache_schema
-from gateway.state.database import Database
-from gateway.state.documents import Document, Item, Page, Response, Search
+from gateway.policy.agents import Agent
+from gateway.state import cache_eviction, cache_rows, cache_schema, library_rows
+from gateway.state.database import Database, StoreError
+from gateway.state.documents import Document, Item, Page, Response
+from gateway.state.texts import DamagedValueError
 
 T = TypeVar("T")
 
 ID_CHARS = 24
-REVALIDATE_SECONDS = 86_400
-"""How long an expired page with an ETag or Last-Modified is kept, in the hope of a 304."""
 
-_KINDS: dict[str, type[Document]] = {"page": Page, "search": Search}
-_COLUMNS = {column.name for column in fields(Document)}
-_LOST = "EXISTS (SELECT 1 FROM holds WHERE response = responses.id AND document NOT IN (SELECT id FROM documents))"
 _MEMORY_BYTES = 8 * 2**20
+_RESPONSE_ROW_BYTES = 200  # Beside its items.
+_UNPIN = "UPDATE documents SET collection = NULL WHERE collection = ?"
 
 
 class Cache:
     def __init__(self, path: Path) -> None:
+        self.path = path
         self._db = Database(path, cache_schema.MIGRATIONS, expendable=True)
         # Documents never change, so a copy cannot go stale. Whether one is still stored is always asked of the file.
         self._in_memory = LRUCache[str, tuple[Document, int]](_MEMORY_BYTES, getsizeof=lambda kept: kept[1])
         self._used: dict[str, float] = {}
         self._renewed: dict[str, float] = {}
+        self._fetched: dict[tuple[str, str], bool] = {}
+
+    # Entries
 
     def find(self, key: str) -> Document | None:
         """The entry under `key`, fresh or not."""
-        return self._load("key", key)
+        return self._load("key = ?", key)
 
     def document(self, document_id: str) -> Document | None:
-        return self._load("id", document_id)
-
-    def response(self, response_id: str, ttl: float) -> Response | None:
-        row = self._live_response("id", response_id, ttl)
-        return None if row is None else Response(row["id"], row["noun"], orjson.loads(row["items"]))
+        return self._load("id = ?", document_id)
 
     async def put(
         self,
         replaces: Sequence[str],
         name: str,
-        document: Document,
+        document: Document | None,
         bounds: config_schema.Cache,
         *,
         unless_since: float | None,
@@ -74,116 +72,192 @@ class Cache:
             if unless_since and any(db.execute(newer, (key, unless_since, time.time())).fetchone() for key in replaces):
                 return
             db.executemany("UPDATE documents SET key = NULL WHERE key = ?", [(key,) for key in replaces])
-            if document.key is not None and document.size <= bounds.max_bytes:
-                _insert(db, name, document, document.key)
-            cache_schema.evict(db, bounds, spared={document.id})
+            if document and document.key is not None and document.size <= bounds.max_bytes:
+                cache_rows.insert(db, name, document, document.key, None)
+                cache_eviction.evict(db, bounds, spared=document.id, new_bytes=document.size)
+            else:
+                cache_eviction.drop_unwanted(db)
 
         await self._write(work)
-        self._keep_in_memory(document, document.size)
+        if document:
+            self._keep_in_memory(document, document.size)
+
+    async def retain(self, prefix: str) -> None:
+        """Drop every entry whose key lacks `prefix`. Stored responses and collections are not affected."""
+        query = "UPDATE documents SET key = NULL WHERE key NOT GLOB ?"
+        await self._write(lambda db: db.execute(query, (f"{prefix}*",)).rowcount)
+
+    # Stored responses
+
+    def response(self, response_id: str, ttl: float) -> Response | None:
+        row = self._live_response("id", response_id, ttl)
+        return None if row is None else Response(row["id"], row["noun"], orjson.loads(row["items"]))
 
     async def store_response(
-        self, noun: str, items: list[Item], documents: Sequence[Document], bounds: config_schema.Cache
+        self, agent: Agent, noun: str, items: list[Item], documents: Sequence[Document], bounds: config_schema.Cache
     ) -> str:
-        """Store a response and return its id. The same items always get the same id, for as long as it lives."""
+        """Store a response and return its id. An agent gets the same id for the same items, for as long as it lives."""
         encoded = orjson.dumps(items)
-        digest = _digest(noun, encoded)
-        known = self._live_response("digest", digest, bounds.ttl)
-        if known and not known["lost"]:
+        digest = _digest(agent.name, noun, encoded)
+        if known := self._live_response("digest", digest, bounds.ttl):
             self.renew(known["id"])
             return str(known["id"])
         names = {item["document"]: item["name"] for item in items}
 
         def work(db: sqlite3.Connection) -> str:
+            weights = sum(document.size for document in documents), len(encoded) + _RESPONSE_ROW_BYTES
             [(response_id,)] = db.execute(
-                "INSERT INTO responses VALUES (?, ?, ?, ?, ?) "
+                "INSERT INTO responses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) "
                 "ON CONFLICT (digest) DO UPDATE SET given_at = excluded.given_at RETURNING id",
-                (secrets.token_hex(ID_CHARS // 2), digest, noun, encoded, time.time()),
+                (
+                    secrets.token_hex(ID_CHARS // 2),
+                    digest,
+                    noun,
+                    encoded,
+                    time.time(),
+                    agent.account,
+                    agent.name,
+                    *weights,
+                ),
             )
             for document in documents:
                 if not db.execute("SELECT 1 FROM documents WHERE id = ?", (document.id,)).fetchone():
-                    _insert(db, names[document.id], document, key=None)
+                    cache_rows.insert(db, names[document.id], document, None, None)
                 db.execute("INSERT OR IGNORE INTO holds VALUES (?, ?)", (response_id, document.id))
-            cache_schema.evict(db, bounds, spared={response_id, *(document.id for document in documents)})
+            cache_eviction.evict(db, bounds, spared=response_id)
             return str(response_id)
 
         return await self._write(work)
+
+    def renew(self, response_id: str) -> None:
+        self._renewed[response_id] = time.time()
+
+    # Embeddings
 
     async def embeddings(self, digest: str, model_id: str, /) -> bytes | None:
         row = self._db.look_up("SELECT vectors FROM embeddings WHERE digest = ? AND model = ?", digest, model_id)
         return row["vectors"] if row else None
 
     async def store_embeddings(self, digest: str, model_id: str, vectors: bytes, /) -> None:
-        """They are kept for as long as some document with that digest is."""
+        """They are kept for as long as the text with that digest is."""
+        query = "REPLACE INTO embeddings SELECT digest, ?, ? FROM texts WHERE digest = ?"
+        await self._write(lambda db: db.execute(query, (model_id, vectors, digest)).rowcount)
+
+    # The library
+
+    @property
+    def library_version(self) -> int:
+        """Changes whenever a page enters or leaves the library."""
+        row = self._db.look_up("SELECT library_version FROM usage")
+        return row[0] if row else 0
+
+    def note_fetcher(self, page: Page, agent: Agent) -> None:
+        """Put an entry in the library of an agent that was given it."""
+        if page.key:
+            self._fetched[page.key, agent.account] = agent.own.sensitive_data
+
+    async def in_scope(
+        self, scope: library_rows.Scope, bounds: config_schema.Cache, url: str | None = None
+    ) -> list[library_rows.Listed]:
+        with suppress(StoreError):  # On a full disk, what is stored can still be asked.
+            await self.flush()
+        return await self._db.transact(lambda db: library_rows.in_scope(db, scope, bounds, url))
+
+    async def pin(self, collection: str, page: Page) -> None:
+        """Keep a page in a collection, in place of any earlier copy. It is for every agent, and is never a hit."""
+        page = replace(page, id=secrets.token_hex(16), key=None, owner=None, max_age=0)
 
         def work(db: sqlite3.Connection) -> None:
-            db.execute("DELETE FROM embeddings WHERE digest = ?", (digest,))
-            if db.execute("SELECT 1 FROM documents WHERE digest = ?", (digest,)).fetchone():
-                db.execute("INSERT INTO embeddings VALUES (?, ?, ?)", (digest, model_id, vectors))
+            db.execute(f"{_UNPIN} AND name = ?", (collection, page.chain[0]))
+            cache_rows.insert(db, page.chain[0], page, None, collection)
+            cache_eviction.drop_unwanted(db)
 
         await self._write(work)
 
-    def renew(self, response_id: str) -> None:
-        self._renewed[response_id] = time.time()
+    def pinned(self, url: str, collection: str | None = None) -> Page | None:
+        """The newest copy in that collection, or in any."""
+        page = self._load("name = ? AND collection = coalesce(?, collection) ORDER BY stored_at DESC", url, collection)
+        return page if isinstance(page, Page) else None
 
-    async def retain(self, prefix: str) -> None:
-        """Stop every entry whose key lacks `prefix` from being a hit. Stored responses are not affected."""
-        query = "UPDATE documents SET key = NULL WHERE key NOT GLOB ?"
-        await self._write(lambda db: db.execute(query, (f"{prefix}*",)).rowcount)
+    async def unpin(self, collection: str, urls: Collection[str] | None = None) -> None:
+        """Drop these pages from a collection, or all of its pages."""
+
+        def work(db: sqlite3.Connection) -> None:
+            if urls is None:
+                db.execute(_UNPIN, (collection,))
+            db.executemany(f"{_UNPIN} AND name = ?", [(collection, url) for url in urls or ()])
+            cache_eviction.drop_unwanted(db)
+
+        await self._write(work)
+
+    async def collection_totals(self) -> dict[str, tuple[int, int]]:
+        """The pages and bytes of each."""
+        query = "SELECT collection, count(*), sum(bytes) FROM documents WHERE collection IS NOT NULL GROUP BY 1"
+        return await self._db.transact(lambda db: {name: (pages, size) for name, pages, size in db.execute(query)})
+
+    # Upkeep
 
     async def flush(self) -> None:
-        if self._used or self._renewed:
+        if self._used or self._renewed or self._fetched:
             await self._write(lambda db: None)
 
     async def sweep(self, bounds: config_schema.Cache) -> None:
-        await self._write(lambda db: cache_schema.expire(db, bounds.ttl))
-        await self._write(lambda db: cache_schema.evict(db, bounds, spared=cache_schema.newest_holds(db)))
+        await self._write(lambda db: cache_eviction.expire(db, bounds))
+        await self._write(lambda db: cache_eviction.evict(db, bounds, spared=cache_eviction.newest_response(db)))
+        await self.compact()
+
+    async def compact(self) -> None:
+        """Remove from the disk what has been deleted."""
         await self._db.compact()
 
     async def totals(self) -> Json:
-        entries, size = await self._db.transact(lambda db: cache_schema.totals(db, "documents"))
-        return {"entries": entries, "bytes": size}
+        return await self._db.transact(lambda db: dict(db.execute("SELECT entries, bytes FROM usage").fetchone()))
 
     async def entries(self, bounds: config_schema.Cache) -> list[Json]:
-        query = """
+        query = f"""
             SELECT kind, name, bytes, stored_at AS storedAt, used_at AS usedAt, held,
-                   iif(key IS NULL, NULL, stored_at + min(max_age, ?)) AS expiresAt
-            FROM documents ORDER BY used_at DESC
+                   iif(key IS NULL OR max_age = 0, NULL, stored_at + min(max_age, :ttl)) AS expiresAt,
+                   iif(key IS NULL, NULL, {cache_eviction.KEPT_UNTIL}) AS keptUntil
+            FROM documents WHERE collection IS NULL ORDER BY used_at DESC
         """
 
         def work(db: sqlite3.Connection) -> list[Json]:
-            cache_schema.expire(db, bounds.ttl)
-            return [{**row, "held": bool(row["held"])} for row in db.execute(query, (bounds.ttl,))]
+            cache_eviction.expire(db, bounds)
+            return [{**row, "held": bool(row["held"])} for row in db.execute(query, cache_eviction.lifetimes(bounds))]
 
         return await self._write(work)
 
     async def clear(self) -> int:
+        """Drop all but the collections."""
+
         def work(db: sqlite3.Connection) -> int:
             self._db.drop_damaged()
             db.execute("DELETE FROM responses")
-            return db.execute("DELETE FROM documents").rowcount
+            db.execute("DELETE FROM fetchers")
+            return db.execute("DELETE FROM documents WHERE collection IS NULL").rowcount
 
         removed = await self._write(work)
         self._in_memory.clear()
-        await self._db.compact()
+        await self.compact()
         return removed
 
     def close(self) -> None:
         self._db.close()
 
-    def _load(self, column: str, value: str) -> Document | None:
-        if (found := self._db.look_up(f"SELECT id FROM documents WHERE {column} = ?", value)) is None:
+    def _load(self, condition: str, *values: str | None) -> Document | None:
+        if (found := self._db.look_up(f"SELECT id FROM documents WHERE {condition}", *values)) is None:
             return None
         self._used[found["id"]] = time.time()
         return kept[0] if (kept := self._in_memory.get(found["id"])) else self._read(found["id"])
 
     def _read(self, document_id: str) -> Document | None:
-        row = self._db.look_up("SELECT * FROM documents JOIN bodies USING (id) WHERE id = ?", document_id)
-        if row is None:
+        if (row := self._db.look_up(cache_rows.SELECT, document_id)) is None:
             return None
-        if row["checksum"] not in (None, _checksum(row["id"], row["kind"], row["facts"], row["content"])):
+        try:
+            document = cache_rows.load(row)
+        except DamagedValueError:
             self._db.report_damage()
             return None
-        document = _KINDS[row["kind"]](**{name: row[name] for name in _COLUMNS}, **orjson.loads(row["facts"]))
         self._keep_in_memory(document, row["bytes"])
         return document
 
@@ -192,54 +266,29 @@ class Cache:
             self._in_memory[document.id] = document, max(size, _MEMORY_BYTES // 1024)  # Its URLs take room too.
 
     def _live_response(self, column: str, value: str | bytes, ttl: float) -> sqlite3.Row | None:
-        row = self._db.look_up(f"SELECT *, {_LOST} AS lost FROM responses WHERE {column} = ?", value)
-        if row and row["digest"] != _digest(row["noun"], row["items"]):
+        row = self._db.look_up(f"SELECT * FROM responses WHERE {column} = ?", value)
+        if row and row["digest"] != _digest(row["agent"], row["noun"], row["items"]):
             self._db.report_damage()
             return None
         return row if row and self._renewed.get(row["id"], row["given_at"]) > time.time() - ttl else None
 
     async def _write(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Pending recency marks and renewals are written first, in the same transaction, so that eviction sees them."""
+        """What reads have noted in memory is written first, in the same transaction, so that eviction sees it."""
         used, self._used = self._used, {}
-        renewed = self._renewed.copy()  # Callers rely on these, so they are kept until they are committed.
+        # Callers rely on these two, so they are kept until they are committed.
+        renewed, fetched = self._renewed.copy(), self._fetched.copy()
 
         def marked(db: sqlite3.Connection) -> T:
             db.executemany("UPDATE documents SET used_at = ? WHERE id = ?", [(at, key) for key, at in used.items()])
             db.executemany("UPDATE responses SET given_at = ? WHERE id = ?", [(at, key) for key, at in renewed.items()])
+            library_rows.record_fetchers(db, fetched)
             return work(db)
 
         result = await self._db.transact(marked)
         self._renewed = dict(self._renewed.items() - renewed.items())
+        self._fetched = dict(self._fetched.items() - fetched.items())
         return result
 
 
-def _digest(noun: str, items: bytes) -> bytes:
-    return hashlib.sha256(noun.encode() + items).digest()
-
-
-def _checksum(document_id: str, kind: str, facts: bytes, content: str) -> int:
-    return zlib.crc32(content.encode(), zlib.crc32(f"{document_id}{kind}".encode() + facts))
-
-
-def _insert(db: sqlite3.Connection, name: str, document: Document, key: str | None) -> None:
-    facts = {fact.name: getattr(document, fact.name) for fact in fields(document) if fact.name not in _COLUMNS}
-    kind = "page" if isinstance(document, Page) else "search"
-    grace = REVALIDATE_SECONDS if facts.get("conditions") else 0
-    db.execute(
-        "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ? IN (SELECT document FROM holds), ?)",
-        (
-            document.id,
-            key,
-            kind,
-            name,
-            document.size,
-            document.stored_at,
-            document.max_age,
-            grace,
-            time.time(),
-            document.id,
-            document.digest,
-        ),
-    )
-    body = orjson.dumps(facts), document.content
-    db.execute("INSERT INTO bodies VALUES (?, ?, ?, ?)", (document.id, *body, _checksum(document.id, kind, *body)))
+def _digest(agent: str, noun: str, items: bytes) -> bytes:
+    return hashlib.sha256(f"{agent}{noun}".encode() + items).digest()

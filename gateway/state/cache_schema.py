@@ -1,17 +1,122 @@
-"""The cache's tables, and what is dropped from them. Storing one document costs the same however many there are."""
+"""The cache's tables, as the migrations that make them. Triggers keep the sums that eviction reads."""
 
 import sqlite3
-import time
-from collections.abc import Collection
-from contextlib import closing
+import zlib
 
-import config_schema
+import orjson
 
-MAX_RESPONSES = 10_000
-MAX_RESPONSE_BYTES = 16 * 2**20
-"""Of the URLs and queries that responses list. Making a response costs an agent nothing."""
+from gateway.state import cache_rows
+from gateway.state.database import Migration
+from gateway.state.documents import Page, Search
 
-MIGRATIONS = [
+
+def _count(row: str, sign: str) -> str:
+    """The statement that adds a trigger's `new` or `old` document to the sums, or takes it from them."""
+    return f"""
+        UPDATE usage SET entries = entries {sign} ({row}.key IS NOT NULL), bytes = bytes {sign} {row}.bytes,
+            unheld_bytes = unheld_bytes {sign} {row}.bytes * (NOT {row}.held)
+        WHERE {row}.collection IS NULL
+    """
+
+
+_LIBRARY = f"""
+    DROP TRIGGER document_in; DROP TRIGGER document_out; DROP TRIGGER response_in; DROP TRIGGER response_out;
+    DROP TABLE totals; DROP INDEX documents_by_worth; DROP INDEX documents_unwanted;
+
+    CREATE TABLE texts (id INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
+    CREATE TABLE embeddings (
+        digest TEXT PRIMARY KEY REFERENCES texts (digest) ON DELETE CASCADE, model TEXT NOT NULL, vectors BLOB NOT NULL
+    );
+    CREATE TABLE facts (id TEXT PRIMARY KEY REFERENCES documents ON DELETE CASCADE, body BLOB NOT NULL);
+    -- By key and not by document, so that a page stays in an agent's library when another agent renews it.
+    CREATE TABLE fetchers (key TEXT, account TEXT, is_secret INTEGER, PRIMARY KEY (key, account)) WITHOUT ROWID;
+
+    ALTER TABLE documents DROP COLUMN grace;
+    ALTER TABLE documents ADD COLUMN text INTEGER;
+    ALTER TABLE documents ADD COLUMN collection TEXT;
+    -- The next four are NULL outside the library. `origins` is JSON: the count of local hops, then each hop's origin.
+    ALTER TABLE documents ADD COLUMN library_text INTEGER;
+    ALTER TABLE documents ADD COLUMN final_url TEXT;
+    ALTER TABLE documents ADD COLUMN owner TEXT;
+    ALTER TABLE documents ADD COLUMN origins TEXT;
+    CREATE INDEX by_worth ON documents (held, used_at) WHERE collection IS NULL;
+    CREATE INDEX entries_by_use ON documents (used_at) WHERE key IS NOT NULL;
+    CREATE INDEX unwanted ON documents (held) WHERE key IS NULL AND collection IS NULL;
+    CREATE INDEX by_name ON documents (name, collection);
+    CREATE INDEX by_final_url ON documents (final_url);
+    CREATE INDEX by_text ON documents (text);
+    CREATE INDEX by_library_text ON documents (library_text);
+    CREATE VIEW library_texts AS SELECT * FROM texts WHERE EXISTS (
+        SELECT 1 FROM documents WHERE library_text = texts.id AND coalesce(key, collection) IS NOT NULL
+    );
+
+    ALTER TABLE responses ADD COLUMN account TEXT NOT NULL DEFAULT '';
+    ALTER TABLE responses ADD COLUMN agent TEXT NOT NULL DEFAULT '';
+    ALTER TABLE responses ADD COLUMN held_bytes INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE responses ADD COLUMN listed_bytes INTEGER NOT NULL DEFAULT 0;
+    UPDATE responses SET listed_bytes = length(items), held_bytes = (
+        SELECT total(bytes) FROM holds JOIN documents ON documents.id = document WHERE response = responses.id
+    );
+    CREATE INDEX by_holder ON responses (account, agent, given_at);
+    CREATE TABLE holders (
+        account TEXT, agent TEXT, held_bytes INTEGER, listed_bytes INTEGER, PRIMARY KEY (account, agent)
+    ) WITHOUT ROWID;
+    INSERT INTO holders SELECT account, agent, sum(held_bytes), sum(listed_bytes) FROM responses GROUP BY 1, 2;
+
+    CREATE TABLE usage AS SELECT count(key) AS entries, coalesce(sum(bytes), 0) AS bytes,
+        coalesce(sum(bytes * (NOT held)), 0) AS unheld_bytes,
+        (SELECT coalesce(sum(listed_bytes), 0) FROM responses) AS listed_bytes,
+        abs(random() / 2) AS library_version  -- So that a new file's is not taken for the old one's.
+    FROM documents;
+    CREATE TRIGGER document_in AFTER INSERT ON documents BEGIN
+        {_count("new", "+")};
+        UPDATE usage SET library_version = library_version + 1 WHERE new.library_text IS NOT NULL;
+    END;
+    CREATE TRIGGER document_change AFTER UPDATE OF key, held, collection ON documents BEGIN
+        {_count("old", "-")};
+        {_count("new", "+")};
+        UPDATE usage SET library_version = library_version + 1 WHERE new.library_text IS NOT NULL
+            AND coalesce(old.key, old.collection) IS NOT coalesce(new.key, new.collection);
+    END;
+    CREATE TRIGGER document_out AFTER DELETE ON documents BEGIN
+        {_count("old", "-")};
+        UPDATE usage SET library_version = library_version + 1 WHERE old.library_text IS NOT NULL;
+        DELETE FROM texts WHERE id IN (old.text, old.library_text)
+            AND NOT EXISTS (SELECT 1 FROM documents WHERE text = texts.id)
+            AND NOT EXISTS (SELECT 1 FROM documents WHERE library_text = texts.id);
+    END;
+    CREATE TRIGGER response_in AFTER INSERT ON responses BEGIN
+        UPDATE usage SET listed_bytes = listed_bytes + new.listed_bytes;
+        INSERT INTO holders VALUES (new.account, new.agent, new.held_bytes, new.listed_bytes) ON CONFLICT DO UPDATE
+        SET held_bytes = held_bytes + new.held_bytes, listed_bytes = listed_bytes + new.listed_bytes;
+    END;
+    CREATE TRIGGER response_out AFTER DELETE ON responses BEGIN
+        UPDATE usage SET listed_bytes = listed_bytes - old.listed_bytes;
+        UPDATE holders SET held_bytes = held_bytes - old.held_bytes, listed_bytes = listed_bytes - old.listed_bytes
+        WHERE (account, agent) = (old.account, old.agent);
+        DELETE FROM holders WHERE (account, agent, listed_bytes) = (old.account, old.agent, 0);
+    END
+"""
+
+
+def _compress_bodies(db: sqlite3.Connection) -> None:
+    """Move format 3's plain text into `texts` and `facts`. A body that fails its checksum is dropped."""
+    body = "SELECT facts, CAST(content AS BLOB), checksum FROM bodies WHERE id = ?"
+    for document_id, kind, key in db.execute("SELECT id, kind, key FROM documents JOIN bodies USING (id)").fetchall():
+        [(facts, content, checksum)] = db.execute(body, (document_id,))
+        if checksum in (None, zlib.crc32(content, zlib.crc32(f"{document_id}{kind}".encode() + facts))):
+            document = (Page if kind == "page" else Search)(
+                id=document_id, content=content.decode(), **orjson.loads(facts)
+            )
+            columns = cache_rows.derived_columns(db, document, is_kept=key is not None)
+            changes = ", ".join(f"{column} = ?" for column in columns)
+            db.execute(f"UPDATE documents SET {changes} WHERE id = ?", (*columns.values(), document_id))
+            cache_rows.insert_facts(db, document)
+    db.execute("DELETE FROM documents WHERE text IS NULL")
+    db.execute("DROP TABLE bodies")
+
+
+MIGRATIONS: list[Migration] = [
     """
     CREATE TABLE documents (
         id TEXT PRIMARY KEY, key TEXT UNIQUE, kind TEXT NOT NULL, name TEXT NOT NULL, bytes INTEGER NOT NULL,
@@ -56,71 +161,5 @@ MIGRATIONS = [
         UPDATE totals SET entries = entries - 1, bytes = bytes - length(old.items) WHERE name = 'responses';
     END
     """,
-    """
-    ALTER TABLE documents ADD COLUMN digest TEXT;
-    CREATE INDEX documents_by_digest ON documents (digest);
-    CREATE TABLE embeddings (digest TEXT PRIMARY KEY, model TEXT NOT NULL, vectors BLOB NOT NULL);
-    CREATE TRIGGER embeddings_in AFTER INSERT ON embeddings BEGIN
-        UPDATE totals SET bytes = bytes + length(new.vectors) WHERE name = 'documents';
-    END;
-    CREATE TRIGGER embeddings_out AFTER DELETE ON embeddings BEGIN
-        UPDATE totals SET bytes = bytes - length(old.vectors) WHERE name = 'documents';
-    END;
-    CREATE TRIGGER last_copy_out AFTER DELETE ON documents BEGIN
-        DELETE FROM embeddings WHERE digest = old.digest
-        AND NOT EXISTS (SELECT 1 FROM documents WHERE digest = old.digest);
-    END
-    """,
+    (_LIBRARY, _compress_bodies),
 ]
-
-
-def totals(db: sqlite3.Connection, table: str) -> tuple[int, int]:
-    """Its entries and their bytes."""
-    entries, size = db.execute("SELECT entries, bytes FROM totals WHERE name = ?", (table,)).fetchone()
-    return entries, size
-
-
-def expire(db: sqlite3.Connection, ttl: float) -> None:
-    """This reads every row, so it is for the sweep."""
-    values = {"now": time.time(), "ttl": ttl}
-    db.execute("UPDATE documents SET key = NULL WHERE stored_at > :now AND key IS NOT NULL", values)
-    _drop_unwanted(db, ttl)
-    db.execute("DELETE FROM documents WHERE held = 0 AND stored_at + min(max_age, :ttl) + grace <= :now", values)
-
-
-def evict(db: sqlite3.Connection, bounds: config_schema.Cache, spared: Collection[str]) -> None:
-    """Bring both tables within their bounds, without dropping any of the `spared` ids."""
-    oldest = "SELECT id, length(items) FROM responses ORDER BY given_at"
-    _trim(db, "responses", oldest, MAX_RESPONSES, MAX_RESPONSE_BYTES, spared)
-    _drop_unwanted(db, bounds.ttl)
-    cheapest = """
-        SELECT id, bytes + coalesce(length(vectors), 0) FROM documents LEFT JOIN embeddings USING (digest)
-        ORDER BY held, used_at
-    """
-    _trim(db, "documents", cheapest, bounds.max_entries, bounds.max_bytes, spared)
-
-
-def newest_holds(db: sqlite3.Connection) -> set[str]:
-    query = "SELECT document FROM holds WHERE response = (SELECT id FROM responses ORDER BY given_at DESC LIMIT 1)"
-    return {document for (document,) in db.execute(query)}
-
-
-def _drop_unwanted(db: sqlite3.Connection, ttl: float) -> None:
-    values = {"now": time.time(), "ttl": ttl}
-    # After the clock is set back, what is stamped in the future would outlast everything else.
-    db.execute("UPDATE responses SET given_at = :now WHERE given_at > :now", values)
-    db.execute("UPDATE documents SET used_at = :now WHERE held IN (0, 1) AND used_at > :now", values)
-    db.execute("DELETE FROM responses WHERE given_at <= :now - :ttl", values)
-    db.execute("DELETE FROM documents INDEXED BY documents_unwanted WHERE key IS NULL AND held = 0")
-
-
-def _trim(
-    db: sqlite3.Connection, table: str, in_order: str, most: int, most_bytes: int, spared: Collection[str]
-) -> None:
-    (entries, size), victims = totals(db, table), []
-    with closing(db.execute(in_order)) as rows:
-        while (entries > most or size > most_bytes) and (row := rows.fetchone()):
-            if row[0] not in spared:
-                victims.append((row[0],))
-                entries, size = entries - 1, size - row[1]
-    db.executemany(f"DELETE FROM {table} WHERE id = ?", victims)

@@ -15,6 +15,8 @@ from gateway.common.wire import Code, GatewayError, SetupError
 from gateway.system.paths import open_private
 
 T = TypeVar("T")
+Migration = str | tuple[str, Callable[[sqlite3.Connection], None]]
+"""A script, and perhaps a function that converts the rows after it, in the same transaction."""
 log = logging.getLogger(__name__)
 
 _FAULTS = (sqlite3.Error, OSError, UnicodeDecodeError)  # The last is SQLite's complaint, quoting a garbled schema.
@@ -33,7 +35,7 @@ class _DamageError(sqlite3.DatabaseError):
 
 
 class Database:
-    def __init__(self, path: Path, migrations: Sequence[str], *, expendable: bool) -> None:
+    def __init__(self, path: Path, migrations: Sequence[Migration], *, expendable: bool) -> None:
         """`migrations[n]` takes the schema from version n to n + 1.
 
         An `expendable` file is set aside whenever it is found damaged, and an empty one takes its place.
@@ -139,7 +141,7 @@ class Database:
                 part.replace(f"{self.path}.damaged{suffix}")
 
 
-def _open(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
+def _open(path: Path, migrations: Sequence[Migration]) -> sqlite3.Connection:
     if not path.exists():
         _create(path)
     if not path.stat().st_size:  # SQLite would take it for a new one.
@@ -159,8 +161,12 @@ def _open(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
             "PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8388608;"
             "PRAGMA secure_delete = ON;"  # Only some builds of SQLite overwrite what is deleted unless asked.
         )
-        for number, script in enumerate(migrations[version:], version + 1):
-            db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+        for number, migration in enumerate(migrations[version:], version + 1):
+            script, convert = (migration, None) if isinstance(migration, str) else migration
+            db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}")
+            if convert:
+                convert(db)
+            db.commit()
     except BaseException:
         db.close()
         raise

@@ -1,6 +1,5 @@
 """What the cache holds. A document never changes: a new download is a new document, so offsets into one stay true."""
 
-import hashlib
 import math
 import secrets
 import time
@@ -9,11 +8,10 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import TypedDict
 
-import orjson
-
 from gateway.common.wire import Json
-from gateway.extract.job import Heading, Reading
+from gateway.extract.job import Heading, Output, Reading
 from gateway.net import caching
+from gateway.state.texts import Text
 
 
 def _new_id() -> str:
@@ -25,9 +23,10 @@ class Document:
     content: str
     id: str = field(default_factory=_new_id)
     key: str | None = None
-    """What a call must match to be given this as a cache hit. None for what is never a hit."""
+    """What a call must match to find this in the cache. None for what is not kept there."""
     stored_at: float = field(default_factory=time.time)
     max_age: float = math.inf
+    """The origin's limit on the seconds for which it is a hit."""
 
     @property
     def age(self) -> float:
@@ -37,14 +36,18 @@ class Document:
     def content_bytes(self) -> int:
         return len(self.content.encode())
 
+    @property
+    def text(self) -> Text:
+        return Text(self.content)
+
     @cached_property
     def digest(self) -> str:
         """The same for documents with the same text, so that its index and embeddings outlast a new download."""
-        return hashlib.sha256(self.content.encode()).hexdigest()
+        return self.text.digest()
 
     @cached_property
     def size(self) -> int:
-        """The bytes that count against the cache's bound."""
+        """The bytes that count against the cache's bound: those of its text before it is compressed or shared."""
         return self.content_bytes
 
     def is_fresh(self, ttl: float) -> bool:
@@ -67,6 +70,7 @@ class Page(Document):
     markdown: Json | None = None
     """The fields above, for the Markdown conversion of text that passes through."""
 
+    output: Output = "text"
     chain: list[str] = field(default_factory=list)
     """Every URL that was visited, from the one asked for to the one that answered."""
     fragment: str = ""
@@ -93,6 +97,9 @@ class Page(Document):
         """The page as Markdown, where that differs from the page as it is."""
         return replace(self, id=f"{self.id}-markdown", key=None, **self.markdown) if self.markdown else self
 
+    def is_kept(self, ttl: float, keep: float) -> bool:
+        return self.age < min(ttl, self.max_age) + keep
+
     @property
     def stored_headers(self) -> dict[str, str]:
         if self.headers is not None:
@@ -101,13 +108,14 @@ class Page(Document):
         headers = {name: self.conditions[sent] for name, sent in validators.items() if sent in self.conditions}
         return headers | ({} if math.isinf(self.max_age) else {"Cache-Control": f"max-age={self.max_age:.0f}"})
 
-    @cached_property
-    def digest(self) -> str:
-        return hashlib.sha256(orjson.dumps([self.content, self.title, self.headings])).hexdigest()
+    @property
+    def text(self) -> Text:
+        return Text(self.content, self.title, self.headings, self.is_json)
 
     @cached_property
     def size(self) -> int:
         beside = [self.left_out, *self.anchors, *(each[2] for each in self.headings), *(self.headers or {}).values()]
+        beside.extend(map(str, (self.image or {}).values()))
         return self.content_bytes + len("".join(beside).encode()) + (self.converted.size if self.markdown else 0)
 
 

@@ -6,7 +6,7 @@ A URL is kept only as a digest. Losing one, to a bound or to damage, can only re
 import hashlib
 import sqlite3
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import orjson
@@ -35,6 +35,12 @@ class Seen:
 
     def has(self, agent: str, run: str | None, url: str) -> bool:
         return self._db.look_up("SELECT 1 FROM urls WHERE digest = ?", _digest(agent, run, url)) is not None
+
+    async def snapshot(self, agent: str, run: str | None) -> Callable[[str], bool]:
+        """`has` for one run, as it stands now."""
+        query = "SELECT coalesce(group_concat(lower(hex(digest))), '') FROM urls WHERE agent = ?"
+        digests = await self._db.transact(lambda db: set(db.execute(query, (agent,)).fetchone()[0].split(",")))
+        return lambda url: _digest(agent, run, url).hex() in digests
 
     async def add(self, agent: str, run: str | None, urls: Iterable[str]) -> None:
         rows = [(agent, _digest(agent, run, url), time.time()) for url in urls]

@@ -3,44 +3,71 @@
 from contextlib import suppress
 from functools import partial
 
-from gateway.calls import seen_urls
+from gateway.calls import batch
 from gateway.calls.context import Call
-from gateway.common.text import duration, one_line
+from gateway.calls.kept_pages import kept_page, refusing_rule
+from gateway.common.text import call_text, duration, one_line
 from gateway.common.wire import Code, GatewayError, Json
-from gateway.net.urls import parse_url
-from gateway.policy.pages import check_chain, check_seen, is_local_host
+from gateway.net.urls import MAX_URL_CHARS, parse_url, printable
 from gateway.state.documents import Document, Page, Response, Search
 from gateway.tools.arguments import Arguments
 from gateway.tools.viewing import view_options
 from gateway.views.frame import Frame, Part
 from gateway.views.table import show
-from gateway.views.view import Shown
+from gateway.views.view import Shown, ViewOptions
 
 _AGAIN = "Fetch the page or run the search again, and use the new responseId."
 
 
 async def get_search_content(call: Call, arguments: Arguments) -> Json:
-    response_id = (arguments.get("responseId") or "").strip()
-    if not response_id:
+    if response_id := (arguments.get("responseId") or "").strip():
+        return await _read_response(call, arguments, response_id)
+    if not (url := (arguments.get("url") or "").strip()):
         arguments.fault("$responseId is needed", responseId="<the responseId of an earlier reply>")
         arguments.settle()
+    return await _read_kept_page(call, arguments, url)
+
+
+async def _read_kept_page(call: Call, arguments: Arguments, asked: str) -> Json:
+    entry = call.new_audit_entry(name := printable(call.agent.credentials.mask(asked), MAX_URL_CHARS))
+    view = view_options(call, arguments, is_fetch=False)
+    arguments.settle()
+    if (page := await kept_page(call, parse_url(asked))) is None:
+        # The same words whether the page is missing or is another agent's, so that the error betrays nothing.
+        fetch = call_text(f"{call.prefix}fetch_content", {"url": name})
+        raise GatewayError(Code.NOT_FOUND, f"No page that this agent may read is kept for that URL. Fetch it: {fetch}")
+    page = page.converted  # The offsets in the library's passages are those of the Markdown.
+    _check_offset(arguments, view, page)
+    arguments.settle()
+    fragment = "" if view.offset else asked.partition("#")[2]
+    part = Part(0, page.chain[-1], page, page.title, page.date, duration(page.age), fragment=fragment)
+    store = partial(batch.store_response, call, "url", [batch.Outcome(page.chain[0], page)])
+    shown = await show(call, Frame([part], call.retrieval_tool, None, store), view)
+    entry.bytes = len(shown.text.encode())
+    data = {"url": page.chain[-1], "title": page.title} | shown.data[0]
+    return {
+        "ok": True,
+        "text": shown.text,
+        "data": data | ({"responseId": shown.response_id} if shown.response_id else {}),
+    }
+
+
+async def _read_response(call: Call, arguments: Arguments, response_id: str) -> Json:
     entry = call.new_audit_entry(one_line(call.agent.credentials.mask(response_id), 64))
     view = view_options(call, arguments, is_fetch=False)
     response = call.services.cache.response(response_id, call.settings.cache.ttl)
     if response is None:
         arguments.settle()
         lifetime = duration(call.settings.cache.ttl)
-        raise GatewayError(
-            Code.NOT_FOUND, f"That responseId is unknown, or has expired (ids last {lifetime}). {_AGAIN}"
-        )
+        why = f"That responseId is unknown, has expired (ids last {lifetime}), or was dropped to make room."
+        raise GatewayError(Code.NOT_FOUND, f"{why} {_AGAIN}")
 
     parts = []
     for index in _select(arguments, response):
         document = _load(call, arguments, response, index)
         entry.target = name = response.items[index]["name"]
         _check_allowed(call, document)
-        if view.offset > (total := len(document.content)):
-            arguments.fault(f"$offset {view.offset} is past the end, which is at {total}", offset=0)
+        _check_offset(arguments, view, document)
         parts.append(
             Part(index, document.chain[-1] if isinstance(document, Page) else f"Results for: {name}", document)
         )
@@ -55,6 +82,11 @@ async def get_search_content(call: Call, arguments: Arguments) -> Json:
     data = _passages_of_all(response, shown) if len(parts) > 1 else shown.data[parts[0].index]
     entry.bytes = len(shown.text.encode())
     return {"ok": True, "text": shown.text, "data": data | ({"responseId": response.id} if shown.response_id else {})}
+
+
+def _check_offset(arguments: Arguments, view: ViewOptions, document: Document) -> None:
+    if view.offset > (total := len(document.content)):
+        arguments.fault(f"$offset {view.offset} is past the end, which is at {total}", offset=0)
 
 
 def _typed(response: Response, parts: list[Part]) -> list[str]:
@@ -125,32 +157,9 @@ def _load(call: Call, arguments: Arguments, response: Response, index: int) -> D
 
 
 def _check_allowed(call: Call, document: Document) -> None:
-    if rule := _refusing_rule(call, document):
+    if rule := refusing_rule(call, document):
         raise GatewayError(
             Code.DOMAIN_DENIED,
             f"This response holds content that the agent {call.agent.name} may not read. Use another source.",
             rule=rule,
         )
-
-
-def _refusing_rule(call: Call, document: Document) -> str | None:
-    """The rule, if any, that keeps `document` from the caller today."""
-    agent = call.agent
-    if isinstance(document, Search):
-        allowed = all(agent.domains.allows(parse_url(result["url"]).host) for result in document.results)
-        return None if allowed else f"agents.{agent.account}.domains"
-    assert isinstance(document, Page)
-    if document.owner not in (None, agent.name):
-        return f"a {'local' if document.local_hops else 'private'} page belongs to the agent that fetched it"
-    chain = [parse_url(url) for url in document.chain]
-    # A public-looking name passes the checks below, since only DNS showed it to be local.
-    if not all(is_local_host(agent, url) for url in chain[: document.local_hops]):
-        return f"agents.{agent.account}.fetchContent.localHosts"
-    try:
-        check_seen(agent, chain[0], partial(seen_urls.was_shown, call))
-        check_chain(agent, chain)
-    except GatewayError as error:
-        if "rule" not in error.details:
-            raise
-        return str(error.details["rule"])
-    return None

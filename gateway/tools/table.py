@@ -20,7 +20,6 @@ class Tool:
     description: str
     parameters: tuple[Parameter, ...]
     example: Json
-    required: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -40,8 +39,6 @@ class Tool:
 
     def describe(self, prefix: str) -> Json:
         schema: Json = {"type": "object", "properties": {each.name: each.schema() for each in self.parameters}}
-        if self.required:
-            schema["required"] = list(self.required)
         return {"name": self.name, "description": self.description.format(prefix=prefix), "inputSchema": schema}
 
 
@@ -92,7 +89,7 @@ _TOOLS = (
             Parameter("question", "string", _QUESTION, aliases=("prompt",)),
             Parameter("query", "string", "Chooses a search by its query."),
             Parameter("queryIndex", "integer", "Chooses a search by its position, from 0."),
-            Parameter("url", "string", "Chooses a page by the URL that was asked for."),
+            Parameter("url", "string", "Chooses a page. Needs no responseId if it was read before."),
             Parameter("urlIndex", "integer", "Chooses a page by its position, from 0."),
             Parameter("offset", "integer", "The character to start at. The default is 0."),
             Parameter(
@@ -106,7 +103,6 @@ _TOOLS = (
             _MAX_CHARS,
         ),
         {"responseId": "<the responseId of an earlier reply>", "offset": 0},
-        required=("responseId",),
     ),
 )
 TOOLS = {tool.name: tool for tool in _TOOLS}

@@ -19,7 +19,7 @@ ANY_ID = "x" * ID_CHARS
 NOT_STORED = "The rest could not be stored (a disk fault). Try again later."  # Shorter than the call that it replaces.
 
 _LONGEST_NAME = 300
-_LONGEST_AGE = "8760 h"
+_LONGEST_AGE = "9999 days"
 
 
 class Detail(IntEnum):
@@ -42,6 +42,8 @@ class Part:
     date: str = ""
     age: str | None = None
     """Of a cache hit. If it is empty, room is still kept for it, so that a later hit is cut at the same place."""
+    stale: str = ""
+    """Says how old an expired copy is, and why it is given."""
     fragment: str = ""
 
 
@@ -120,10 +122,13 @@ class Frame:
     def _by_index(self, item: Part | Failure, blocks: Mapping[int, Block]) -> str:
         if isinstance(item, Failure):
             return f"{self._mark} [{item.index}] {item.error.code}"
-        return f"{self._mark} [{item.index}] {blocks[item.index].summary}\n{blocks[item.index].content or ''}"
+        block = blocks[item.index]
+        return f"{self._mark} [{item.index}] {'stale, ' * bool(item.stale)}{block.summary}\n{block.content or ''}"
 
     def _section(self, detail: Detail, part: Part, block: Block, age: str | None) -> str:
         lines, quoted = [self.label(part) + one_line(part.name, _LONGEST_NAME)], []
+        if part.stale:
+            lines.append(part.stale)
         if detail >= Detail.TITLE:
             if part.date:
                 lines.append(f"Date: {part.date}")

@@ -2,7 +2,6 @@
 
 import math
 import time
-from contextlib import closing
 from email.utils import formatdate
 
 import pytest
@@ -11,23 +10,13 @@ from hypothesis import strategies as st
 
 from gateway.net.caching import MIN_CACHE_SECONDS, POLICY_HEADERS, cache_policy
 from rig import code, eventually, numbered, page
-from rig.daemon import Gateway
 from rig.providers import in_order
 from rig.web import redirect, response
 
 PRIVATE = {"Cache-Control": "private, max-age=600"}
 
 
-@pytest.fixture(scope="module")
-def shared_gateway(shared_dns, shared_mocks):
-    """With a clock that these tests can move."""
-    with closing(Gateway(shared_dns, shared_mocks.url("", "provider.test"))) as gateway:
-        gateway.set_clock(0)
-        yield gateway.start()
-
-
-def wait(gateway, seconds):
-    gateway.set_clock(gateway.clock + seconds)
+pytestmark = pytest.mark.clock
 
 
 def is_hit(gateway, url, **fields):
@@ -58,9 +47,9 @@ def date(offset, gateway=None):
 def test_a_page_is_fresh_for_as_long_as_its_origin_says(gateway, origin, headers, life):
     headers = {name: date(value, gateway) if isinstance(value, int) else value for name, value in headers.items()}
     gateway.fetch(url := origin.serve("/", "text", headers=headers))
-    wait(gateway, life - 20)
+    gateway.advance(life - 20)
     assert is_hit(gateway, url)
-    wait(gateway, 20)
+    gateway.advance(20)
     assert not is_hit(gateway, url)
 
 
@@ -131,7 +120,7 @@ def test_a_304_updates_the_validators_and_the_freshness_that_it_names(gateway, o
     url = origin.route("/", in_order(first, *(response(status=304, headers=each) for each in replies), first))
     hits = []
     for seconds in (0, 110, 50, 60, 400, 110, 0):
-        wait(gateway, seconds)
+        gateway.advance(seconds)
         hits.append(is_hit(gateway, url))
     assert hits == [False, False, True, False, True, False, False]
     sent = [(request.headers["If-None-Match"], request.headers["If-Modified-Since"]) for request in origin.requests]

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from gateway.state.texts import decompress
 from rig import code, providers
 from rig.providers import as_json, brave_error, exa_error
 
@@ -72,7 +73,7 @@ def test_no_key_is_in_any_reply_log_or_file_but_the_settings(unstarted, mocks, k
     gateway.settings.write_text(f'{{"exaApiKey": "{key}" oops')
     said += [gateway.search("cats"), gateway.cli("config", "check")]
     assert gateway.stop() == 0
-    assert key[:9] not in str(said)
+    assert key[:9] not in str([said, *map(decompress, gateway.stored_values())])
     files = [path for path in gateway.profile.rglob("*") if path.is_file()]
     assert [path.name for path in files if key[:9].encode() in path.read_bytes()] == ["settings.json"]
 

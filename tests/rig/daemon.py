@@ -3,9 +3,11 @@ import json
 import os
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from config_schema.providers import PROVIDERS, key_variable
@@ -107,6 +109,9 @@ class Gateway:
         (draft := self.profile / "clock.new").write_text(str(seconds))
         draft.replace(self.profile / "clock")
 
+    def advance(self, seconds):
+        self.set_clock(self.clock + seconds)
+
     def stop(self):
         self.process.terminate()
         return self.process.wait(60)
@@ -157,6 +162,15 @@ class Gateway:
 
     def get(self, response_id, agent=None, run=None, **args):
         return self.call(tool="get_search_content", args={"responseId": response_id, **args}, agent=agent, run=run)
+
+    def kept(self, agent=None, run=None, **args):
+        """get_search_content with no responseId."""
+        return self.call(tool="get_search_content", args=args, agent=agent, run=run)
+
+    def stored_values(self):
+        """The compressed texts and facts in the cache."""
+        with closing(sqlite3.connect(self.profile / "cache/cache.db")) as db:
+            return [body for (body,) in db.execute("SELECT body FROM texts UNION ALL SELECT body FROM facts")]
 
     def search(self, query=None, agent=None, run=None, fresh=None, **args):
         return self.call(tool="web_search", args={"query": query, **args}, agent=agent, run=run, fresh=fresh)

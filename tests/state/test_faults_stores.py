@@ -99,12 +99,14 @@ def test_damage_to_any_one_page_of_the_cache_fails_no_call_and_changes_no_text(u
         assert text[9000:].startswith(rest["data"]["content"]), number
 
 
-@pytest.mark.parametrize(("old", "new"), [(b"line 00500", b"lime 00500"), (b'"chain":', b'"chain";')])
-def test_damage_that_sqlite_cannot_see_is_never_served(unstarted, origin, old, new):
+@pytest.mark.parametrize("table", ["texts", "facts"])
+def test_damage_that_sqlite_cannot_see_is_never_served(unstarted, origin, table):
     def flip(path):
+        with closing(sqlite3.connect(path)) as db:
+            [(body,)] = db.execute(f"SELECT body FROM {table}")
         with path.open("r+b") as file:
-            file.seek(file.read().index(old))
-            file.write(new)
+            file.seek(file.read().index(body[:64]) + 40)
+            file.write(bytes([body[40] ^ 1]))
 
     gateway = unstarted.start()
     stored = gateway.fetch(url := origin.serve("/", TEXT))["data"]["responseId"]

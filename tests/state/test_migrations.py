@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import config_schema
+from gateway.state import cache_schema
 from gateway.state.cache import Cache
 from gateway.state.documents import Page
 from rig import code
@@ -46,7 +47,28 @@ def test_a_released_page_keeps_its_validator_and_lifetime_for_a_304(released_cac
         assert cache.find(key).stored_headers == {"ETag": '"v1"', "Cache-Control": "max-age=900"}
 
 
-def test_embeddings_count_as_bytes_and_last_as_long_as_some_copy_of_their_text(tmp_path):
+def test_a_released_body_that_is_damaged_is_dropped_alone(released_cache):
+    with closing(sqlite3.connect(released_cache)) as db, db:
+        ids = dict(db.execute("SELECT kind, id FROM documents"))
+        db.execute("UPDATE bodies SET content = 'x' || content WHERE id = ?", (ids["page"],))
+    with closing(Cache(released_cache)) as cache:
+        assert cache.document(ids["page"]) is None
+        assert "Passage 1." in cache.document(ids["search"]).content
+
+
+def test_a_cache_of_the_first_format_opens_whole(tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "cache.db")) as db:
+        db.executescript(f"""{cache_schema.MIGRATIONS[0]}; PRAGMA user_version = 1;
+            INSERT INTO documents VALUES ('d', 'k', 'page', 'n', 4, 1, 9, 0, 1),
+                ('e', NULL, 'page', 'n', 3, 1, 9, 0, 1);
+            INSERT INTO bodies SELECT id, CAST('{{"title": "t", "chain": []}}' AS BLOB), 'text' FROM documents;
+            INSERT INTO responses VALUES ('r', 'x', 'url', '[]', 1); INSERT INTO holds VALUES ('r', 'e')""")
+    with closing(Cache(path)) as cache:
+        assert cache.find("k").content == cache.document("e").content == "text"
+        assert asyncio.run(cache.totals()) == {"entries": 1, "bytes": 7}
+
+
+def test_embeddings_last_as_long_as_some_copy_of_their_text(tmp_path):
     async def run(cache):
         async def put(text):
             page = Page(title="", content=text, key="key")
@@ -59,10 +81,8 @@ def test_embeddings_count_as_bytes_and_last_as_long_as_some_copy_of_their_text(t
         await put("text")
         assert await cache.embeddings(page.digest, "model") == b"vectors"
         assert await cache.embeddings(page.digest, "another model") is None
-        assert await cache.totals() == {"entries": 1, "bytes": 11}
         await put("other")
         assert await cache.embeddings(page.digest, "model") is None
-        assert await cache.totals() == {"entries": 1, "bytes": 5}
 
     with closing(Cache(tmp_path / "cache.db")) as cache:
         asyncio.run(run(cache))

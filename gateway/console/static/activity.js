@@ -6,7 +6,7 @@ import { TOOLS, clock, count, day, dollars, to } from "./format.js";
 
 const COLUMNS = ["Time", "Agent", "Tool", "Target", "Outcome"];
 const DECISIONS = { allowed: ["Allowed", "good"], denied: ["Refused", "bad"], failed: ["Failed", "warn"] };
-const CACHED = { hit: "from cache", merged: "shared a call", revalidated: "revalidated" };
+const CACHED = { hit: "from cache", merged: "shared a call", revalidated: "revalidated", stale: "stale copy" };
 const AGENT_RULE = /^agents\.(.+?)\.(tools|domains|allowCredentials|tokenSha256|socket|(?:budget|fetchContent)\.\w+)$/;
 const PAGE = 100;
 const MOST_ROWS = 2000;

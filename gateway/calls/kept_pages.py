@@ -1,0 +1,87 @@
+"""Which stored documents a caller may read now. All that is read without a request is checked here."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+import orjson
+
+from gateway.calls import seen_urls
+from gateway.calls.context import Call
+from gateway.common.wire import GatewayError
+from gateway.net.urls import Url, parse_url
+from gateway.policy.agents import Agent
+from gateway.policy.domains import Domains
+from gateway.policy.pages import check_chain, check_seen, is_local_host
+from gateway.state.documents import Document, Page, Search
+from gateway.state.library_rows import Listed, Scope
+
+_ANY_DOMAIN = Domains()
+
+
+def refusing_rule(call: Call, document: Document) -> str | None:
+    """The rule, if any, that keeps `document` from the caller."""
+    agent = call.agent
+    if isinstance(document, Search):
+        allowed = all(agent.domains.allows(parse_url(result["url"]).host) for result in document.results)
+        return None if allowed else f"agents.{agent.account}.domains"
+    assert isinstance(document, Page)
+    if document.owner not in (None, agent.name):
+        return f"a {'local' if document.local_hops else 'private'} page belongs to the agent that fetched it"
+    chain = [parse_url(url) for url in document.chain]
+    try:
+        check_seen(agent, chain[0], partial(seen_urls.was_shown, call))
+    except GatewayError as error:
+        return str(error.details["rule"])
+    return _rule_against(agent, chain, document.local_hops)
+
+
+async def kept_page(call: Call, url: Url) -> Page | None:
+    """The newest page in the caller's library that was asked for at `url`, or that a redirect found there."""
+    for document_id, *_ in reversed(await call.services.cache.in_scope(_scope(call), call.settings.cache, str(url))):
+        page = call.services.cache.document(document_id)
+        if isinstance(page, Page) and not refusing_rule(call, page):
+            return page
+    return None
+
+
+async def readable_pages(call: Call, domains: Domains = _ANY_DOMAIN) -> dict[int, str]:
+    """The caller's library within `domains`: the id of each text, and that of a page with it."""
+    agent, services = call.agent, call.services
+    async with services.library_listings.take(agent.name):
+        listed = await services.cache.in_scope(_scope(call), call.settings.cache)
+        may_fetch = None if agent.only_urls is None else await seen_urls.fetchable(call)
+        return await asyncio.to_thread(_within_rules, listed, agent, domains, may_fetch)
+
+
+def _scope(call: Call) -> Scope:
+    secret = [name for name, own in call.settings.agents.items() if own.sensitive_data]
+    return Scope(call.agent.name, call.agent.account, call.settings.library.scope == "box", secret)
+
+
+def _within_rules(
+    listed: Sequence[Listed], agent: Agent, domains: Domains, may_fetch: Callable[[str], bool] | None
+) -> dict[int, str]:
+    @cache
+    def allows(origins: str) -> bool:
+        local_hops, *texts = orjson.loads(origins)
+        chain = list(map(parse_url, texts))
+        return domains.allows(chain[-1].host) and not _rule_against(agent, chain, local_hops)
+
+    newest = {
+        final_url: (text_id, document_id)
+        for document_id, text_id, url, final_url, origins in listed
+        if allows(origins) and (may_fetch is None or may_fetch(url))
+    }
+    return dict(newest.values())
+
+
+def _rule_against(agent: Agent, chain: Sequence[Url], local_hops: int) -> str | None:
+    # A public-looking name passes `check_chain`, since only DNS showed it to be local.
+    if not all(is_local_host(agent, url) for url in chain[:local_hops]):
+        return f"agents.{agent.account}.fetchContent.localHosts"
+    try:
+        check_chain(agent, chain)
+    except GatewayError as error:
+        return str(error.details.get("rule", error.code))
+    return None

@@ -1,0 +1,100 @@
+"""What leaves the cache, and when. Storing one document costs the same however many there are.
+
+A document stays while it is an entry (it has a key), a live response holds it, or it belongs to a collection.
+Collections count against no bound.
+"""
+
+import sqlite3
+import time
+
+import config_schema
+
+KEPT_UNTIL = "stored_at + min(max_age, :ttl) + iif(kind = 'page', :keep, 0)"
+"""When an entry is dropped, as SQL. It takes the values of `lifetimes`."""
+
+MAX_RESPONSE_BYTES = 16 * 2**20
+"""Of the URLs and queries that responses list. Making a response costs an agent nothing."""
+
+_UNHELD_SHARE = 1 / 16  # Of maxBytes. Short pages get no responseId, and would have no room in a cache full of ids.
+
+
+def lifetimes(bounds: config_schema.Cache) -> dict[str, float]:
+    return {"now": time.time(), "ttl": bounds.ttl, "keep": bounds.keep}
+
+
+def expire(db: sqlite3.Connection, bounds: config_schema.Cache) -> None:
+    """This reads every row, so it is for the sweep. An entry from the future means that the clock was set back."""
+    query = f"UPDATE documents SET key = NULL WHERE key IS NOT NULL AND (stored_at > :now OR {KEPT_UNTIL} <= :now)"
+    db.execute(query, lifetimes(bounds))
+    _expire_responses(db, bounds)
+    drop_unwanted(db)
+    db.execute("DELETE FROM fetchers WHERE NOT EXISTS (SELECT 1 FROM documents WHERE key = fetchers.key)")
+
+
+def evict(db: sqlite3.Connection, bounds: config_schema.Cache, spared: str | None, new_bytes: int = 0) -> None:
+    """Bring the cache within its bounds. `spared` is the id of the document or response that was stored last.
+
+    A spared document's `new_bytes` end no id yet, since they count against no agent until a response holds them.
+    """
+    _expire_responses(db, bounds)
+    while (excess := _usage(db)["listed_bytes"] - MAX_RESPONSE_BYTES) > 0:
+        if not _drop_response(db, "listed_bytes", excess, spared):
+            break
+    if (excess := _usage(db)["entries"] - bounds.max_entries) > 0:
+        # One that a response holds stops being a hit, but can still be read by its id.
+        oldest = "SELECT id FROM documents WHERE key IS NOT NULL AND id IS NOT ? ORDER BY used_at LIMIT ?"
+        db.execute(f"UPDATE documents SET key = NULL WHERE id IN ({oldest})", (spared, excess))
+    drop_unwanted(db)
+    while (excess := (usage := _usage(db))["bytes"] - bounds.max_bytes) > 0:
+        if usage["unheld_bytes"] - new_bytes > bounds.max_bytes * _UNHELD_SHARE and _drop_unheld(db, spared):
+            continue
+        if excess <= new_bytes or not (_drop_response(db, "held_bytes", excess, spared) or _drop_unheld(db, spared)):
+            break
+
+
+def drop_unwanted(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM documents INDEXED BY unwanted WHERE key IS NULL AND collection IS NULL AND held = 0")
+
+
+def newest_response(db: sqlite3.Connection) -> str | None:
+    row = db.execute("SELECT id FROM responses ORDER BY given_at DESC LIMIT 1").fetchone()
+    return row[0] if row else None
+
+
+def _usage(db: sqlite3.Connection) -> sqlite3.Row:
+    row: sqlite3.Row = db.execute("SELECT * FROM usage").fetchone()
+    return row
+
+
+def _expire_responses(db: sqlite3.Connection, bounds: config_schema.Cache) -> None:
+    values = lifetimes(bounds)
+    # After the clock is set back, what is stamped in the future would outlast everything else.
+    db.execute("UPDATE responses SET given_at = :now WHERE given_at > :now", values)
+    db.execute(
+        "UPDATE documents SET used_at = :now WHERE held IN (0, 1) AND used_at > :now AND collection IS NULL", values
+    )
+    db.execute("DELETE FROM responses WHERE given_at <= :now - :ttl", values)
+
+
+def _drop_unheld(db: sqlite3.Connection, spared: str | None) -> bool:
+    oldest = "SELECT id FROM documents WHERE held = 0 AND collection IS NULL AND id IS NOT ? ORDER BY used_at LIMIT 1"
+    return bool(db.execute(f"DELETE FROM documents WHERE id = ({oldest})", (spared,)).rowcount)
+
+
+def _drop_response(db: sqlite3.Connection, weight: str, excess: int, spared: str | None) -> bool:
+    """Drop the oldest response of the agent that holds the most, by the column `weight`.
+
+    Accounts are compared first, so that a caller gains nothing by using many names that are not configured.
+    """
+    heaviest = f"""
+        SELECT account, agent, {weight} FROM holders
+        ORDER BY sum({weight}) OVER (PARTITION BY account) DESC, {weight} DESC LIMIT 2
+    """
+    oldest = "SELECT id FROM responses WHERE account = ? AND agent = ? AND id IS NOT ? ORDER BY given_at LIMIT 1"
+    for account, agent, held in db.execute(heaviest).fetchall():
+        if db.execute(f"DELETE FROM responses WHERE id = ({oldest})", (account, agent, spared)).rowcount:
+            drop_unwanted(db)
+            return True
+        if held >= excess:  # It holds only the spared response, and no other agent should lose an id for that.
+            break
+    return False

@@ -1,0 +1,71 @@
+"""A document as rows of the cache: a small one for look-ups and eviction, its compressed facts, and a shared text."""
+
+import sqlite3
+import time
+from dataclasses import fields
+
+import orjson
+
+from gateway.net.urls import origin_of
+from gateway.state import texts
+from gateway.state.documents import Document, Page, Search
+
+SELECT = """
+    SELECT documents.*, facts.body AS facts, texts.body AS text_body, texts.digest
+    FROM documents LEFT JOIN facts USING (id) LEFT JOIN texts ON texts.id = text WHERE documents.id = ?
+"""
+
+_COLUMNS = ("id", "key", "stored_at", "max_age")
+_STORED_ELSEWHERE = {*_COLUMNS, *texts.Text._fields}
+
+
+def insert(db: sqlite3.Connection, name: str, document: Document, key: str | None, collection: str | None) -> None:
+    is_page = isinstance(document, Page)
+    row = {column: getattr(document, column) for column in _COLUMNS} | {
+        "key": key,
+        "kind": "page" if is_page else "search",
+        "name": name,
+        "bytes": document.size,
+        "used_at": time.time(),
+        "collection": collection,
+        **derived_columns(db, document, is_kept=bool(key or collection)),
+    }
+    db.execute(f"INSERT INTO documents ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", list(row.values()))
+    insert_facts(db, document)
+
+
+def derived_columns(db: sqlite3.Connection, document: Document, *, is_kept: bool) -> dict[str, object]:
+    """Stores the document's texts, and returns the columns that point to them or that the library filters by."""
+    columns: dict[str, object] = {"text": _text_id(db, document)}
+    if is_kept and isinstance(document, Page) and document.chain and document.output == "text" and not document.image:
+        columns |= {
+            "library_text": _text_id(db, document.converted),
+            "final_url": document.chain[-1],
+            "owner": document.owner,
+            "origins": orjson.dumps([document.local_hops, *map(origin_of, document.chain)]).decode(),
+        }
+    return columns
+
+
+def insert_facts(db: sqlite3.Connection, document: Document) -> None:
+    facts = {each.name: getattr(document, each.name) for each in fields(document) if each.name not in _STORED_ELSEWHERE}
+    db.execute("INSERT INTO facts VALUES (?, ?)", (document.id, texts.compress([document.id, document.digest, facts])))
+
+
+def load(row: sqlite3.Row) -> Document:
+    """From a row of `SELECT`. The facts name their document and text, so damage cannot pair them with another's."""
+    document_id, digest, facts = texts.decompress(row["facts"])
+    if (document_id, digest) != (row["id"], row["digest"]) or row["kind"] != ("page" if "chain" in facts else "search"):
+        raise texts.DamagedValueError
+    text, columns = texts.unpack(row["text_body"]), {column: row[column] for column in _COLUMNS}
+    if row["kind"] == "page":
+        return Page(**columns, **facts, **text._asdict())
+    return Search(**columns, **facts, content=text.content)
+
+
+def _text_id(db: sqlite3.Connection, document: Document) -> int:
+    row = db.execute("SELECT id FROM texts WHERE digest = ?", (document.digest,)).fetchone()
+    if row is None:
+        values = document.digest, texts.pack(document.text)
+        [row] = db.execute("INSERT INTO texts VALUES (NULL, ?, ?) RETURNING id", values)
+    return int(row[0])

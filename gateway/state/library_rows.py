@@ -1,0 +1,52 @@
+"""The cache's pages as a library: who fetched each, and which of them an agent's scope takes in."""
+
+import sqlite3
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import orjson
+
+import config_schema
+from gateway.state.cache_eviction import KEPT_UNTIL, lifetimes
+
+
+class Scope(NamedTuple):
+    agent: str
+    account: str
+    is_box: bool
+    """Whether it takes in what other agents fetched."""
+    secret_accounts: list[str]
+    """Those whose pages no other agent may find."""
+
+
+Listed = tuple[str, int, str, str, str]
+"""A page's document id, the id of its text, the URL asked for, the URL that answered, and its `origins` column."""
+
+
+def record_fetchers(db: sqlite3.Connection, fetched: Mapping[tuple[str, str], bool]) -> None:
+    """`fetched` says, for a cache key and an account, whether others must not learn of that fetch."""
+    db.executemany(
+        "INSERT INTO fetchers VALUES (?, ?, ?) "
+        "ON CONFLICT DO UPDATE SET is_secret = excluded.is_secret WHERE is_secret != excluded.is_secret",
+        [(key, account, is_secret) for (key, account), is_secret in fetched.items()],
+    )
+
+
+def in_scope(db: sqlite3.Connection, scope: Scope, bounds: config_schema.Cache, url: str | None) -> list[Listed]:
+    """Oldest first, and only those at `url` if it is given. The agent's rules are the caller's to apply."""
+    # One row of JSON: row by row, this thread would have to win back the GIL from the event loop for each.
+    query = f"""
+        SELECT json_group_array(json_array(id, library_text, name, final_url, origins)) FROM (
+            SELECT id, library_text, name, final_url, origins FROM documents
+            WHERE {"(name = :url OR final_url = :url) AND" if url else ""}
+                origins IS NOT NULL AND coalesce(owner, :agent) = :agent
+                AND (collection IS NOT NULL OR {KEPT_UNTIL} > :now AND EXISTS (
+                    SELECT 1 FROM fetchers WHERE fetchers.key = documents.key AND (account = :account
+                        OR :is_box AND NOT is_secret AND account NOT IN (SELECT value FROM json_each(:secret_accounts)))
+                ))
+            ORDER BY stored_at
+        )
+    """
+    values = scope._asdict() | {"secret_accounts": orjson.dumps(scope.secret_accounts).decode(), "url": url}
+    listed: list[Listed] = orjson.loads(db.execute(query, values | lifetimes(bounds)).fetchone()[0])
+    return listed
