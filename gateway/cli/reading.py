@@ -196,7 +196,7 @@ def search(
 
 
 @click.command()
-@click.argument("response_id", metavar="ID")
+@click.argument("response_id", metavar="ID_OR_URL")
 @click.option("--url", help="Which page, by its URL.")
 @click.option("--url-index", type=int, help="Which page, from 0.")
 @click.option("--query", help="Which search, by its query.")
@@ -208,8 +208,10 @@ def search(
 @_as_agent
 @with_paths
 def get(paths: Paths, whole: bool, as_json: bool, agent: str | None, run: str | None, **args: Any) -> None:
-    """Ask, search or read on in a stored response."""
+    """Ask, search or read on in a stored response, or in a page that is kept. It is free, and makes no request."""
     _check_all(whole, args)
+    if any(mark in (name := args["response_id"]) for mark in "./:"):  # No responseId has these.
+        args.update(response_id=None, url=name.partition("#")[0] if whole else name)
     caller = _Caller(paths, agent, run)
     reply = caller.call("get_search_content", args)
     if whole and reply["ok"]:
@@ -220,7 +222,7 @@ def get(paths: Paths, whole: bool, as_json: bool, agent: str | None, run: str | 
         return
     chosen = [name for name in ("url", "url_index", "query", "query_index") if args[name] is not None]
     selector = [word for name in chosen for word in ("--" + name.replace("_", "-"), args[name])]
-    _show_view(caller, caller.data(reply), args["response_id"], *selector)
+    _show_view(caller, caller.data(reply), name, *(selector if args["response_id"] else ()))
 
 
 def _check_all(whole: bool, args: Json) -> None:
@@ -250,6 +252,8 @@ def _show_pages(caller: _Caller, data: Json, *, labelled: bool) -> None:
         _show_view(caller, page, data.get("responseId"), *(("--url-index", index) if len(data["pages"]) > 1 else ()))
         if page.get("suggestions"):
             note(f"The page has no such fragment. The nearest: {' '.join(f'#{name}' for name in page['suggestions'])}")
+        if page.get("stale"):
+            note("The site is down or out of reach, so this is an old copy. Add --fresh to see the error.")
         if page.get("truncated"):
             note(f"Only the first {page['totalChars']} characters of a longer text were kept.")
         if labelled:

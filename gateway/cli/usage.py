@@ -108,7 +108,7 @@ def list_cache(paths: Paths, as_json: bool) -> None:
 @cache.command()
 @with_paths
 def clear(paths: Paths) -> None:
-    """Drop every cached page and search, and every responseId."""
+    """Drop every cached page and search, and every responseId. Collections stay."""
     show(f"Cleared. Entries removed: {ask_admin(paths, 'cache_clear')['removed']}.")
 
 
@@ -144,7 +144,9 @@ def _left(window: Json) -> str:
 def _state(entry: Json, now: float) -> str:
     if entry["expiresAt"] and entry["expiresAt"] > now:
         return f"fresh for {duration(entry['expiresAt'] - now)}"
-    return "held by a responseId" if entry["held"] else "kept for revalidation"
+    if entry.get("keptUntil"):
+        return f"kept for {duration(entry['keptUntil'] - now)}"
+    return "held by a responseId"
 
 
 def _log_line(row: Json) -> str:

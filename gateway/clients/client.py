@@ -86,15 +86,17 @@ class Client(_Caller):
         return self.call("fetch_content", {"urls": urls, **args}, fresh=fresh)
 
     def ask(
-        self, response_id: str, question: str, max_chars: int | None = None, **item: Unpack[Item]
+        self, response_id: str | None, question: str, max_chars: int | None = None, **item: Unpack[Item]
     ) -> Reply[Passages]:
         args = _searching(response_id, "question", question, item) | {"maxChars": max_chars}
         return self.call("get_search_content", args)
 
-    def read(self, response_id: str, offset: int = 0, limit: int | None = None, **item: Unpack[Item]) -> Reply[Slice]:
+    def read(
+        self, response_id: str | None, offset: int = 0, limit: int | None = None, **item: Unpack[Item]
+    ) -> Reply[Slice]:
         return self.call("get_search_content", {"responseId": response_id, "offset": offset, "limit": limit, **item})
 
-    def find(self, response_id: str, text: str, **item: Unpack[Item]) -> Reply[Matches]:
+    def find(self, response_id: str | None, text: str, **item: Unpack[Item]) -> Reply[Matches]:
         return self.call("get_search_content", _searching(response_id, "findText", text, item))
 
     def call(self, tool: str, args: Mapping[str, object] | str, *, fresh: bool = False) -> Reply[Any]:
@@ -133,18 +135,18 @@ class AsyncClient(_Caller):
         return await self.call("fetch_content", {"urls": urls, **args}, fresh=fresh)
 
     async def ask(
-        self, response_id: str, question: str, max_chars: int | None = None, **item: Unpack[Item]
+        self, response_id: str | None, question: str, max_chars: int | None = None, **item: Unpack[Item]
     ) -> Reply[Passages]:
         args = _searching(response_id, "question", question, item) | {"maxChars": max_chars}
         return await self.call("get_search_content", args)
 
     async def read(
-        self, response_id: str, offset: int = 0, limit: int | None = None, **item: Unpack[Item]
+        self, response_id: str | None, offset: int = 0, limit: int | None = None, **item: Unpack[Item]
     ) -> Reply[Slice]:
         args = {"responseId": response_id, "offset": offset, "limit": limit, **item}
         return await self.call("get_search_content", args)
 
-    async def find(self, response_id: str, text: str, **item: Unpack[Item]) -> Reply[Matches]:
+    async def find(self, response_id: str | None, text: str, **item: Unpack[Item]) -> Reply[Matches]:
         return await self.call("get_search_content", _searching(response_id, "findText", text, item))
 
     async def call(self, tool: str, args: Mapping[str, object] | str, *, fresh: bool = False) -> Reply[Any]:
@@ -193,7 +195,7 @@ class AsyncClient(_Caller):
         return await asyncio.open_unix_connection(paths.socket, limit=_LONGEST_REPLY_BYTES)
 
 
-def _searching(response_id: str, argument: str, text: str, item: Item) -> Json:
+def _searching(response_id: str | None, argument: str, text: str, item: Item) -> Json:
     if not text.strip():  # The daemon would take it for absent, and answer with a slice.
         what = "question" if argument == "question" else "text to find"
         raise InvalidError({"code": Code.INVALID_ARGUMENTS.value, "message": f"The {what} is empty. Give a word."})

@@ -42,6 +42,7 @@ class _AboutPage(TypedDict):
     finalUrl: str
     title: str
     date: NotRequired[str]
+    stale: NotRequired[bool]
     truncated: NotRequired[bool]
     image: NotRequired[Image]
     cached: bool

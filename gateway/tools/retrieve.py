@@ -35,7 +35,8 @@ async def _read_kept_page(call: Call, arguments: Arguments, asked: str) -> Json:
     if (page := await kept_page(call, parse_url(asked))) is None:
         # The same words whether the page is missing or is another agent's, so that the error betrays nothing.
         fetch = call_text(f"{call.prefix}fetch_content", {"url": name})
-        raise GatewayError(Code.NOT_FOUND, f"No page that this agent may read is kept for that URL. Fetch it: {fetch}")
+        why = "No page that this agent may read is kept for that URL."
+        raise GatewayError(Code.NOT_FOUND, f"{why} Fetch it: {fetch}", template=f"{why} Fetch it first.")
     page = page.converted  # The offsets in the library's passages are those of the Markdown.
     _check_offset(arguments, view, page)
     arguments.settle()

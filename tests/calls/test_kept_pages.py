@@ -4,6 +4,7 @@ import pytest
 
 from rig import code, numbered, page
 from rig.web import HTML, redirect
+from webward import Client
 
 LONG = numbered(1000)
 
@@ -82,3 +83,14 @@ def test_the_rules_as_they_stand_apply(gateway, origin):
     }
     gateway.configure(library={"scope": "box"}, agents=agents)
     assert readers(gateway, url, *agents) == ["free", "started"]
+
+
+def test_the_command_and_the_client_read_a_kept_page_and_say_when_it_is_stale(gateway, origin):
+    gateway.fetch(url := origin.serve("/", LONG))
+    gateway.advance(86_400)
+    origin.serve("/", "", status=500)
+    assert gateway.cli("get", url, "--all").stdout == LONG
+    assert "Fetch it first" in gateway.cli("get", f"{url}other").stderr
+    assert "old copy" in gateway.cli("fetch", url).stderr
+    assert "kept for 6 days" in gateway.cli("cache", "list").stdout
+    assert Client(profile=gateway.profile).read(None, 32, 32, url=url).data["content"] == LONG[32:64]
