@@ -56,6 +56,11 @@ FORUMS = {
         <div class="bz_comment_text">{3}</div></div>""",
     "mailing list": """<div class="m"><div class="h"><div>From: {0} &lt;x@example.org&gt;</div>
         <div>Date: Mon, {1} Mar 2025 09:00</div></div><div class="b">{3}</div></div>""",
+    "utility classes": """<div class="rounded border"><div class="flex"><a class="bold" href="/{0}">{0}</a><span
+        class="grey">commented on Mar {1}, 2025</span></div><div class="p-4">{3}</div></div>""",
+    "no classes": "<article>{3}<footer>Posted by {0} on {1} March 2025</footer></article>",
+    "components": """<x-comment score="{2}"><div><a href="/user/{0}/">{0}</a> <a title="2025-03-0{1} 09:00">
+        1 year</a> ago</div><div class="md">{3}</div></x-comment>""",
     "meaningless names": """<div class="x1"><div class="x2">{0} · 0{1}.03.2025 09:00</div>
         <div class="x3">{3}</div></div>""",
 }
@@ -110,6 +115,7 @@ def test_posts_are_in_the_outline_and_a_link_to_one_finds_it(gateway, origin):
     [
         '<div class="answer" itemprop="acceptedAnswer">',
         '<div class="answer is-solution">',
+        '<div class="answer"><svg role="img" aria-label="Accepted answer"></svg>',
         '<div class="answer"><span class="badge">Best answer</span>',
     ],
 )
@@ -134,6 +140,20 @@ def test_comments_stay_under_their_answer_and_are_not_taken_for_its_author(read)
     assert re.findall(r"on answer \d|remarker\d", found[1]) == [
         x for n in range(3) for x in ("on answer 2", f"remarker{n}")
     ]
+
+
+def test_comments_that_share_a_class_with_the_posts_are_not_taken_for_them(read):
+    remark = f'<li class="comment"><span>{{1}}: {prose(1, 7)[3:-4]}</span> <a class="author" href="/u/z">zed</a></li>'
+    markup = FORUMS["byline after the text"].replace('"cell"', '"left cell"').removesuffix("</div>")
+    found = sections(read(in_a_site(thread(f'{markup}<div class="cell comments"><ul>{remark}</ul></div></div>'))))
+    assert [each.split()[0] for each in found] == [name for name, _ in POSTS]
+    assert all(said in each for each, said in zip(found, SAID, strict=True))
+
+
+def test_an_opening_post_with_a_class_of_its_own_is_a_post(read):
+    posts = [(f"user{n}", prose(1, n)) for n in range(12)]
+    html = thread(FORUMS["issue tracker"].replace("note-body", "note-body later"), posts).replace(" later", "", 1)
+    assert [each.split()[0] for each in sections(read(in_a_site(html)))] == [name for name, _ in posts]
 
 
 def test_a_post_with_no_author_is_not_added_to_the_one_before(read):

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from turbohtml import Element, Node
 
-from gateway.extract.choose.blocks import Block, BlockTree
+from gateway.extract.choose.blocks import Block, BlockTree, Part
 from gateway.extract.dom.elements import line, parent, size
+from gateway.extract.dom.posts import ACCEPTED, SAYS_ACCEPTED
 from gateway.extract.facts import iso_date
 
 BYLINE_CHARS = 160
@@ -22,7 +23,7 @@ _AUTHOR_CLASS = re.compile(
     r"|\b(?:fn|vcard|from|name|by|who)\b"
 )
 _PROFILE = re.compile(
-    r"/(?:u|users?|members?|memberlist|profiles?|people|authors?)[/.?]|^user\?|/[@~][\w.-]+/?$|[=;]profile"
+    r"/(?:u|users?|members?|memberlist|profiles?|people|authors?)[/.?]|^user\?|/[@~][\w.-]+/?$|[=;]profile|ViewProfile"
 )
 _CANDIDATES = ", ".join(
     [f"[class*={word} i]" for word in ("aut", "user", "poster", "creator", "nick", "sender", "byline", "profile")]
@@ -30,8 +31,9 @@ _CANDIDATES = ", ".join(
     + [".fn, .vcard, .from, .name, .by, .who, .member, .display-name", _AUTHOR_MARKUP]
 )
 _AROUND_A_NAME = re.compile(
-    r"^\W*(?:(?:posted|written|answered|asked|sent|date|from|by|on)\b\W*)*(?:(?:mon|tue|wed|thu|fri|sat|sun)\W*$)?"
-    r"|\s*<.*|(?:\W+(?:wrote|said|says|commented|replied|posted|on|at|mon|tue|wed|thu|fri|sat|sun))*"
+    r"^\W*(?:(?:posted|written|answered|asked|comment|reply|sent|date|from|by|on)\b\W*)*(?:(?:mon|tue|wed|thu|fri|sat|sun)\W*$)?"
+    r"|\s*<.*|(?:\W*(?:commented|replied|answered)|\W+(?:wrote|said|says|asked|posted|(?:added|left) a comment|on|at"
+    r"|about|over|schrieb|am|a écrit|le|escribió|el|mon|tue|wed|thu|fri|sat|sun))*"
     r"[\s:,·•|»\N{EN DASH}-]*$",
     re.IGNORECASE,
 )
@@ -50,6 +52,7 @@ _SOMEONE_ELSES_BOX = re.compile(
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?: ?[ap]m\b)?"
 _DAY = (
     r"\d{4}[-/.年] ?\d{1,2}[-/.月] ?\d{1,2}日?|\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d\d)"
+    r"|\d\d?/[a-z]{3}/\d\d(?:\d\d)?"
     r"|\d{1,2}(?:st|nd|rd|th|\.)?[ -](?:de )?[^\W\d]{3,10}\.?,?[ -](?:de )?(?:19|20)\d\d(?![-/.]\d)"
     r"|[^\W\d]{3,10}\.? \d{1,2}(?:st|nd|rd|th)?,? (?:(?:19|20)\d\d|'\d\d)"
 )
@@ -58,23 +61,25 @@ DATE = re.compile(
     rf"|(?:\d+ ?|an? )[a-z]{{1,7}} ago|(?:today|yesterday),? (?:at )?{_CLOCK})",
     re.IGNORECASE,
 )
-_TIMED = re.compile(r":(?<=\d:)\d\d")
-_DATED = "time, relative-time, [datetime], [class*=date i], [class*=time i], .age"
+_DAY_ALONE = re.compile(rf"\b(?:{_DAY})", re.IGNORECASE)
+_HINT_OF_A_DATE = re.compile(r"20\d\d|199\d|:\d\d| ago")
+_SAYS_WHO = re.compile(
+    r"(?:\bby|wrote|said|says|comment(?:ed)?|replied|answered|asked|schrieb|écrit|escribió)\b", re.IGNORECASE
+)
+_DATED = "time, relative-time, [datetime], [class*=date i], [class*=time i], .age, [title*='20']"
 _OTHER_DATE = re.compile(r"join|regist|since|edited|modified|last (?:seen|visit|active|online)", re.IGNORECASE)
 _SHORT_AGE = re.compile(r"\d{1,2} ?(?:[smhdwy]|mo)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
-_SCORED = "[itemprop=upvoteCount], [class*=vote i], [class*=score i], [class*=like i], [class*=points i]"
+_SCORED = (
+    "[itemprop=upvoteCount], [class*=vote i], [class*=score i], [class*=like i], [class*=points i], [class*=kudo i]"
+)
 _SCORE = re.compile(r"([-+\N{MINUS SIGN}]?\d[\d.,]*[kK]?)( [^\W\d]+)?")
 _OTHER_SCORE = re.compile(r"reput|karma|user|author|profile|dislike|down|score likes")
 
-_MARKED = "[itemprop~=acceptedAnswer], [class*=accepted i], [class*=solution i], [class*=best i], [class*=chosen i]"
+_STATED = f"[itemprop~=acceptedAnswer], [data-accepted=true], [{ACCEPTED}]"
+_MARKED = f"{_STATED}, [class*=accepted i], [class*=solution i], [class*=best i], [class*=chosen i]"
 _ACCEPTED = re.compile(r"(?<!un)(?<!not-)(?<!has-)(?<!no-)(?:accepted|\bsolution\b|best[-_]?(?:answer|reply)|chosen)")
-_SAYS_ACCEPTED = re.compile(
-    r"\W*(?:(?:accepted|best|chosen|selected) (?:answer|solution|reply)|accepted|solution|marked as (?:the )?answer)\W*"
-    r"|answer selected by .*",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,23 +103,38 @@ def find_authors(tree: BlockTree) -> Authors:
         element = _name_in(outer)
         if (block := _block_of(element, owners)) and (author := _author(tree, block, element, outer, strength)):
             found.setdefault(block.start, []).append(author)
-    timed = [each for each in tree.blocks if len(each.text) <= BYLINE_CHARS and _TIMED.search(each.text)]
-    unnamed = [each for each in timed if found.keys().isdisjoint(range(each.start - 2, each.start + 3))]
-    for block in unnamed if len(timed) > 1 else ():
+    dated = [each for each in tree.blocks if len(each.text) <= BYLINE_CHARS and _HINT_OF_A_DATE.search(each.text)]
+    unnamed = [each for each in dated if found.keys().isdisjoint(range(each.start - 2, each.start + 3))]
+    for block in unnamed if len(unnamed) > max(len(found), 1) else ():
         for author in _unmarked_authors(tree, block):
             found.setdefault(author.block, []).append(author)
     return found
 
 
-def _unmarked_authors(tree: BlockTree, timed: Block) -> Iterator[Author]:
-    """Where nothing is marked as a name, it is among the few words beside a date and a time of day."""
-    if not (date := DATE.search(timed.text)) or _OTHER_DATE.search(timed.text):
+def _unmarked_authors(tree: BlockTree, dated: Block) -> Iterator[Author]:
+    """Where nothing is marked as a name, it is among the few words beside a date.
+
+    A date alone may be that of a release or an event. A post's has a time, or words such as "wrote".
+    """
+    text = dated.text
+    if not (date := DATE.search(text)) or _OTHER_DATE.search(text):
         return
-    for block in tree.blocks[max(timed.start - 1, 0) : timed.start + 2]:
-        words = timed.text[: date.start()] or timed.text[date.end() :] if block is timed else block.text
-        name = _AROUND_A_NAME.sub("", words[:BYLINE_CHARS])
-        if _is_name(name) and name[-1] not in ".?!" and name.count(" ") < 3 and block.tag != "h1":
-            yield Author(name, block.start, (block.tag, str(block.start - timed.start)), 0)
+    before, after = text[: date.start()], text[date.end() :]
+    is_timed = ":" in date[0] or date[0].endswith("ago") or any(name[0].endswith("time") for name in dated.inline)
+    if not is_timed and not _SAYS_WHO.search(f"{before} {after}"):
+        return
+    said = [(dated, before if _bare_name(before) else after)]
+    said += [(each, each.text) for each in tree.blocks[max(dated.start - 1, 0) : dated.start + 2] if each is not dated]
+    for block, words in said[: None if is_timed and not _bare_name(said[0][1]) else 1]:
+        name = _bare_name(words)
+        is_title = block.tag == "h1" or (":" not in date[0] and block.link_chars and " " in name and block is not dated)
+        if name and not is_title:
+            yield Author(name, block.start, (block.tag, str(block.start - dated.start)), 0)
+
+
+def _bare_name(words: str) -> str:
+    name = _AROUND_A_NAME.sub("", words) if len(words) <= BYLINE_CHARS else ""
+    return name if _is_name(name) and name[-1] not in ".?!" and name.count(" ") < 3 else ""
 
 
 def _is_name(text: str) -> bool:
@@ -137,7 +157,9 @@ def _marked_as_authors(body: Element) -> Iterator[tuple[Element, int]]:
         classes = _classes(element)
         if element.matches(_AUTHOR_MARKUP):
             strength = 4
-        elif _NOT_THE_NAME.search(classes):
+        elif _NOT_THE_NAME.search(
+            classes.replace("avatar", "") if element.tag == "a" and size(element) > 2 else classes
+        ):
             continue
         else:
             is_profile = element.tag == "a" and _PROFILE.search(element.attr("href") or "") is not None
@@ -178,7 +200,7 @@ def _is_someone_else(tree: BlockTree, block: Block, name: str, marked: Element) 
     return bool(_SOMEONE_ELSE.search(before[-40:]) or _SOMEONE_ELSES_BOX.search(around))
 
 
-def _select(blocks: list[Block], selector: str) -> Iterator[tuple[Block, Element]]:
+def select(blocks: list[Block], selector: str) -> Iterator[tuple[Block, Element]]:
     for block in blocks:
         for node in block.nodes:
             if type(node) is Element:
@@ -198,8 +220,9 @@ def date_in(tree: BlockTree, blocks: list[Block]) -> str:
         return len(before) <= 20 and _OTHER_DATE.search(before + said) is not None
 
     found: list[tuple[int, str]] = []
-    for block, element in _select(blocks, _DATED):
-        said, stamp = line(element), iso_date(element.attr("datetime") or element.attr("title"))
+    for block, element in select(blocks, _DATED):
+        said, title = line(element), (element.attr("title") or "")[:BYLINE_CHARS]
+        stamp = iso_date(element.attr("datetime") or title) or (day[0] if (day := _DAY_ALONE.search(title)) else "")
         if (stamp or element.tag.endswith("time")) and len(said) <= _NAME_CHARS and not is_other(block, said):
             written = DATE.search(" ".join(element.stripped_strings))  # "3 days ago" would not stay true in the cache.
             found.append((2, written[0] if written and _YEAR.search(written[0]) else stamp or said))
@@ -212,23 +235,30 @@ def date_in(tree: BlockTree, blocks: list[Block]) -> str:
 
 
 def votes_in(blocks: list[Block]) -> str:
-    for _, element in _select(blocks, _SCORED):
+    for _, element in select(blocks, _SCORED):
         above = parent(element)
         around = f"{_classes(element)} {_classes(above) if above else ''}"
         if (score := _SCORE.fullmatch(line(element))) and not _OTHER_SCORE.search(around):
-            unit = "like" if "like" in around else "vote"
+            unit = "like" if "like" in around or "kudo" in around else "vote"
             return score[0] if score[2] else f"{score[1]} {unit}{'s' * (score[1] != '1')}"
     return ""
 
 
+def stated_votes(post: Part) -> str:
+    """A component may be given its votes as an attribute, and show them only by script."""
+    node = post.nodes[0]
+    score = (node.attr("score") or node.attr("data-score") or "") if isinstance(node, Element) else ""
+    return f"{score} vote{'s' * (score != '1')}" if len(score) < 8 and score.removeprefix("-").isdecimal() else ""
+
+
 def accepted_marks(post: Element, body: Node, blocks: list[Block]) -> set[str]:
     """Whatever says that a post is the accepted answer. A mark that every post has is only a button."""
-    marks = {block.text for block in blocks if _SAYS_ACCEPTED.fullmatch(block.text)}
+    marks = {block.text for block in blocks if SAYS_ACCEPTED.fullmatch(block.text)}
     for element in [post] * post.matches(_MARKED) + post.select(_MARKED):
         classes = _classes(element)
         is_shown = not element.matches(".d-none, .hidden, [hidden], button, a") and all(
             each != body for each in element.ancestors
         )
-        if is_shown and (element.attr("itemprop") == "acceptedAnswer" or _ACCEPTED.search(classes)):
-            marks.add(f"{classes} {element.attr('itemprop')}")
+        if is_shown and (element.matches(_STATED) or _ACCEPTED.search(classes)):
+            marks.add(f"{classes} {element.matches(_STATED)}")
     return marks

@@ -7,16 +7,22 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
-from gateway.extract.choose.blocks import BlockTree, Name, Part
-from gateway.extract.choose.bylines import BYLINE_CHARS, DATE, Author
+from gateway.extract.choose.blocks import Block, BlockTree, Name, Part
+from gateway.extract.choose.bylines import BYLINE_CHARS, DATE, Author, Authors
+from gateway.extract.dom.elements import HEADINGS
 
-_TEXT_TAGS = frozenset({"p", "ul", "ol", "pre", "blockquote", "table", "#text", "dl", "dt", "dd"})
-_NEVER_POSTS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6", "a", "nav", "header", "footer", "button", "aside"})
+_TEXT_TAGS = frozenset({"p", "ul", "ol", "pre", "blockquote", "table", "#text", "dl", "dt"})
+_NEVER_POSTS = frozenset({"h1", "a", "nav", "header", "footer", "button", "aside"})
 _CLASSES_TRIED = 4
 _GROUPS_TRIED = 24
 _BYLINE_WITHIN = 6  # Blocks from either end of a post that has no element around its text alone.
 _MOSTLY = 2 / 3
 _MUCH = 0.35
+_LITTLE = 0.1
+_DOUBTED = 0.3
+_STRAY_COST = 2
+_POSTS_COMPARED = 12
+_ECHO_CHARS = 60
 _NEARLY_ALL = 0.85
 _REMARK_CHARS = 15
 _MOST_WRAPPERS = 8
@@ -36,49 +42,83 @@ class Post:
     author: Author | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class _Candidate:
+    """Parts of one kind that may be the posts."""
+
+    posts: list[Post]
+    size: float
+    merit: int
+
+
 class PostFinder:
-    def __init__(self, tree: BlockTree, authors: dict[int, list[Author]], title: int) -> None:
+    def __init__(self, tree: BlockTree, authors: Authors, title: int, kept: list[bool]) -> None:
+        """`kept` is what the scores chose. It tells a text from a long profile or signature."""
         self._title = title
         self._tree, self._named = tree, authors
         self._authors = {n: each for n, each in authors.items() if _is_byline(tree, n, each)}
         self._bylines = sorted(self._authors)
         copies = Counter(block.text for block in tree.blocks)
+        first = {block.text: block.start for block in reversed(tree.blocks)}
+        self.echoes = {
+            block.start for block in tree.blocks if len(block.text) > _ECHO_CHARS and first[block.text] < block.start
+        }
+        """The blocks that repeat an earlier sentence, as in a preview of the post that is answered."""
         # A rank or a button is repeated from post to post, and what people write is not.
         sizes = (
-            0 if block.start in self._authors or copies[block.text] > 1 else len(block.text) - block.link_chars
+            (len(block.text) - block.link_chars) * (1 if kept[block.start] else _DOUBTED)
+            if block.start not in self._authors
+            and (copies[block.text] == 1 or (len(block.text) > _ECHO_CHARS and block.start not in self.echoes))
+            else 0
             for block in tree.blocks
         )
         self._prose = [0, *accumulate(sizes)]
 
-    def prose(self, start: int, end: int) -> int:
+    def prose(self, start: int, end: int) -> float:
         return self._prose[end] - self._prose[start]
 
     def find(self) -> list[Post]:
         if len(self._bylines) < 2:
             return []
-        threads = [posts for group in self._groups() if (posts := self._as_thread(group))]
-        threads = [posts for posts in threads if not any(self._remarks_on(posts, other) for other in threads)]
-        sizes = [sum(self.prose(post.text.start, post.text.stop) for post in posts) for posts in threads]
+        found: list[_Candidate] = []
+        for size, group in self._groups():
+            if found and size < _LITTLE * found[0].size:
+                break
+            if posts := self._as_thread(group):
+                size = sum(self.prose(post.text.start, post.text.stop) for post in posts)
+                found.append(_Candidate(posts, size, sum(map(self._merit, posts))))
+        framed = [each for each in found if not each.posts[0].is_bare]
+        found = [each for each in found if not any(self._yields_to(each, other) for other in framed)]
+        large = [each for each in found if each.size > _MUCH * max(each.size for each in found)]
+        best = [each for each in large if 3 * each.merit > max(each.merit for each in large)]
+        # Take texts over whole posts, then the most bylines, then the least besides what was written.
+        return min(best, key=lambda each: (each.posts[0].is_bare, -each.merit, each.size)).posts if best else []
 
-        # Of the groups that hold much of the prose and have nearly the most bylines, take the one with least besides.
-        large = [index for index, size in enumerate(sizes) if size > _MUCH * max(sizes)]
-        merits = {index: sum(1 if post.author else -1 for post in threads[index]) for index in large}
-        best = [index for index in large if merits[index] >= _NEARLY_ALL * max(merits.values())]
-        return threads[min(best, key=lambda index: (threads[index][0].is_bare, sizes[index]))] if best else []
+    def _merit(self, post: Post) -> int:
+        is_echo = post.text.start in self.echoes and not self.prose(post.text.start, post.text.stop)
+        return 1 if post.author and not is_echo else -_STRAY_COST
 
-    def _remarks_on(self, remarks: list[Post], posts: list[Post]) -> bool:
-        """Whether one group is the comments under the posts of another, as on a page of questions and answers."""
-        for remark in (remarks[0], remarks[-1]):
-            post = posts[bisect_right(posts, remark.text.start, key=lambda post: post.span.start) - 1]
-            if remark.text.start not in post.span or not self.is_in_comment(post, remark.text.start):
-                return False
-        return True
+    def _yields_to(self, one: _Candidate, other: _Candidate) -> bool:
+        """Whether a group only stands beside the texts of another: as their comments, signatures or profiles."""
+        if one is other or other.merit <= 0:
+            return False
+        beside = comments = 0
+        sample = one.posts[:: len(one.posts) // _POSTS_COMPARED + 1]
+        for each in sample:
+            post = other.posts[bisect_right(other.posts, each.text.start, key=lambda post: post.span.start) - 1]
+            if each.text.start in post.span and (
+                each.text.start >= post.text.stop or each.text.stop <= post.text.start
+            ):
+                beside += 1
+                comments += self.is_in_comment(post, each.text.start)
+        return beside >= _NEARLY_ALL * len(sample) and (2 * comments >= beside or other.size > one.size)
 
-    def _groups(self) -> list[list[Part]]:
+    def _groups(self) -> list[tuple[float, list[Part]]]:
         """Parts that share a tag and a class, and lie among the bylines. Those with the most prose come first."""
         groups: dict[tuple[str, str], list[Part]] = defaultdict(list)
         for part in (*self._tree.blocks, *self._tree.boxes[:-1]):
-            for key in _keys(tuple(part.names)):
+            wrapper = part.inline[:1] if isinstance(part, Block) and part.tag == "#text" else ()
+            for key in _keys(tuple(part.names)) | _keys(wrapper):
                 groups[key].append(part)
         fitting = (group for group in groups.values() if 2 <= len(group) <= len(self._bylines) / _MOSTLY)
         distinct = {tuple(sorted(group, key=lambda part: (part.start, -part.end))): None for group in fitting}
@@ -87,7 +127,7 @@ class PostFinder:
             for group in distinct
             if self._alternates(texts := _own_blocks(list(group)))
         ]
-        return [group for size, group in sorted(sized, key=lambda each: -each[0])[:_GROUPS_TRIED] if size]
+        return [(size, group) for size, group in sorted(sized, key=lambda each: -each[0])[:_GROUPS_TRIED] if size]
 
     def _alternates(self, texts: list[range]) -> bool:
         """Whether a byline comes between most of them and the next."""
@@ -233,6 +273,8 @@ def _keys(names: tuple[Name, ...]) -> frozenset[tuple[str, str]]:
     for tag, classes, identifier, role in names:
         if tag in _NEVER_POSTS:
             return frozenset()
+        if tag in HEADINGS:
+            continue
         marks = [*(classes or "").split()[:_CLASSES_TRIED], role, identifier and identifier.rstrip("0123456789")]
         keys |= {(tag, mark) for mark in marks if mark} or (set() if tag in _TEXT_TAGS else {(tag, "")})
     return frozenset(keys)

@@ -11,17 +11,20 @@ from gateway.extract.choose.blocks import Block, BlockTree, Part
 from gateway.extract.choose.boilerplate import Flags
 from gateway.extract.choose.features import Description
 from gateway.extract.choose.posts import Post, PostFinder, wrappers
-from gateway.extract.dom.elements import HEADINGS, holding
+from gateway.extract.dom.elements import HEADINGS, holding, line
 
 _OPENING_CHARS = 600  # With more prose than this besides the posts, they may be the comments on an article.
 _PARAGRAPH_CHARS = 100
 _BUTTON_CHARS = 30
 _HEAD_BLOCKS = 40
+_MANY_DATES = 10
 _SIGNATURE = re.compile(r"signature|\bsig\b", re.IGNORECASE)
+_HANDLE = re.compile(r" ?(@[^\W\d][\w.-]{1,40})(?: |$)")
 _QUOTE_WORDS = 30
 _QUOTE = re.compile(r"quote(?:box|_container)?\b(?!-)")
 _PREVIEW = re.compile(r"onebox|unfurl|link-?preview")
 _TITLE = re.compile(r"(?<!user)(?<!user-)title|headline")
+_CHANGES_STATE = re.compile(r"\w (?:closed|reopened|merged|locked) (?:this|as|commit|the issue)\b")
 _STATE = re.compile(r"state|status|resolution", re.IGNORECASE)
 _SAYS_STATE = re.compile(
     r"(?:open|closed|merged|draft|resolved|solved|answered|locked)\b|(?:status|state)\W+\w", re.IGNORECASE
@@ -32,7 +35,7 @@ def complete_thread(tree: BlockTree, page: Description, authors: bylines.Authors
     """Changes `kept` to suit the page's posts, and puts a heading over each that stays. False if it is no thread."""
     if len(authors) < 2:
         return False
-    finder = PostFinder(tree, authors, page.title if tree.blocks[page.title].rank == 1 else -1)
+    finder = PostFinder(tree, authors, page.title if tree.blocks[page.title].rank == 1 else -1, kept.tolist())
     if not (posts := finder.find()):
         return False
     inside = sum(
@@ -45,7 +48,7 @@ def complete_thread(tree: BlockTree, page: Description, authors: bylines.Authors
     thread = _Thread(tree, finder, posts, authors)
     if thread.has_titles() or not (thread.has_dates() or (is_alone and thread.has_speakers())):
         return False
-    is_main = is_alone or bool(2 * inside > written)
+    is_main = is_alone or bool(1.5 * inside > written)
     shown = [post for post in posts if is_main or kept[post.text.start : post.text.stop].any()]
     for post in shown:
         thread.keep(post, kept)
@@ -64,7 +67,7 @@ class _Thread:
         self._dates = {start: bylines.date_in(tree, blocks) for start, blocks in self._around.items()}
 
     def has_dates(self) -> bool:
-        return sum(map(bool, self._dates.values())) >= max(2, 0.6 * len(self._posts))
+        return sum(map(bool, self._dates.values())) >= max(2, min(0.6 * len(self._posts), _MANY_DATES))
 
     def has_speakers(self) -> bool:
         """Whether every post has an author who is marked as one, and it is not always the same."""
@@ -73,15 +76,16 @@ class _Thread:
 
     def has_titles(self) -> bool:
         """Cards in a list of articles have bylines too, but each has a title that leads to another page."""
-        titles = {
-            block.text
+        titles = [
+            title
             for post in self._posts
             for block in self._tree.blocks[post.span.start : min(post.text.start + 3, post.span.stop)]
+            if block.link_chars
             if block.is_heading or block.is_named(_TITLE) or block.start <= (post.author.block if post.author else 0)
-            if block.link_chars and not any(each[2] == "here" for each in block.inline)
-            if _is_headline(post, block)
-        }
-        return len({title.removeprefix("Re: ") for title in titles}) > len(self._posts) / 2
+            if (title := _headline(post, block))
+        ]
+        are_subjects = 4 * sum(title.startswith("Re:") for title in titles) > len(self._posts)
+        return len(set(titles)) > len(self._posts) / 2 and not are_subjects
 
     def _blocks_around(self, post: Post) -> list[Block]:
         """The short blocks that may describe the post, nearest to its author's name first."""
@@ -94,6 +98,8 @@ class _Thread:
                 for each in blocks
                 if each.start not in post.text and not self._finder.is_in_comment(post, each.start)
             ]
+            head = self._tree.blocks[post.text.start : min(post.text.start + 2, post.text.stop - 1)]
+            blocks += [each for each in head if each.tag not in ("p", "pre") and _is_number_or_date(each.text)]
         centre = post.author.block if post.author else post.text.start
         blocks = [block for block in blocks if len(block.text) <= bylines.BYLINE_CHARS]
         return sorted(blocks, key=lambda block: abs(block.start - centre))[:_HEAD_BLOCKS]
@@ -131,6 +137,7 @@ class _Thread:
             elif block.tag != "h1":
                 is_text = len(text) > _PARAGRAPH_CHARS or block.tag == "pre"
                 is_title = block.is_heading and self._copies[text] == 1 and index not in self._authors
+                is_text = is_text and index not in self._finder.echoes
                 kept[index] &= (is_text and index not in around) or (is_title and not bylines.DATE.search(text))
         if not kept[post.text.start : post.text.stop].any():
             kept[[n for n in post.text if n not in around] or post.text.start] = True
@@ -166,12 +173,21 @@ class _Thread:
                 is_marked = block.is_named(_STATE) or any(_STATE.search(each[1] or "") for each in block.inline)
                 if (len(block.text) <= bylines.BYLINE_CHARS and block.start not in self._authors) or is_marked:
                     says = _SAYS_STATE.match(block.text) is not None and block.link_chars < len(block.text)
+                    says = says and not (block.start in first.span and bylines.DATE.search(block.text))
                     kept[block.start] |= allowed[block.start] and (says or (is_marked and block.start > title))
+        for index in self._authors:
+            kept[index] |= (
+                index > title and _CHANGES_STATE.search(blocks[index].text[: bylines.BYLINE_CHARS]) is not None
+            )
         starts = [max(title, 0), *(post.span.stop for post in self._posts[:-1])]
         for start, post in zip(starts, self._posts, strict=True):
             gap = blocks[start : post.span.start]
             said = [each.start for each in gap if each.tag == "p" and each.start not in self._authors]
-            said = [n for n in said if kept[n] or (post is first and allowed[n] and len(gap) < _HEAD_BLOCKS)]
+            said = [
+                n
+                for n in said
+                if kept[n] or (post is first and allowed[n] and blocks[n].links < 2 and len(gap) < _HEAD_BLOCKS)
+            ]
             named = [each.start for each in gap if each.start in self._authors]
             if said and named:
                 kept[[*said, min(named, key=lambda n: abs(n - said[0]))]] = True
@@ -182,8 +198,8 @@ class _Thread:
         above: list[tuple[int, int]] = []  # The depth of each post that this one may answer, and where its replies end.
         for post, own in zip(posts, marks, strict=True):
             around = self._around[post.text.start]
-            name = post.author.name if post.author else "Unknown author"
-            votes = bylines.votes_in(sorted(around, key=lambda block: block.start))
+            name = self._name(post)
+            votes = bylines.votes_in(sorted(around, key=lambda block: block.start)) or bylines.stated_votes(post.root)
             facts = [
                 each for each in (self._dates[post.text.start], votes, "accepted answer" * bool(own - common)) if each
             ]
@@ -195,6 +211,14 @@ class _Thread:
             above = [each for each in above if each[0] < depth and post.text.start < each[1]]
             _put_heading(post, [" · ".join(each) for each in lines if each], min(2 + len(above), 6), around)
             above.append((depth, self._end_of_replies(post)))
+
+    def _name(self, post: Post) -> str:
+        """With the handle that follows it, since that is what the other posts call its author."""
+        if post.author is None:
+            return "Unknown author"
+        name = post.author.name
+        handle = _HANDLE.match(self._tree.blocks[post.author.block].text.partition(name)[2])
+        return f"{name} {handle[1]}" if handle else name
 
     def _end_of_replies(self, post: Post) -> int:
         """The block before which any reply to the post must start."""
@@ -210,11 +234,15 @@ class _Thread:
         return bylines.accepted_marks(root, post.body.nodes[0], around) if isinstance(root, Element) else set()
 
 
-def _is_headline(post: Post, block: Block) -> bool:
+def _headline(post: Post, block: Block) -> str:
+    """The words of a link that leads from the post to another page, and is not its author or its date."""
     name = post.author.name if post.author else "\0"
-    if block.is_heading:
-        return name not in block.text and not bylines.DATE.search(block.text)
-    return block.links < 3 and block.link_chars - len(name) * (name in block.text) > _BUTTON_CHARS
+    for _, link in bylines.select([block], "a[href]:not([href*='#'])"):
+        words = line(link)
+        is_phrase = block.is_heading or (block.links < 3 and words.count(" ") > 1)
+        if words and is_phrase and name not in words and not bylines.DATE.search(words):
+            return words
+    return block.text if not block.links and name not in block.text else ""  # The whole card is a link.
 
 
 def _runs(words: list[str]) -> list[tuple[str, str, str]]:
@@ -227,7 +255,7 @@ def _is_control(block: Block, *, unless_longer: bool = False) -> bool:
 
 
 def _is_number_or_date(text: str) -> bool:
-    return text.isdecimal() or (len(text) < 2 * _BUTTON_CHARS and len(bylines.DATE.sub("", text)) < len(text) / 2)
+    return text.isdecimal() or (len(text) < 2 * _BUTTON_CHARS and len(bylines.DATE.sub("", text)) <= len(text) / 2)
 
 
 def _depth(post: Post) -> int:

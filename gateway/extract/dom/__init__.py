@@ -7,7 +7,7 @@ from gateway.extract.dom.elements import holding
 from gateway.extract.dom.entries import mark_entries
 from gateway.extract.dom.formulas import plain_formulas
 from gateway.extract.dom.notes import set_off_notes
-from gateway.extract.dom.posts import mark_post_tables
+from gateway.extract.dom.posts import mark_accepted_icons, mark_post_tables
 from gateway.extract.dom.prices import plain_prices
 from gateway.extract.dom.shadow import flatten_shadow_roots
 from gateway.extract.dom.streaming import place_late_parts
@@ -32,6 +32,7 @@ def visible_body(page: Document) -> Element:
     plain_formulas(body)  # Early, since TeX is kept in scripts and hidden elements.
     build_aria_tables(body)
     spell_ticks(body)
+    mark_accepted_icons(body)
     body.remove(_NEVER_TEXT)
     panels = mark_panels(body)
     remove_unseen(body, styles)
