@@ -21,6 +21,9 @@ IN_THE_FLOW = [
     "<aside><p>Tanks are KEPT warm.</p></aside>",
     '<aside class="warning">KEPT</aside>',
     '<div role="complementary"><p>Tanks are KEPT warm.</p></div>',
+    f'<div class="admonition"><p class="title">See also</p><ul class="simple">{LINKS}</ul></div>',
+    f"<details><summary>Downloads</summary><ul>{LINKS}</ul></details>",
+    '<aside class="box box--tip"><p class="t">Tip</p><p>Read <a href="/g">the KEPT pump guide</a> first.</p></aside>',
     "<blockquote><p>Pumps leak.</p><footer>KEPT</footer></blockquote>",
     '<details class="x"><summary>Why?</summary><div style="display:none"><p>It is KEPT dry.</p></div></details>',
     '<div><h3><button aria-expanded="false">Why?</button></h3><div hidden><p>It is KEPT dry.</p></div></div>',
@@ -32,6 +35,18 @@ IN_THE_FLOW = [
 def test_what_stands_in_the_flow_of_the_text_stays(read, frame, markup):
     content = read(frame(f"<div><h1>Pump</h1>{prose()}{markup}{prose(2, 4)}</div>"))
     assert ("KEPT" in content, "Menu entry" in content) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<div class="menu"><h2>Lunch</h2><div class="menu-item"><h3>Soup</h3><p>KEPT crab and leek</p></div></div>',
+        '<table class="menu"><tr><td><a href="/a">KEPT</a><td>How to run<tr><td><a href="/b">Flags</a><td>All</table>',
+        '<p class="menu-path">Settings > KEPT</p>',
+    ],
+)
+def test_a_menu_that_is_not_the_sites_stays(read, markup):
+    assert "KEPT" in read(f"<main><h1>Pump</h1>{prose()}{markup}</main>")
 
 
 @pytest.mark.parametrize(
@@ -84,6 +99,10 @@ def product(price, head=""):
         ('<p><span>£64<span>.</span></span><span class="fraction">50</span></p>', "£64.50"),
         ('<div class="price"><div>$64</div><div>50</div></div>', "$64.50"),
         ("<p><span>64</span><sup>50</sup> €</p>", "64,50 €"),
+        ('<div class="x">£64<span class="y">50</span></div>', "£64.50"),
+        ("<div><div>£</div><div>64</div><div>50</div></div>", "£64.50"),
+        ('<p>At <span>£64.50</span><span aria-hidden="true">£64<b>50</b></span> now</p>', "At £64.50 now"),
+        ('<div class="price">6,450円</div>', "6,450円"),
         ("<p>64€<sup>50</sup></p>", "64,50 €"),
         ('<p><span class="old-price">£79</span> <span class="price">£64</span></p>', "~~£79~~ £64"),
         ('<p class="price"><span>£64</span> <span>20</span>% less</p>', "£64 20% less"),
@@ -129,6 +148,9 @@ TREE = [
     for each in (FIRST, SECOND)
 ]
 
+ELEMENTS = [["$", tag, None, {"children": each}] for tag, each in (("nav", "SECRET"), ("p", FIRST), ("p", SECOND))]
+ELEMENTS = ["$", "article", None, {"children": ELEMENTS}]
+
 
 def data(value, attributes='type="application/json"'):
     return f"<script {attributes}>{json.dumps(value)}</script>"
@@ -153,13 +175,32 @@ def data(value, attributes='type="application/json"'):
             f"<script>self.__next_f.push([1,{json.dumps(each)}])</script>"
             for each in (f"1:[]\n2:T{len(MARKUP):x},", MARKUP + "3:{}\n")
         ),
+        data({"news": {"anyName": MARKUP}}),
+        data({f"Paragraph:{n}": {"text": each} for n, each in enumerate((FIRST, SECOND))}),
+        data({"@type": ["JobPosting"], "description": MARKUP}),
+        f"<script>self.__next_f.push([1,{json.dumps(f'5:{json.dumps(ELEMENTS)}')}])</script>",
         f'<div data-page="{escape(json.dumps({"props": {"body": MARKUP}}))}"></div>',
     ],
 )
 def test_an_article_that_is_only_data_is_read(read, carrier):
     content = read(in_a_site("<p>Loading...</p>") + carrier)
-    assert content.startswith(f"{FIRST}\n\n{SECOND}")
+    assert content.removeprefix("# Pump\n\n").startswith(f"{FIRST}\n\n{SECOND}")
     assert "SECRET" not in content
+
+
+def test_a_thread_that_is_only_data_keeps_its_authors(read):
+    answer = {"text": SECOND, "author": {"name": "<i>bram"}, "upvoteCount": 7}
+    question = {"text": FIRST, "author": "ada", "dateCreated": "2025-03-03T09:00", "acceptedAnswer": answer}
+    assert read(data({"mainEntity": question})).replace("\\", "").split("\n\n") == [
+        *("## ada · 2025-03-03", FIRST),
+        *("## <i>bram · 7 votes · accepted answer", SECOND),
+    ]
+
+
+def test_a_recipe_that_is_only_data_is_read_whole(read):
+    recipe = {"@type": "Recipe", "name": "Soup", "description": FIRST, "recipeIngredient": ["2 crabs"]}
+    recipe["recipeInstructions"] = [{"@type": "HowToStep", "text": SECOND}]
+    assert read(data(recipe)) == f"# Soup\n\n{FIRST}\n\n- 2 crabs\n\n{SECOND}"
 
 
 def test_data_completes_a_teaser_but_does_not_replace_what_a_page_shows(read):

@@ -41,7 +41,6 @@ _AMBIGUOUS = frozenset(
     | {".share", ".sharing", ".breadcrumb", ".breadcrumbs", ".navbar"}
 )
 _TEXT_TAGS = HEADINGS | {"p", "pre", "ul", "ol", "dl", "table", "blockquote", "figure", "section", "details", "#text"}
-_SENTENCE_ENDS = ".!?。।"
 _FEW_LINKS = 0.35
 _BLOCKS_JUDGED = 30
 _FROM_HEADINGS = HEADINGS | {"section", "dt"}  # Their ids come from their words, which may be about menus.
@@ -61,10 +60,10 @@ class Boilerplate:
         levels = np.zeros(len(tree.blocks), np.int8)
         self._tree, self._prose = tree, prose
         self.notes: set[Part] = set()
-        """The parts that are named like boilerplate, but are prose in the flow of the text."""
+        """The parts that are named like boilerplate, but are written in the flow of the text."""
         for part in (*tree.blocks, *tree.boxes):
             level = max(map(_level, part.names))
-            if level and all(map(_may_be_content, part.names)) and self.is_prose(part) and self._is_in_text(part):
+            if level and all(map(_may_be_content, part.names)) and self._is_in_text(part) and self._is_written(part):
                 self.notes.add(part)
                 continue
             if not level or (code[part.end] > code[part.start] and part.has_tag("aside")):
@@ -85,17 +84,15 @@ class Boilerplate:
         self.likely: Flags = levels >= _LIKELY
         self.certain: Flags = levels >= _CERTAIN
 
-    def is_prose(self, part: Part) -> bool:
+    def _is_written(self, part: Part) -> bool:
         """Whether it says something in its own words. A teaser's heading is a link, and a widget has a button."""
         blocks = self._tree.blocks[part.start : min(part.end, part.start + _BLOCKS_JUDGED)]
-        linked = sum(block.link_chars for block in blocks)
-        if linked > _FEW_LINKS * sum(len(block.text) for block in blocks):
+        most = _MOST_PROSE if part.tag == "table" else _FEW_LINKS
+        if sum(block.link_chars for block in blocks) > most * sum(len(block.text) for block in blocks):
             return False
-        if any(
-            block.link_chars == len(block.text) or "button" in (each[0] for each in block.inline) for block in blocks
-        ):
-            return False
-        return any(block.text[-1] in _SENTENCE_ENDS or block.tag in ("pre", "table", "ul", "dd") for block in blocks)
+        return not any(
+            block.link_chars == len(block.text) or any(each[0] == "button" for each in block.inline) for block in blocks
+        )
 
     def _is_in_text(self, part: Part) -> bool:
         """Whether it stands after a heading, a paragraph or a section like itself, and not beside the whole text."""

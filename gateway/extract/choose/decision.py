@@ -15,6 +15,7 @@ from gateway.extract.choose.threads import complete_thread
 from gateway.extract.facts import Facts
 
 _PLAIN_ELEMENTS = 250
+_PLAIN_CLASSES = 60
 _PLAIN_CHARS = 12_000
 _SURE_F1 = 0.66
 _LITTLE_CHARS = 500
@@ -25,8 +26,10 @@ _NEARLY_ALL = 0.9
 
 def is_plain(tree: BlockTree, page: Description) -> bool:
     """Whether the page shows so little, menus included, that a wrong cut costs more than a right one saves."""
-    is_small = next(islice(tree.body.iter_elements(), _PLAIN_ELEMENTS, None), None) is None
-    return is_small and bool(page.sizes.sum() < _PLAIN_CHARS)
+    elements = list(islice(tree.body.iter_elements(), _PLAIN_ELEMENTS))
+    if len(elements) == _PLAIN_ELEMENTS or page.sizes.sum() > _PLAIN_CHARS:
+        return False
+    return sum(each.attr("class") is not None for each in elements) < _PLAIN_CLASSES
 
 
 def is_unsure(page: Description, chances: Floats) -> bool:

@@ -17,9 +17,16 @@ _MOSTLY = 0.6
 _INDEX_PROSE = 200
 _INDEX_LINKS = 5
 _NEAR = 3
+_AFTER = 2
+_SENTENCE_ENDS = ".!?。।"
+_SET_OFF = re.compile(r"accordion|admonition|callout|sidenote|marginnote|spoiler|collapsible", re.IGNORECASE)
+_REFERS = re.compile(
+    r"(?:see also|references|bibliography|further reading|external links|downloads)\W*$", re.IGNORECASE
+)
 _TEXT_TAGS = frozenset({"p", "ul", "ol", "dl", "dt", "dd", "li", "pre", "table", "blockquote"})
 _TEASER = re.compile(
-    r"\W*(?:read (?:more|next|also)|also read|related|more from|recommended|you (?:may|might)|tags)", re.IGNORECASE
+    r"\W*(?:read (?:more|next|also)|also read|related(?! work)|more from|recommended|you (?:may|might)|tags)",
+    re.IGNORECASE,
 )
 _FOOTER = re.compile(r"footer", re.IGNORECASE)
 _BY = re.compile(r"\W*(?:(?:posted|written|published|filed|reviewed)\b.{0,40}?)?\b(?:by|von|par|por) \w", re.IGNORECASE)
@@ -36,32 +43,56 @@ def keep_flow(tree: BlockTree, page: Description, boilerplate: Boilerplate, kept
         shown = [n for n, part in enumerate(box.parts) if chosen[part.end] > chosen[part.start]] if is_text else []
         if len(shown) < 2:
             continue
+        # In a document, as opposed to a page of widgets, side notes and folds are the author's own.
+        is_document = box.has_tag("article") or sum(box.parts[n].names[-1][0] == "p" for n in shown) > 1
+        last = shown[-1]
         for n, part in enumerate(box.parts[shown[0] :], shown[0]):
             span = slice(part.start, part.end)
-            if kept[span].all() or not allowed[span].all():
+            if n > last + _AFTER:
+                break
+            if kept[span].all() or not allowed[span].all() or _is_teaser(tree, part):
                 continue
             is_amid = n < shown[-1]
-            if part in boilerplate.notes and (is_amid or n == shown[-1] + 1 or n == shown[-1]):
+            is_inside = is_document and (is_amid or box.has_tag("article", "section", "main"))
+            is_note = part in boilerplate.notes or (is_inside and _is_set_off(part))
+            if (
+                (is_note and n <= last + 1 and _has_sentence(tree, part))
+                or (part.has_tag("details") and (is_inside or _has_sentence(tree, part)))
+                or _is_linked_text(tree, box, n, is_amid=is_amid, is_inside=is_inside)
+            ):
                 kept[span] = True
-            if part.has_tag("details") and boilerplate.is_prose(part):
-                kept[span] = True
-            if (is_amid or n - shown[-1] <= 2) and _is_linked_text(tree, box, n, is_amid=is_amid):
-                kept[span] = True
+                last = max(last, n)
 
 
-def _is_linked_text(tree: BlockTree, box: Box, index: int, *, is_amid: bool) -> bool:
-    """Whether a part is paragraphs or lists of links in the author's own markup, and no teaser for other pages."""
+def _is_teaser(tree: BlockTree, part: Part) -> bool:
+    first, before = tree.blocks[part.start], tree.blocks[max(part.start - 1, 0)]
+    return bool(_TEASER.match(first.text) or (len(before.text) < BYLINE_CHARS and _TEASER.match(before.text)))
+
+
+def _is_set_off(part: Part) -> bool:
+    """Whether the markup calls it a side note, a fold or a section of a document."""
+    is_section = part.has_tag("section") and any(name[2] for name in part.names)
+    return is_section or part.has_tag("aside") or part.is_named(_SET_OFF)
+
+
+def _has_sentence(tree: BlockTree, part: Part) -> bool:
+    blocks = tree.blocks[part.start : part.end]
+    if any(each.is_heading and each.link_chars == len(each.text) for each in blocks):
+        return False  # It leads to another page.
+    return any(each.text[-1] in _SENTENCE_ENDS or each.tag in ("pre", "table", "dd") for each in blocks)
+
+
+def _is_linked_text(tree: BlockTree, box: Box, index: int, *, is_amid: bool, is_inside: bool) -> bool:
+    """Whether a part is paragraphs or lists of links in the author's own markup."""
     part, before = box.parts[index], box.parts[index - 1]
     blocks = tree.blocks[part.start : part.end]
-    if any(_TEASER.match(each.text) for each in (blocks[0], tree.blocks[before.end - 1])):
+    if not all(each.tag in _TEXT_TAGS or each.is_heading for each in blocks) or all(each.links < 2 for each in blocks):
         return False
-    if not all(each.tag in _TEXT_TAGS or each.is_heading for each in blocks) or not any(
-        each.links > 1 for each in blocks
-    ):
-        return False
+    opener = before if isinstance(before, Block) and not blocks[0].is_heading else blocks[0]
+    if is_inside and (_REFERS.match(opener.text) or _REFERS.match(blocks[0].text)):
+        return True
+    is_introduced = opener.is_heading or opener.text.endswith(":")
     is_bare = not any(each.names[0][1] for each in blocks)
-    is_introduced = isinstance(before, Block) and (before.is_heading or before.text.endswith(":"))
-    is_introduced = is_introduced or blocks[0].is_heading
     return is_bare and (is_amid or (is_introduced and not any(name[1] for name in part.names)))
 
 

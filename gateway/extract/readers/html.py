@@ -45,9 +45,8 @@ def read_html(job: Job, body: bytes, chooser: Chooser = _CHOOSER) -> Reading:
     if redirect and redirect.is_all_of(content):
         return Reading(refresh=redirect.url)
     title = facts.title or next((block.text for block in tree.blocks if block.is_heading), "")
-    if sum(len(block.text) - block.link_chars for block in content) < _TEASER_CHARS and (
-        article := _embedded(html, content)
-    ):
+    is_teaser = sum(len(block.text) for block in content) < _TEASER_CHARS
+    if is_teaser and (article := _embedded(html, content, facts.price)):
         return replace(render(article, job.url, base), title=title, date=facts.date)
     if not content:
         return Reading()
@@ -60,7 +59,7 @@ def read_html(job: Job, body: bytes, chooser: Chooser = _CHOOSER) -> Reading:
     return replace(reading, title=title, date=facts.date, left_out=seen(left_out[:MAX_TEXT_CHARS]))
 
 
-def _embedded(html: str, shown: list[Block]) -> turbohtml.Element | None:
+def _embedded(html: str, shown: list[Block], price: str) -> turbohtml.Element | None:
     """The article in the page's data. The page is parsed again, since reducing it removed its scripts."""
     from gateway.extract.stubs.embedded import embedded_article  # Few pages need it.
 
@@ -68,4 +67,4 @@ def _embedded(html: str, shown: list[Block]) -> turbohtml.Element | None:
     if not article:
         return None
     headline = next((block.text for block in shown if block.tag == "h1" and "<h1" not in article), "")
-    return visible_body(parse(f"<h1>{escape(headline)}</h1>{article}"))
+    return visible_body(parse(f"<h1>{escape(headline)}</h1>{article}" + (price and f"<p>Price: {price}</p>")))

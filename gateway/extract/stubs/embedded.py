@@ -8,10 +8,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from html import escape
 from typing import Any
 
 from turbohtml import Document
 
+from gateway.extract.stubs.records import byline_of, described, title_of
 from gateway.extract.stubs.rich_text import as_html
 
 _LEAST_CHARS = 120
@@ -21,7 +23,7 @@ _MOST_VALUES = 200_000
 _TEXT_KEY = re.compile(
     r"(?:article|post|page|main|story|review|rendered|raw|rich)?_?"
     r"(?:body|content|html|text|markdown|mdx?|cooked|rendered|blocks|paragraphs|sections|instructions)"
-    r"_?(?:html|text|markdown|raw)?|mainEntity|recipeInstructions|step|description",
+    r"_?(?:html|text|markdown|raw)?|mainEntity",
     re.IGNORECASE,
 )
 _INTERFACE_KEY = re.compile(
@@ -29,7 +31,6 @@ _INTERFACE_KEY = re.compile(
     r"|related|recommend|settings|config|seo|meta$",
     re.IGNORECASE,
 )
-_DESCRIBED = frozenset({"Product", "JobPosting", "Event", "Recipe", "Course", "SoftwareApplication", "VideoObject"})
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _ASSIGNMENT = re.compile(rf"(?:=|\.push\()\s*(?=[{{\[][\s\d\"{{])|JSON\.parse\(\s*({_STRING}|'(?:[^'\\\n]|\\.)*+')")
 _PROPERTY = re.compile(rf"(?:\b(\w{{1,40}})[\"']?\s*[:=]\s*)?({_STRING})")
@@ -42,13 +43,10 @@ Path = tuple[str, ...]
 
 def embedded_article(page: Document, shown: list[str]) -> str:
     """The article as HTML, or nothing. `shown` is the page's visible content, which the data must be about."""
-    texts: dict[Path, dict[str, None]] = defaultdict(dict)
-    strings: set[str] = set()
+    found = _Findings()
     for data in _data(page):
-        for path, value in _texts(data, strings):
-            if html := as_html(value):
-                texts[path][html] = None
-    html = max(("".join(parts) for parts in texts.values()), key=_prose_chars, default="")
+        found.search(data)
+    strings, html = found.strings, found.article()
     if _prose_chars(html) < max(_LEAST_CHARS, 1.5 * sum(map(len, shown))):
         return ""
     plain = " ".join(_TAG.sub(" ", html).split())
@@ -75,7 +73,7 @@ def _data(page: Document) -> Iterator[Any]:
         else:
             yield from _assigned(text)
     yield from _flight_rows("".join(flight).encode(errors="replace"))
-    for name in ("data-page", "data-preloaded", "data-props", "data-react-props"):
+    for name in ("data-page", "data-preloaded", "data-props", "data-react-props", "props"):
         yield from (_json(element.attr(name) or "") for element in page.select(f"[{name}^='{{']"))
 
 
@@ -130,27 +128,58 @@ def _flight_rows(stream: bytes) -> Iterator[Any]:
             yield {"body": stream[row.end() : at].decode(errors="replace")}
         else:
             at = stream.find(b"\n", row.end()) % (len(stream) + 1)
-            yield _json(stream[row.end() : at].decode(errors="replace"))
+            data = _json(stream[row.end() : at].decode(errors="replace"))
+            yield {"content": data} if isinstance(data, list) and data[:1] == ["$"] else data
 
 
-def _texts(data: Any, strings: set[str]) -> Iterator[tuple[Path, Any]]:
-    """Each value that may be text, with the keys that lead to it. Notes every string on the way in `strings`."""
-    stack: list[tuple[Path, Any, bool]] = [((), data, False)]
-    for _ in range(_MOST_VALUES):
-        if not stack:
-            return
-        path, value, is_text = stack.pop()
-        if isinstance(value, str) and value.startswith(('{"', '[{"')):
-            value = _json(value)
-        if is_text:
-            yield path, value
-        if isinstance(value, str):
-            strings.add(value.strip())
-        elif isinstance(value, list) and len(path) < _DEEPEST:
-            stack += [(path, each, False) for each in reversed(value)]
-        elif isinstance(value, dict) and len(path) < _DEEPEST:
-            is_described = str(value.get("@type")) in _DESCRIBED
-            for key, each in reversed(value.items()):
-                if not _INTERFACE_KEY.search(key):
-                    names_text = _TEXT_KEY.fullmatch(key) is not None and (key != "description" or is_described)
-                    stack.append(((*path, key), each, names_text))
+class _Findings:
+    def __init__(self) -> None:
+        self.strings: set[str] = set()
+        """Every string in the data."""
+        self._texts: dict[Path, dict[str, None]] = defaultdict(dict)
+        self._titles: dict[Path, str] = {}
+        self._posts: dict[str, str] = {}
+        self._values = 0
+
+    def article(self) -> str:
+        """The most prose under one key, or else a thread's posts, each under its author."""
+        texts = {path: "".join(parts) for path, parts in self._texts.items()}
+        path = max(texts, key=lambda each: _prose_chars(texts[each]), default=())
+        html = texts.get(path, "")
+        thread = "".join(byline + text for text, byline in self._posts.items())
+        if len(self._posts) > 1 and _prose_chars(thread) > _prose_chars(html):
+            return thread
+        title = self._titles.get(path) if len(self._texts[path]) == 1 and "<h1" not in html else ""
+        return f"<h1>{escape(title)}</h1>{html}" if title else html
+
+    def search(self, data: Any) -> None:
+        stack: list[tuple[Path, Any]] = [((), data)]
+        while stack and self._values < _MOST_VALUES:
+            self._values += 1
+            path, value = stack.pop()
+            if isinstance(value, str) and value.startswith(('{"', '[{"')):
+                value = _json(value)
+            if isinstance(value, str):
+                self.strings.add(value.strip())
+            elif isinstance(value, list) and len(path) < _DEEPEST:
+                stack += [(path, each) for each in reversed(value)]
+            elif isinstance(value, dict) and len(path) < _DEEPEST:
+                # A cache names its records "Paragraph:1" and so on, and they are all of one kind.
+                members = [((*path, key.partition(":")[0]), each) for key, each in value.items()]
+                members = [each for each in members if not _INTERFACE_KEY.search(each[0][-1])]
+                self._note(path, value, members)
+                stack += reversed(members)
+
+    def _note(self, path: Path, record: dict[str, Any], members: list[tuple[Path, Any]]) -> None:
+        texts = {
+            keys: as_html(_json(each) if isinstance(each, str) and each.startswith(('{"', '[{"')) else each)
+            for keys, each in members
+            if _TEXT_KEY.fullmatch(keys[-1]) or (isinstance(each, str) and each.count("</p>") > 1)
+        }
+        texts[*path, "@type"] = described(record)
+        texts = {keys: html for keys, html in texts.items() if html}
+        for keys, html in texts.items():
+            self._texts[keys][html] = None
+            self._titles.setdefault(keys, title_of(record))
+        if texts and (byline := byline_of(record, is_accepted=path[-1:] == ("acceptedAnswer",))):
+            self._posts.setdefault(max(reversed(texts.values()), key=len), byline)

@@ -6,7 +6,9 @@ from typing import Any
 
 import pyromark
 
-_DEEPEST = 12
+_DEEPEST = 24
+_NOT_TEXT = frozenset({"head", "script", "style", "nav", "header", "footer", "button", "svg", "noscript", "title"})
+_REFERENCE = re.compile(r"\$(?:undefined|[L@]?[0-9a-f]+)")
 _HTML = re.compile(r"</(?:p|div|li|h[1-6]|pre|a|b|i|em|strong|table)>|<br ?/?>|<p>")
 _MARKDOWN = re.compile(r"^(?:#{1,6} |```)|\]\((?:http|/)|\*\*\w", re.MULTILINE)
 _KIND_KEYS = ("style", "tag", "nodeType", "type", "_type", "@type")
@@ -29,9 +31,23 @@ def as_html(value: Any, depth: int = 0, *, is_inline: bool = False) -> str:
         return escape(value) if is_inline else _from_string(value)
     if depth > _DEEPEST:
         return ""
+    if isinstance(value, list) and len(value) == 4 and value[0] == "$" and isinstance(value[3], dict):
+        return _from_element(str(value[1]), value[3], depth)
     if isinstance(value, list):
         return "".join(as_html(each, depth + 1, is_inline=is_inline) for each in value)
     return _from_node(value, depth, is_inline=is_inline) if isinstance(value, dict) else ""
+
+
+def _from_element(tag: str, properties: dict[str, Any], depth: int) -> str:
+    """An element that React has yet to put on the page."""
+    if tag in _NOT_TEXT or properties.get("hidden"):
+        return ""
+    children = properties.get("children")
+    is_reference = isinstance(children, str) and _REFERENCE.fullmatch(children)
+    inner = "" if is_reference else as_html(children, depth + 1, is_inline=True)
+    stated = {"href": properties.get("href"), "class": properties.get("className")}
+    attributes = "".join(f' {key}="{escape(each)}"' for key, each in stated.items() if isinstance(each, str))
+    return f"<{tag}{attributes}>{inner}</{tag}>" if tag.isalnum() else inner
 
 
 def _from_string(text: str) -> str:
