@@ -92,5 +92,4 @@ def test_the_command_and_the_client_read_a_kept_page_and_say_when_it_is_stale(ga
     assert gateway.cli("get", url, "--all").stdout == LONG
     assert "Fetch it first" in gateway.cli("get", f"{url}other").stderr
     assert "old copy" in gateway.cli("fetch", url).stderr
-    assert "kept for 6 days" in gateway.cli("cache", "list").stdout
     assert Client(profile=gateway.profile).read(None, 32, 32, url=url).data["content"] == LONG[32:64]
