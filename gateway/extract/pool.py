@@ -33,7 +33,8 @@ class Pool:
         self._processes = FairSemaphore(self._size + _EXTRA_WORKERS, share=self._size + _EXTRA_WORKERS - 2)
         self._large_bytes = FairSemaphore(_LARGE_BYTES_AT_ONCE)
         self._idle: list[Worker] = []
-        self._start_spare()
+        with suppress(OSError):  # The first page tries again, and reports the error.
+            self._idle.append(_start_worker())
 
     async def read(self, job: Job, body: bytes, agent: str) -> Reading:
         return Reading.from_json(await self.run("read", [job], body, agent))
@@ -44,10 +45,8 @@ class Pool:
         if len(body) > _LARGE_BYTES:
             # The process itself takes about as much memory as a page of _LARGE_BYTES.
             async with self._large_bytes.take(agent, len(body) + _LARGE_BYTES):
-                worker = await self._take()
-                if self._cores.idle:
-                    self._start_spare()  # Or the next small page would wait for a worker to load.
-                answer = await self._ask(worker, request, body)
+                # One loaded worker is left to the small pages, which would otherwise wait for another to start.
+                answer = await self._ask(await self._take(leave=int(self._cores.idle)), request, body)
         else:
             async with self._processes.take(agent), AsyncExitStack() as core:
                 await core.enter_async_context(self._cores.take(agent))
@@ -86,11 +85,11 @@ class Pool:
             self._idle.append(worker)
         return answer
 
-    async def _take(self) -> Worker:
+    async def _take(self, leave: int = 0) -> Worker:
         while self._idle and not self._idle[-1].alive:
             self._idle.pop().kill()
         try:
-            worker = self._idle.pop() if self._idle else _start_worker()
+            worker = self._idle.pop() if len(self._idle) > leave else _start_worker()
             await worker.ready()
         except OSError as error:
             raise GatewayError(
@@ -104,11 +103,6 @@ class Pool:
                 "the reason, and the operator may have to reinstall webward.",
             ) from error
         return worker
-
-    def _start_spare(self) -> None:
-        if not self._idle:
-            with suppress(OSError):  # The next page tries again, and reports the error.
-                self._idle.append(_start_worker())
 
 
 def _start_worker() -> Worker:

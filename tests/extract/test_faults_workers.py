@@ -13,7 +13,9 @@ from gateway.extract.worker import RETIRE_AFTER_JOBS
 from rig import code, eventually, numbered, page
 from rig.web import HTML
 
-HEAVY = "<body>" + '<div><p><a href="/a">link</a> t</p></div>' * 120_000
+BLOCK = '<div><p><a href="/a">link</a> t</p></div>'
+HEAVY = "<body>" + BLOCK * 25_000  # Just small enough to be given the one warm worker.
+LARGE = "<body>" + BLOCK * 120_000
 
 
 def status(pid, field):
@@ -46,7 +48,7 @@ def test_a_worker_killed_mid_page_fails_that_page_alone_once_for_each_caller(uns
 
 def test_a_worker_out_of_memory_fails_its_page_and_is_replaced(unstarted, origin):
     gateway = unstarted.start()
-    for spare in (1, 12, 40):  # MiB: too little to receive the page, to parse it, and to weigh it.
+    for spare in (0, 6, 20):  # MiB: too little to receive the page, to parse it, and to weigh it.
         worker = warm_worker(gateway, origin)
         assert Path(f"/proc/{worker}/oom_score_adj").read_text() == "1000\n"
         resource.prlimit(worker, resource.RLIMIT_AS, [int(status(worker, "VmSize")) * 1024 + spare * 2**20] * 2)
@@ -82,7 +84,7 @@ def test_a_frozen_worker_delays_no_other_page_and_is_killed_at_the_deadline(unst
 
 def test_pages_that_take_minutes_time_out_while_others_are_read(unstarted, origin):
     gateway = unstarted.start()
-    origin.serve("*", HEAVY, type=HTML)
+    origin.serve("*", LARGE, type=HTML)
     with gateway.connect() as client:
         client.send(tool="fetch_content", args={"urls": [origin.url(f"/{n}") for n in range(3)]}, id="slow")
         eventually(lambda: len(gateway.workers()) > 1)
@@ -92,6 +94,18 @@ def test_pages_that_take_minutes_time_out_while_others_are_read(unstarted, origi
     gateway.configure(fetch={"timeout": 1})
     assert code(gateway.fetch(origin.url("/again"))) == "timeout"
     eventually(lambda: len(gateway.workers()) == 1)
+
+
+def test_a_large_page_leaves_the_warm_worker_to_small_ones(unstarted, origin):
+    gateway = unstarted.start()
+    warm = warm_worker(gateway, origin)
+    with gateway.connect() as client:
+        client.start_fetch(origin.serve("/large", LARGE, type=HTML))
+        eventually(lambda: len(gateway.workers()) == 2)
+        [other] = set(gateway.workers()) - {warm}
+        os.kill(other, signal.SIGSTOP)
+        assert page(gateway.fetch(origin.serve("/small", "served"), agent="other"))["content"] == "served"
+        assert set(gateway.workers()) == {warm, other}
 
 
 def test_a_worker_that_died_is_replaced_and_is_capped_and_sees_no_key(unstarted, origin, key):
