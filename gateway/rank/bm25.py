@@ -28,6 +28,8 @@ class Match:
     chunk: Scores
     neighbourhood: Scores
     section: Scores
+    entry: Scores
+    """How surely the question names the API entry or option that the chunk describes."""
     matches: Scores
     """How many of the question's words, stop words aside, stand in the chunk or its headings."""
     known: float
@@ -66,7 +68,8 @@ def match(index: Index, question: str) -> Match:
         section += weight * _saturated((np.bincount(groups, counts) / group_lengths)[groups] + _HEADING * above)
     possible, subject = possible or 1, subject or 1
     shares = chunk / possible, neighbourhood / possible, section / possible
-    return Match(*shares, matches, known / subject, has_identifier, has_heading)
+    entry = index.entries.named_in(question)[sections]
+    return Match(*shares, entry, matches, known / subject, has_identifier, has_heading)
 
 
 def smooth(scores: Scores, kernel: tuple[float, ...]) -> Scores:

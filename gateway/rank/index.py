@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gateway.rank.cuts import without_addresses
+from gateway.rank.entries import Entries
 from gateway.rank.json_layout import lay_out_json, pointer, unescape
 from gateway.rank.language import detect_language
 from gateway.rank.layout import CHUNK_CHARS, ROOT
@@ -19,6 +20,8 @@ Scores = NDArray[np.float64]
 
 _UNIT_BITS = 23
 _UNIT_MASK = (1 << _UNIT_BITS) - 1
+_KEY_MASK = (1 << 63) - 1 - _UNIT_MASK
+_PAIR_FACTOR = 0x1E3779B97F4A7C15  # Any large odd number.
 _MOST_WORDS = 100_000
 _SHORTEST_ROOT = 4
 _MOST_RELATIVES = 30
@@ -31,24 +34,45 @@ def pairs(found: list[Term]) -> list[str]:
     return [f"{first} {second}" for first, second in pairwise(words)]
 
 
+def _key(term: str) -> int:
+    """A term's hash, with its low bits free. A pair's follows from its words', so that numpy can work it out."""
+    first, _, second = term.rpartition(" ")
+    return ((hash(first) & _KEY_MASK) * _PAIR_FACTOR + (hash(second) & _KEY_MASK)) & _KEY_MASK
+
+
+class _PackedKeys(dict[str, bytes]):
+    """The keys of the terms in each run of characters between blanks. An odd key is that of a word that pairs."""
+
+    def __init__(self, language: str, vocabulary: dict[str, None]) -> None:
+        self._language, self._vocabulary = language, vocabulary
+
+    def __missing__(self, run: str) -> bytes:
+        found = terms(run, self._language)
+        if len(self._vocabulary) < _MOST_WORDS:
+            self._vocabulary.update({word: None for word, kind in found if kind in _PAIRED})
+        packed = array("q", [hash(word) & _KEY_MASK | (kind in _PAIRED) for word, kind in found]).tobytes()
+        if len(self) < _MOST_WORDS:
+            self[run] = packed
+        return packed
+
+
 class Postings:
-    """Where terms occur in a list of texts: a sorted array with a term's hash and a text's number in each entry."""
+    """Where terms occur in a list of texts: a sorted array with a term's key and a text's number in each entry."""
 
     def __init__(self, texts: Iterable[str], language: str, vocabulary: dict[str, None]) -> None:
-        hashes, entries, lengths = array("q"), array("i"), array("i")
+        keys_of, packed, ends = _PackedKeys(language, vocabulary).__getitem__, array("q"), [0]
         for text in texts:
-            found = terms(text, language)
-            words = [term.text for term in found]
-            words += pairs(found)
-            hashes.extend(map(hash, words))
-            entries.append(len(words))
-            lengths.append(len(found))
-            if len(vocabulary) < _MOST_WORDS:
-                vocabulary.update({word: None for word, kind in found if kind in _PAIRED})
-        self.lengths = np.array(lengths, dtype=np.float64)
-        self._entries = np.frombuffer(hashes, dtype=np.int64)
-        self._entries &= ~_UNIT_MASK
-        self._entries |= np.repeat(np.arange(len(entries), dtype=np.int32), entries)
+            packed.frombytes(b"".join(map(keys_of, text.split())))
+            ends.append(len(packed))
+        lengths, keys = np.diff(ends), np.frombuffer(packed, dtype=np.int64)
+        is_paired = keys % 2 == 1
+        keys &= _KEY_MASK
+        keys |= np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+        words = keys[is_paired]
+        in_one_text = (words[:-1] ^ words[1:]) & _UNIT_MASK == 0
+        paired = (words[:-1] & _KEY_MASK) * _PAIR_FACTOR + words[1:] & (_KEY_MASK | _UNIT_MASK)
+        self.lengths = lengths.astype(np.float64)
+        self._entries = np.concatenate([keys, paired[in_one_text]])
         self._entries.sort()
 
     @property
@@ -57,7 +81,7 @@ class Postings:
 
     def count(self, wanted: Iterable[str]) -> Scores:
         """How often these terms occur in each text."""
-        keys = np.array([hash(term) & ~_UNIT_MASK for term in wanted], dtype=np.int64)
+        keys = np.array([_key(term) for term in wanted], dtype=np.int64)
         firsts, lasts = self._entries.searchsorted(keys), self._entries.searchsorted(keys | _UNIT_MASK, "right")
         hits = np.concatenate([keys[:0], *(self._entries[a:b] for a, b in zip(firsts, lasts, strict=True))])
         return np.bincount(hits & _UNIT_MASK, minlength=len(self.lengths)).astype(np.float64)
@@ -74,13 +98,14 @@ class Index:
         vocabulary: dict[str, None] = {}
         self.text = Postings(map(self.words, range(self.chunks)), self.language, vocabulary)
         self.names = Postings((name[:CHUNK_CHARS] for name in self.layout.names), self.language, vocabulary)
+        self.entries = Entries(self.layout.names)
         self._vocabulary = "\n".join(["", *vocabulary, ""])
 
     @property
     def size(self) -> int:
         """About how many bytes it holds."""
         layout = self.layout
-        objects = 16 * self.chunks + 70 * len(layout.names) + 200 * (len(layout.leads) + len(self.source.headings))
+        objects = 16 * self.chunks + 80 * len(layout.names) + 200 * (len(layout.leads) + len(self.source.headings))
         return self.source.content.__sizeof__() + self.text.size + self.names.size + objects
 
     def words(self, chunk: int) -> str:

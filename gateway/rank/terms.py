@@ -80,14 +80,13 @@ def _terms(run: str, language: str) -> Iterator[Term]:
             yield from _letter_terms(token[0], language)
 
 
-def _name_terms(name: str, language: str) -> Iterator[Term]:
+@lru_cache(maxsize=20_000)
+def _name_terms(name: str, language: str) -> tuple[Term, ...]:
     language = language_of(name, language)
     stem, stops = stemmer(language), stop_words(language)
     parts = [fold(part) for part in _PART.findall(name)]
-    if len(parts) > 1:
-        yield Term(stem("".join(parts)), Kind.NAME)
-    for part in parts:
-        yield Term(stem(part), Kind.STOP if part in stops else Kind.PART if len(parts) > 1 else Kind.WORD)
+    whole, kind = ([Term(stem("".join(parts)), Kind.NAME)], Kind.PART) if len(parts) > 1 else ([], Kind.WORD)
+    return (*whole, *(Term(stem(part), Kind.STOP if part in stops else kind) for part in parts))
 
 
 def _syllable_terms(run: str, language: str) -> Iterator[Term]:

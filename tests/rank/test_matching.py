@@ -1,7 +1,13 @@
 """Which words find which."""
 
-import pytest
+from collections import Counter
+from itertools import chain
 
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gateway.rank.index import Postings, pairs
 from gateway.rank.language import detect_language
 from gateway.rank.terms import terms
 from rig.ranking import FILLER, ask, markdown, passages, text
@@ -95,6 +101,21 @@ def test_a_heading_counts_for_the_text_under_it():
     assert ask(content, "limit on downloads", room=60) == [("Guide > Downloads > Limit", "Five a day.")]
 
 
+@pytest.mark.parametrize(
+    ("question", "entry", "decoy"),
+    [
+        ("What timeout has child.exec?", "child.exec(command)", "child.execFile(file)"),
+        ("What timeout has create()?", "Set.create(fields)", "Set.get_or_create(create)"),
+        ("What timeout has `extra`?", "extra()", "Max(extra)"),
+        ("What timeout has --force?", "--force", "--force-with-lease, --force-if"),
+        ("What timeout has wal_size?", "wal\\_size (integer)", "max_wal_size, wal_size_x"),
+    ],
+)
+def test_an_entry_that_the_question_names_beats_one_with_a_like_name(question, entry, decoy):
+    content = f"## {decoy}\n\nThe timeout is its timeout.\n\n{FILLER}## {entry}\n\nThe timeout is long, by default.\n"
+    assert [heading for heading, _ in ask(content, question, room=80)] == [entry]
+
+
 def test_sources_share_the_room_by_merit():
     sources = [
         markdown(FILLER),
@@ -103,6 +124,15 @@ def test_sources_share_the_room_by_merit():
     ]
     assert [each.source for each in passages(sources, "Where does the zeppelin dock?", room=60)] == [2]
     assert [each.source for each in passages(sources, "zeppelin")] == [1, 2]
+
+
+@given(st.lists(st.lists(st.sampled_from(["pump", "the", "tank_top", "-n", "水槽", "valve,"])).map(" ".join)))
+def test_the_index_counts_each_term_and_each_pair_within_its_own_text(texts):
+    found = [terms(each, "en") for each in texts]
+    bags = [Counter([*(term.text for term in each), *pairs(each)]) for each in found]
+    postings = Postings(texts, "en", {})
+    for term in {"pump pump", "valv pump", "pump valv", *chain(*bags)}:
+        assert postings.count([term]).tolist() == [bag[term] for bag in bags]
 
 
 def test_the_tokenizer_gives_an_identifier_whole_and_in_parts():
