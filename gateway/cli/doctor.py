@@ -13,6 +13,7 @@ from config_schema.providers import PROVIDERS, key_variable
 from gateway import __version__
 from gateway.cli.common import Exit, ask_admin, json_option, show, show_json, spinner, with_paths
 from gateway.cli.config import review
+from gateway.cli.library import overview, trouble_with
 from gateway.cli.model import SUGGESTION
 from gateway.cli.providers import describe_key
 from gateway.clients.channel import ReplyTimeoutError
@@ -148,6 +149,7 @@ def _daemon_checks(paths: Paths, offline: bool) -> Iterator[Finding]:
     if not offline:
         yield _verdict("DNS", found["dnsFault"], f"{found['dnsHost']} resolves to addresses that are allowed.")
     yield _model(paths)
+    yield from _collections(ask_admin(paths, "status").get("collections", []))
     listed = ask_admin(paths, "provider_list")
     for provider in listed["providers"]:
         if provider["name"] in listed["order"]:
@@ -161,6 +163,13 @@ def _model(paths: Paths) -> Finding:
     if checked["folder"]:
         return Finding(_OK, "model", f"The model in {checked['folder']} works.")
     return Finding(_OK, "model", f"None, so ranking is lexical. {SUGGESTION}")
+
+
+def _collections(collections: list[Json]) -> Iterator[Finding]:
+    troubles = list(filter(None, map(trouble_with, collections)))
+    yield from (Finding(_WARN, "collections", trouble) for trouble in troubles)
+    if collections and not troubles:
+        yield Finding(_OK, "collections", f"The library has {overview(collections)}.")
 
 
 def _environment(differing: list[str]) -> Iterator[Finding]:

@@ -1,8 +1,164 @@
 """library: keeps whole sites for agents to ask, and searches what is kept."""
 
+import shlex
+import sys
+import time
+
 import click
+
+from gateway.cli.common import (
+    ask_admin,
+    counted,
+    exit_for,
+    json_option,
+    note,
+    show,
+    show_json,
+    show_table,
+    with_paths,
+)
+from gateway.cli.crawling import crawl
+from gateway.common.text import duration
+from gateway.common.wire import Code, Json
+from gateway.system.paths import Paths
+
+_max_pages_option = click.option(
+    "--max-pages",
+    type=click.IntRange(1, 100_000),
+    metavar="N",
+    help="Keep at most this many pages. It is 2,000 at first, and is remembered.",
+)
+_CHANGES = {"added": "new", "changed": "changed", "unchanged": "unchanged", "removed": "removed"}
+_LEFT_OUT = {
+    "duplicate": "duplicate",
+    "trap": "in link traps",
+    "forbidden": "forbidden by robots.txt or a rule",
+    "unkeepable": "no-store, noindex or without text",
+    "missing": "not found",
+}
 
 
 @click.group()
 def library() -> None:
     """Keep whole manuals for agents to ask offline, and search the kept pages."""
+
+
+@library.command()
+@click.argument("url")
+@_max_pages_option
+@json_option
+@with_paths
+def add(paths: Paths, url: str, max_pages: int | None, as_json: bool) -> None:
+    """Read all the pages under URL, and keep them until they are removed. After Ctrl-C, run it again to go on."""
+    collection = crawl(paths, "library_add", url, max_pages)
+    show_json(collection) if as_json else show(*_summary(collection))
+    _exit_on_errors([collection])
+
+
+@library.command()
+@click.argument("urls", metavar="[URL]...", nargs=-1)
+@_max_pages_option
+@json_option
+@with_paths
+def update(paths: Paths, urls: tuple[str, ...], max_pages: int | None, as_json: bool) -> None:
+    """Bring these collections, or all, up to date. Unchanged pages are not downloaded again."""
+    wanted = [each for url in urls or [None] for each in ask_admin(paths, "library_list", url=url)["collections"]]
+    collections = []
+    for each in wanted:
+        collections.append(crawl(paths, "library_update", each["url"], max_pages))
+        if not as_json:
+            show(*_summary(collections[-1]))
+    if as_json:
+        show_json({"collections": collections})
+    elif not collections:
+        show("There are no collections. Add one with: webward library add URL")
+    _exit_on_errors(collections)
+
+
+@library.command("list")
+@json_option
+@with_paths
+def list_collections(paths: Paths, as_json: bool) -> None:
+    """Show the collections."""
+    data = ask_admin(paths, "library_list")
+    if as_json:
+        show_json(data)
+    elif not data["collections"]:
+        show("There are no collections. Add one with: webward library add URL")
+    else:
+        rows = [(each["url"], each["pages"], _size(each), _age(each), each["state"]) for each in data["collections"]]
+        show_table(("COLLECTION", "PAGES", "TEXT", "UPDATED", "STATE"), rows)
+        show(*filter(None, map(trouble_with, data["collections"])))
+
+
+@library.command()
+@click.argument("url")
+@json_option
+@with_paths
+def remove(paths: Paths, url: str, as_json: bool) -> None:
+    """Delete a collection's pages from the disk and the index."""
+    data = ask_admin(paths, "library_remove", url=url)
+    show_json(data) if as_json else show(f"Removed {data['url']} and its {counted(data['pages'], 'page')}.")
+
+
+def overview(collections: list[Json]) -> str:
+    pages = sum(each["pages"] for each in collections)
+    return f"{counted(len(collections), 'collection')}, {counted(pages, 'page')}"
+
+
+def trouble_with(collection: Json) -> str | None:
+    """What the operator should do about a collection, if anything."""
+    url = collection["url"]
+    remedy = f"Run: webward library update {shlex.quote(url)}"
+    if collection["lost"]:
+        return f"{url} has lost {counted(collection['lost'], 'page')}, as when cache.db is deleted. {remedy}"
+    if collection["error"]:
+        return f"The last crawl of {url} failed. {collection['error']['message']} {remedy}"
+    is_unfinished = collection["state"] in ("paused", "interrupted")
+    return f"The last crawl of {url} did not finish. {remedy}" if is_unfinished else None
+
+
+def _summary(collection: Json) -> list[str]:
+    if collection["error"]:
+        return []
+    url, outcomes = collection["url"], collection["outcomes"]
+
+    def listed(labels: dict[str, str]) -> str:
+        return ", ".join(f"{outcomes[name]} {label}" for name, label in labels.items() if name in outcomes)
+
+    lines = [f"{url} has {counted(collection['pages'], 'page')} ({_size(collection)}): {listed(_CHANGES)}."]
+    if left_out := listed(_LEFT_OUT):
+        lines.append(f"Left out: {left_out}.")
+    if failed := outcomes.get("failed", 0):
+        lines.append(f"{counted(failed, 'page')} could not be read. Any earlier copy is kept.")
+        lines.extend(f"  {each['url']}: {each['message']}" for each in collection["failures"])
+    if collection["state"] == "limited":
+        limit = collection["maxPages"]
+        why = f"at the limit of {limit:,} pages" if collection["pages"] >= limit else "since few links led to new pages"
+        lines.append(
+            f"Stopped {why}, with {counted(collection['queued'], 'link')} not followed. "
+            f"For more: webward library update {shlex.quote(url)} --max-pages {min(limit * 2, 100_000)}"
+        )
+    return lines
+
+
+def _exit_on_errors(collections: list[Json]) -> None:
+    failed = [each for each in collections if each["error"]]
+    for each in failed:
+        error, pages = each["error"], counted(each["pages"], "page")
+        note(f"Error: {error['message']} [{error['code']}]")
+        note(f"{each['url']} keeps its {pages}. To go on later: webward library update {shlex.quote(each['url'])}")
+    if failed:
+        sys.exit(exit_for(Code(failed[0]["error"]["code"])))
+
+
+def _size(collection: Json) -> str:
+    size = collection["bytes"]
+    return f"{size / 2**20:.1f} MiB" if size >= 2**20 else f"{size / 2**10:.0f} KiB"
+
+
+def _age(collection: Json) -> str:
+    if collection["updatedAt"] is None:
+        return "never"
+    seconds = time.time() - collection["updatedAt"]
+    return f"{seconds / 86_400:.0f} days ago" if seconds >= 2 * 86_400 else f"{duration(seconds)} ago"

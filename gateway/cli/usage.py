@@ -7,6 +7,7 @@ from contextlib import closing
 import click
 
 from gateway.cli.common import Exit, ask_admin, counted, fail, json_option, show, show_json, show_table, with_paths
+from gateway.cli.library import overview, trouble_with
 from gateway.cli.providers import show_providers
 from gateway.clients.launch import attach
 from gateway.common.text import duration
@@ -36,7 +37,9 @@ def status(paths: Paths, as_json: bool) -> None:
         fail(fault, Exit.SETTINGS)
     stored = data["cache"]
     sizes = f"{stored['bytes'] / 2**20:.1f} of {stored['maxBytes'] / 2**20:.0f} MiB"
-    show(f"Cache     entries {stored['entries']} of {stored['maxEntries']}, {sizes}", "")
+    show(f"Cache     entries {stored['entries']} of {stored['maxEntries']}, {sizes}")
+    collections = data.get("collections", [])  # A daemon that has not been upgraded yet has none.
+    show(f"Library   {overview(collections)}", *filter(None, map(trouble_with, collections)), "")
     show_providers(data)
     show("")
     budgets = {"(whole box)": data["budget"], **data["agentBudgets"]}

@@ -13,6 +13,7 @@ from gateway.daemon.framing import Request
 from gateway.daemon.rules import LiveRules, Rules
 from gateway.net.urls import MAX_URL_CHARS, printable
 from gateway.state.audit import Audit, Entry
+from gateway.tools.listing import list_tools
 from gateway.tools.table import TOOLS
 
 MAX_CALLS = 512
@@ -117,8 +118,7 @@ async def _perform(request: Request, call: Call) -> Json:
         call.agent.check_tool(request.tool)
         return await TOOLS[request.tool].run(call, request.args)
     if request.op == "tools":
-        tools = [tool.describe(call.prefix) for name, tool in TOOLS.items() if call.agent.may_use(name)]
-        return {"ok": True, "data": {"tools": tools}}
+        return {"ok": True, "data": {"tools": await list_tools(call)}}
     if call.run is not None:
         await call.services.ledger.start_run(call.agent.name, call.run)
     return {"ok": True, "data": {"perRun": None if call.run is None else call.agent.per_run}}

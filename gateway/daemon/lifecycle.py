@@ -20,6 +20,8 @@ from config_schema import Settings
 from gateway import __version__
 from gateway.calls.context import Services, key_prefix
 from gateway.common.wire import GatewayError, SetupError
+from gateway.crawl.collections import Collections
+from gateway.crawl.frontier import Frontier
 from gateway.daemon import upgrade
 from gateway.daemon.admin.context import AdminContext
 from gateway.daemon.admin.table import answer_admin
@@ -128,9 +130,12 @@ class Daemon:
             ranker=stack.enter_context(closing(Ranker(cache))),
         )
         self._dispatcher = Dispatcher(self._rules, self._services, self._audit)
+        frontier = stack.enter_context(closing(Frontier(paths.state / "collections.db")))
+        self._collections = Collections(frontier, self._services, self._rules.current, self._audit)
         context = AdminContext(
             *(paths, self._rules, self._services, self._audit, self._dispatcher, self._listeners, self._begin_shutdown),
             is_service=self._systemd.is_active,
+            collections=self._collections,
         )
         self._fixed_sockets = {
             paths.admin_socket: SocketSpec(partial(answer_admin, context)),
@@ -226,6 +231,7 @@ class Daemon:
         if self._is_upgrading and not self._systemd.is_active:
             self._handed_over = self._listeners.hand_over()
         self._listeners.close()
+        await self._collections.stop()
         log.info(status := f"Stopping. Calls to finish first: {self._dispatcher.in_flight.total()}")
         self._systemd.set_status(status)
         if not self._is_upgrading:

@@ -11,7 +11,7 @@ import orjson
 
 from gateway.common.subprocess_worker import Parent, confine
 from gateway.common.wire import Code, GatewayError, Json
-from gateway.extract import fragments, json_pointer
+from gateway.extract import fragments, json_pointer, survey
 from gateway.extract.find import find
 from gateway.extract.formats import HTML
 from gateway.extract.job import Job
@@ -30,6 +30,8 @@ TASKS: dict[str, Callable[..., object]] = {
     "find": lambda text, needle, most: find(text.decode(), needle, most),
     "fragment": lambda _, name, anchors, headings: fragments.resolve(name, anchors, headings),
     "json_pointer": lambda text, pointer: json_pointer.locate(text.decode(), pointer),
+    "survey": lambda body, job, prefix: survey.page(Job(**job), body, prefix),
+    "listing": lambda body, job, prefix: survey.listing(Job(**job), body, prefix),
 }
 """Each is given the body, and then the arguments of `Pool.run`."""
 

@@ -18,6 +18,8 @@ class Request:
     max_bytes: int
     wait_for_room: Callable[[], Awaitable[object]]
     """To be awaited before a large body is read on."""
+    takes_any_type: bool = False
+    """Whether a body that no reader can read, such as a gzipped sitemap, is wanted too."""
 
 
 @dataclass(frozen=True, slots=True)

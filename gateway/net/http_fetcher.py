@@ -73,7 +73,7 @@ async def _read(request: Request, reply: aiohttp.ClientResponse) -> Response:
         return replace(response, is_challenge=True)
     if not 200 <= status < 300:
         return replace(response, body=await read_start(reply, _ERROR_BODY_BYTES, _ERROR_BODY_SECONDS))
-    check_readable = partial(identify, Job(str(request.url), response.content_type))
+    check_readable = None if request.takes_any_type else partial(identify, Job(str(request.url), response.content_type))
     return replace(response, body=await read_body(reply, request.max_bytes, check_readable, request.wait_for_room))
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import config_schema
 from gateway.calls.context import Services
 from gateway.common.wire import Code, GatewayError
+from gateway.crawl.collections import Collections
 from gateway.daemon.dispatch import Dispatcher
 from gateway.daemon.listeners import Listeners
 from gateway.daemon.rules import LiveRules, Rules
@@ -31,6 +32,7 @@ class AdminContext:
     listeners: Listeners
     stop: Callable[[], None]
     is_service: bool
+    collections: Collections
     started_at: float = field(default_factory=time.time)
     editing: asyncio.Lock = field(default_factory=asyncio.Lock)
 

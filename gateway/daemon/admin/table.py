@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from config_schema.document import describe
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.daemon.admin import agents, box, diagnosis, importing, model, providers, registration, trials, usage
+from gateway.daemon.admin.collections import library_add, library_list, library_pause, library_remove, library_update
 from gateway.daemon.admin.context import AdminContext
 from gateway.daemon.framing import Request
 
@@ -17,6 +18,7 @@ Op = Callable[..., Awaitable[Json]]
 _FUNCTIONS: tuple[Op, ...] = (
     *(usage.ping, usage.status, usage.log, usage.history, usage.stop),
     *(usage.cache_list, usage.cache_clear, usage.budget_reset),
+    *(library_add, library_update, library_pause, library_list, library_remove),
     *(agents.agent_add, agents.agent_set, agents.agent_list, agents.agent_remove),
     *(box.box_show, box.box_set, trials.explain, trials.preview),
     *(providers.provider_add, providers.provider_test, providers.provider_list, providers.provider_remove),

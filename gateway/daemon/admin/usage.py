@@ -41,6 +41,7 @@ async def status(context: AdminContext) -> Json:
         "budget": await _budget(context, settings, None),
         "agentBudgets": {name: await _budget(context, settings, agent) for name, agent in registry.agents.items()},
         "cache": await context.services.cache.totals() | settings.cache.model_dump(by_alias=True),
+        "collections": await context.collections.describe(),
     }
 
 
