@@ -30,7 +30,7 @@ _KINDS = ("signatures", "code", "paragraphs")
 _ADDRESS = re.compile(r"(?<=\])\((?:https?://|#)[^\s)]*\)")
 _CONTROLS = (
     "script, style, button, input, .headerlink, a.mark, .viewcode-link, .viewcode-back, .lineno, .ttc, .tooltip, "
-    "pre [data-nosnippet]"
+    "pre [data-nosnippet], pre summary, .structfield > .anchor"
 )
 
 
@@ -99,9 +99,13 @@ def check(manual: Manual, path: Path, model: Path) -> tuple[Counter[str], list[s
     own = letters(content.text)
     signatures = [_signs(each.text) for each in content.select(manual.signatures)] if manual.signatures else []
     outcomes = {
-        "signatures": [(each, each in signs) for each in signatures if each],
+        "signatures": [(each, each in signs) for each in signatures if each.strip("•·◦*-")],
         "paragraphs": [(each.text, letters(each.text) in text) for each in content.select("p") if letters(each.text)],
-        "code": [(code, code in output.code) for code in _source_code(path) or _marked_code(content, manual.code)],
+        "code": [(code, code in output.code) for code in _source_code(path)]
+        or [
+            (code, code in output.code or (is_cell and code in output.spans))
+            for code, is_cell in _marked_code(content, manual.code)
+        ],
         "sidebars": [(said, said not in text) for said in sidebars if len(said) > 20 and said not in own],
     }
     counts = Counter(pages=1, chars=len(markdown), addresses=sum(map(len, _ADDRESS.findall(markdown))))
@@ -123,7 +127,8 @@ def _source_code(path: Path) -> list[str]:
     return list(map(lines, json.loads(truths[0].read_text()).get(path.stem, []))) if truths else []
 
 
-def _marked_code(content: turbohtml.Element, selector: str) -> Iterator[str]:
+def _marked_code(content: turbohtml.Element, selector: str) -> Iterator[tuple[str, bool]]:
+    """Each block, and whether it is in a table's cell. There one line of code rightly becomes a code span."""
     for element in content.select(selector):
         for line_break in element.select("br"):
             line_break.replace_with(turbohtml.Text("\n"))
@@ -135,7 +140,7 @@ def _marked_code(content: turbohtml.Element, selector: str) -> Iterator[str]:
         for block in element.select("code[class*=language-]") or [element]:
             rows = block.select("div.line")  # Doxygen.
             if code := lines("\n".join(row.text.strip("\n") for row in rows) if rows else block.text):
-                yield code
+                yield code, element.closest("td") is not None
 
 
 def row(name: str, total: Counter[str]) -> str:

@@ -17,6 +17,7 @@ _IN_CONTENT = 0.8
 class Parsed:
     text: list[str] = field(default_factory=list)
     code: list[str] = field(default_factory=list)
+    spans: list[str] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)
     headings: list[str] = field(default_factory=list)
 
@@ -37,6 +38,7 @@ def parse(markdown: str) -> Parsed:
                 for each in token.children
                 if each.type != "html_inline"
             )
+            parsed.spans += [each.content for each in token.children if each.type == "code_inline"]
             parsed.text.append(text := "".join(pieces))
             if opener == "heading_open":
                 parsed.headings.append(letters(text))
