@@ -90,6 +90,8 @@ BLOCKS = {
     "tooltip": hover("<span class=tooltip>tank<span class=tooltiptext>Tank</span></span>"),
     "tooltip-role": hover("<span>tank<span role=tooltip>A tank</span></span>"),
     "tooltip-trigger": hover("<span class=tooltip title='A tank'>tank</span>"),
+    "tooltip-icon": hover("tank<a class=tooltip href=#>ⓘ</a>"),
+    "fold": f"<pre><code>{LINES[0]}\n<details><summary>Show 3 lines</summary>{NL.join(LINES[1:])}</details></pre>",
     "copy-button": f"<pre><div class=toolbar><button>Copy</button></div>{CODE}</pre>",
 }
 

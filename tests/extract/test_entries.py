@@ -1,7 +1,12 @@
 """API entries in the outline, and the sections that anchors name."""
 
+import numpy as np
 import pytest
+import turbohtml
 
+from gateway.extract.choose.blocks import BlockTree
+from gateway.extract.choose.references import keep_entries
+from gateway.extract.dom import visible_body
 from gateway.extract.job import MAX_ANCHORS, Job
 from gateway.extract.reading import read
 from rig.web import HTML
@@ -106,3 +111,45 @@ def test_the_chooser_keeps_signatures_that_are_mostly_links(form):
     markup = f"<script>{'x;' * 10_000}</script><main><h1>Pump</h1>{prose}<h2>Methods</h2><div>{members}</div></main>"
     content = read(Job("https://a.example/", HTML), markup.encode()).content
     assert [n for n in range(12) if f"flow{n}" not in content] == []
+
+
+def chosen(markup):
+    """What is kept of markup that follows an introduction, with a model that takes only that for content."""
+    prose = "<p>A pump moves water uphill, and stops before the tank is full. It needs no priming.</p>" * 5
+    tree = BlockTree(visible_body(turbohtml.parse(f"<h1>Pump</h1>{prose}{markup}")))
+    kept = np.array(["uphill" in block.text for block in tree.blocks])
+    keep_entries(tree, kept, np.ones(len(kept), bool))
+    return [block.text for block, is_kept in zip(tree.blocks[6:], kept[6:], strict=True) if is_kept]
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        (
+            "<main><div><p class=src>run(a)</p><div>Runs.</div></div><div><p class=src>stop(a)</div></main><p>Shop",
+            ["run(a)", "Runs.", "stop(a)"],
+        ),
+        (
+            "<span id=a class=field><code>a: T</code></span><span id=b class=field><code>b: U</code></span><h2>End",
+            ["a: T", "b: U"],
+        ),
+        (
+            "<h3>bool operator==(Tank other)</h3><p>Same.<h3>bool operator!=(Tank other)</h3><p>Not.",
+            ["bool operator==(Tank other)", "Same.", "bool operator!=(Tank other)", "Not."],
+        ),
+        ("<dl><dt id=a>EDRY<dd>Not uphill.<dt id=b>EIO<dd>A fault.</dl>", ["EDRY", "Not uphill.", "EIO", "A fault."]),
+        ("<dl><dt id=a>Home<dd>Start here.<dt id=b>Shop<dd>Buy.</dl>", []),
+    ],
+    ids=["undescribed", "fields", "operators", "terms", "no-content"],
+)
+def test_entries_that_the_model_missed_are_kept(markup, expected):
+    assert chosen(markup) == expected
+
+
+def test_a_link_to_the_source_is_no_part_of_a_signature():
+    signature = "<p class=src><a class=a href=/Source.html>Source</a> open() <a href=/src/a.html>Source</a></p>"
+    assert whole_page(f"<div>{signature}<p>Opens.</div>").content.startswith("`Source open()`\n")
+
+
+def test_terms_that_are_only_bullets_make_a_list():
+    assert whole_page("<dl><dt>•<dd>Seals<dt>•<dd>Glands</dl>").content == "- Seals\n- Glands"

@@ -17,7 +17,8 @@ _KEYWORDS = (
 # It starts with a keyword, or has a name with its parameters and no sentence after them.
 _DECLARATION = re.compile(
     rf"(?:{'|'.join(_KEYWORDS)}) (?:[^\s(<:=]++ ){{0,4}}[^\s(<:=]*+[(<:=]|impl[ <]"
-    r"|(?:[^\s(]++ ){0,3}[\w.:$*&<>]++\((?:\)|[^()]{0,30}?[a-z]{2}[^()]*+[()])(?! [a-z]+ [a-z]+ [a-z])"
+    r"|(?:[^\s(]++ ){0,3}[\w.:$*&<>]++(?:(?<=operator)[^\w\s(]{1,3})?"
+    r"\((?:\)|[^()]{0,30}?[a-z]{2}[^()]*+[()])(?! [a-z]+ [a-z]+ [a-z])"
 )
 _LONGEST_SIGNATURE = 400
 _WRAPPERS = 4
@@ -26,10 +27,14 @@ _LONGEST_DESCRIPTION = 30  # In blocks.
 
 
 def keep_entries(tree: BlockTree, kept: Flags, allowed: Flags) -> None:
-    """Adds to `kept`: a term whose description is kept, and every signature with its description."""
+    """Adds to `kept`: all of a list of terms if any of it is kept, and every signature with its description."""
     marked = tree.body.select(f"[{TERM}], [{SIGNATURE}]")
-    for index in reversed(_blocks_of(tree, marked)):
+    terms = _blocks_of(tree, marked)
+    for index in reversed(terms):
         kept[index] |= kept[index + 1 : index + 2].any()
+    for parent in {tree.blocks[index].parent for index in terms if kept[index]}:
+        if (listing := tree.boxes[parent]).tag == "dl":
+            kept[listing.start : listing.end] |= allowed[listing.start : listing.end]
     signatures = _blocks_of(tree, [each for each in marked if each.attr(SIGNATURE) is not None])
     likely = [block for block in tree.blocks if "(" in block.text or block.text.startswith(_KEYWORDS)]
     worded = [block.start for block in likely if allowed[block.start] and _is_declaration(block)]

@@ -34,7 +34,9 @@ _MOSTLY_CODE = 0.7
 
 def mark_entries(body: Element) -> None:
     found = body.select(f"{_NAMED_SIGNATURE}, {_ANCHORED_CODE}, dt")  # One search of the page is faster than three.
-    for signature in outermost([each for each in found if _is_named_signature(each)]):
+    named = [each for each in found if _is_named_signature(each)]
+    kinds, known = {(each.tag, each.attr("class")) for each in named}, set(named)
+    for signature in outermost([each for each in found if each in known or _is_undescribed(each, kinds)]):
         _mark_signature(signature)
     for code in found:
         if code.tag == "code" and (block := _anchored_signature(code)):
@@ -106,6 +108,14 @@ def _is_named_signature(element: Element) -> bool:
     return before.tag in HEADINGS or before.attr("class") == element.attr("class") or _follows_its_like(element)
 
 
+def _is_undescribed(element: Element, kinds: set[tuple[str, str | None]]) -> bool:
+    """Whether it is marked up like the page's signatures, but is alone in its box."""
+    if (element.tag, element.attr("class")) not in kinds or next(element.iter_elements(BLOCKS), None):
+        return False
+    is_alone = not _neighbour(element, forwards=False) and not _neighbour(element, forwards=True)
+    return is_alone and 0 < size(element) <= _LONGEST_SIGNATURE
+
+
 def _follows_its_like(element: Element) -> bool:
     """Overloads alternate with their descriptions."""
     earlier = islice(_elements(element, forwards=False), 2)
@@ -113,17 +123,24 @@ def _follows_its_like(element: Element) -> bool:
 
 
 def _anchored_signature(code: Element) -> Element | None:
-    """The block around `code`, if it has an anchor, holds little else, and has a description after it."""
+    """The block around `code`, if it has an anchor, holds little else, and is described or in a list."""
     block = parent(code)
     if block and block.tag == "a":
         block = parent(block)
     if not block or block.tag not in ("div", "p", "span", "header") or len(block) > 8:
         return None
     after = _neighbour(block, forwards=True)
-    if not after or after.tag not in ("div", "section", "p") or next(block.iter_elements(BLOCKS), None):
+    if not after or next(block.iter_elements(BLOCKS), None):
+        return None
+    is_listed = block.attr("class") and (after.tag in HEADINGS or after.attr("class") == block.attr("class"))
+    if not (after.tag in ("div", "section", "p") or (is_listed and not _has_text_beside(block))):
         return None
     is_code = _MOSTLY_CODE * size(block) <= size(code) <= _LONGEST_SIGNATURE and line(code)
     return block if is_code and not block.closest(f"pre, [{SIGNATURE}]") else None
+
+
+def _has_text_beside(element: Element) -> bool:
+    return any(type(each) is Text and each.data.strip() for each in (element.previous_sibling, element.next_sibling))
 
 
 def _neighbour(element: Element, *, forwards: bool) -> Element | None:

@@ -14,6 +14,7 @@ _AS_DIV = "center, legend, fieldset, hgroup, search, address, dialog, form, capt
 _STYLES = {"b": "strong", "strong": "strong", "i": "em", "em": "em", "code": "code", "tt": "code", "samp": "code"}
 _STYLES |= {"kbd": "code", "s": "del", "strike": "del", "del": "del"}
 _PARTED = "span + span, a + a, a + span, span + a, button, label, time, small, sup, sub"
+_BULLETS = frozenset("•·◦*-")
 _NOT_POWERS = frozenset({"st", "nd", "rd", "th", "TM", "SM", "e", "er", "re", "o", "a"})
 _KEEPS_BREAKS = re.compile(r"white-space\s*:\s*(?:pre|break-spaces)", re.IGNORECASE)
 _WORD_MEETS_WORD = re.compile(r"[a-z.,:;!?)%]\|[A-Z$€£]|[0-9]\|[A-Za-z$€£][a-z0-9]|[a-z]{3}\|[0-9]")
@@ -39,6 +40,8 @@ def plain_blocks(body: Element) -> None:
         element.tag = "div"
     for element in body.select("menu, dir"):
         element.tag = "ul"
+    for listing in body.select("dl"):
+        _unmask_bullets(listing)
     for element in body.select("[role=heading]:not(table *)"):
         if element.tag not in HEADINGS and (level := element.attr("aria-level") or "2") in tuple("123456"):
             element.tag = f"h{level}"
@@ -80,6 +83,19 @@ def plain_inlines(body: Element) -> None:
         if isinstance(before, Element) and before.tag == element.tag != "span":  # "**a****b**" is not Markdown.
             before.extend(list(element.children))
             element.decompose()
+
+
+def _unmask_bullets(listing: Element) -> None:
+    """Manual pages write a bulleted list as a definition list whose terms are all bullets."""
+    items = children(listing)
+    terms = [item for item in items if item.tag == "dt"]
+    if terms and all(term.text.strip() in _BULLETS for term in terms):
+        listing.tag = "ul"
+        for item in items:
+            if item.tag == "dt":
+                item.decompose()
+            elif item.tag == "dd":
+                item.tag = "li"
 
 
 def _drop_if_idle(element: Element) -> None:

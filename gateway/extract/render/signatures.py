@@ -8,6 +8,8 @@ from gateway.extract.dom.elements import HEADINGS, children, holding, line, oute
 from gateway.extract.dom.entries import SIGNATURE
 
 _CONTROLS = ".viewcode-link, .tooltip, button"
+_SOURCE_LABEL = re.compile(r"\W*(?:(?:view )?source|src)\W*", re.IGNORECASE)
+_SOURCE_ADDRESS = re.compile(r"/(?:src|blob|_modules)/|#L\d")
 _PADDING = re.compile(r"(?<=[(\[]) (?=[)\]])| (?=,)")
 
 
@@ -26,6 +28,8 @@ def plain_signatures(body: Element) -> None:
             Element("span", {"id": each.attr("id") or each.attr("name")}) for each in signature.select("[id], a[name]")
         ]
         links = [holding("a", line(each), {"href": each.attr("href") or ""}) for each in signature.select("a[href]")]
+        for source in filter(_leads_to_source, signature.select("a[href]")):
+            source.clear()
         code = holding("code", _PADDING.sub("", line(signature)))
         signature.clear()
         signature.extend([*anchors, code])
@@ -33,6 +37,11 @@ def plain_signatures(body: Element) -> None:
             _move_to_front(signature)
         if links:  # Markdown has no links inside code.
             signature.insert_after(Element("p", None, [part for link in links for part in (link, Text(" "))]))
+
+
+def _leads_to_source(link: Element) -> bool:
+    """Its address must agree, since a type may be called Source too."""
+    return bool(_SOURCE_LABEL.fullmatch(line(link)) and _SOURCE_ADDRESS.search(link.attr("href") or ""))
 
 
 def _dissolve_lists_around(signature: Element) -> None:

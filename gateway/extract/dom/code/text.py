@@ -1,6 +1,7 @@
 """The text that a reader would copy from a block of code: its lines, without numbers, controls or pop-ups."""
 
 import re
+import unicodedata
 
 from turbohtml import Element, Text
 
@@ -145,7 +146,8 @@ class _Copy:
             inner = (role_of(each) for each in element.iter_elements())
             holds_popup = any(each & (Role.POPUP | Role.POPUP_OR_TRIGGER) for each in inner)
             has_own_tip = element.matches("[title], [data-title], [data-tooltip], [aria-describedby]")
-            return len(text.split()) > 1 and not holds_popup and not has_own_tip
+            is_icon = len(text) == 1 and unicodedata.category(text) == "So"
+            return is_icon or (len(text.split()) > 1 and not holds_popup and not has_own_tip)
         return Role.CONTROL in role and len(text) < _LONGEST_CONTROL
 
 
