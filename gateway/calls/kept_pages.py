@@ -12,7 +12,7 @@ from gateway.common.wire import GatewayError
 from gateway.net.urls import Url, parse_url
 from gateway.policy.agents import Agent
 from gateway.policy.domains import Domains
-from gateway.policy.pages import check_chain, check_seen, is_local_host
+from gateway.policy.pages import check_chain, check_seen, is_local_host, rule_against_sources
 from gateway.state.documents import Document, Page, Search
 from gateway.state.library_rows import Listed, Scope
 
@@ -33,7 +33,7 @@ def refusing_rule(call: Call, document: Document) -> str | None:
         check_seen(agent, chain[0], partial(seen_urls.was_shown, call))
     except GatewayError as error:
         return str(error.details["rule"])
-    return _rule_against(agent, chain, document.local_hops)
+    return _rule_against(agent, chain, document.local_hops, document.sources)
 
 
 async def kept_page(call: Call, url: Url) -> Page | None:
@@ -64,9 +64,9 @@ def _within_rules(
 ) -> dict[int, str]:
     @cache
     def allows(origins: str) -> bool:
-        local_hops, *texts = orjson.loads(origins)
-        chain = list(map(parse_url, texts))
-        return domains.allows(chain[-1].host) and not _rule_against(agent, chain, local_hops)
+        local_hops, hops, sources = orjson.loads(origins)
+        chain = list(map(parse_url, hops))
+        return domains.allows(chain[-1].host) and not _rule_against(agent, chain, local_hops, sources)
 
     newest = {
         final_url: (text_id, document_id)
@@ -76,7 +76,7 @@ def _within_rules(
     return dict(newest.values())
 
 
-def _rule_against(agent: Agent, chain: Sequence[Url], local_hops: int) -> str | None:
+def _rule_against(agent: Agent, chain: Sequence[Url], local_hops: int, sources: Sequence[str]) -> str | None:
     # A public-looking name passes `check_chain`, since only DNS showed it to be local.
     if not all(is_local_host(agent, url) for url in chain[:local_hops]):
         return f"agents.{agent.account}.fetchContent.localHosts"
@@ -84,4 +84,4 @@ def _rule_against(agent: Agent, chain: Sequence[Url], local_hops: int) -> str | 
         check_chain(agent, chain)
     except GatewayError as error:
         return str(error.details.get("rule", error.code))
-    return None
+    return rule_against_sources(agent, sources)

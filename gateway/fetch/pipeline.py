@@ -25,7 +25,8 @@ from gateway.net.fetcher import Fetcher, Request, Response
 from gateway.net.http_fetcher import HttpFetcher
 from gateway.net.outbound import Outbound
 from gateway.net.urls import MAX_URL_CHARS, Url, parse_url, printable
-from gateway.policy.pages import admit, check_chain, is_local_host
+from gateway.policy.agents import Agent
+from gateway.policy.pages import admit, check_chain, is_local_host, rule_against_sources
 from gateway.state.documents import Page
 from gateway.views.view import ViewOptions
 
@@ -65,7 +66,7 @@ async def _get_page(options: FetchOptions, target: Target) -> Page:
         work = partial(_fetch_and_store, url, options, copy)
         try:
             page = await merge(target, key, work)
-            if page.owner not in (None, agent.name):  # The origin marked it private, and another agent had asked.
+            if not _may_share(agent, page):  # It was fetched for another agent, so this one needs its own.
                 target.cache = None
                 page = await merge(target, _cache_key(call, url, options, agent.name), work)
         except GatewayError as error:
@@ -86,10 +87,21 @@ def _cache_key(call: Call, url: Url, options: FetchOptions, owner: str | None) -
 
 def _look_up(call: Call, key: str, url: Url, options: FetchOptions) -> Page | None:
     """The shared copy or the agent's private one, fresh or expired."""
-    page, bounds = call.services.cache.find(key), call.settings.cache
-    if not (page and page.is_fresh(bounds.ttl)):
-        page = call.services.cache.find(_cache_key(call, url, options, call.agent.name)) or page
-    return page if isinstance(page, Page) and page.is_kept(bounds.ttl, bounds.keep) and not page.local_hops else None
+    bounds = call.settings.cache
+
+    def usable(key: str) -> Page | None:
+        page = call.services.cache.find(key)
+        if isinstance(page, Page) and page.is_kept(bounds.ttl, bounds.keep) and not page.local_hops:
+            return page if _may_share(call.agent, page) else None
+        return None
+
+    if (shared := usable(key)) and shared.is_fresh(bounds.ttl):
+        return shared
+    return usable(_cache_key(call, url, options, call.agent.name)) or shared
+
+
+def _may_share(agent: Agent, page: Page) -> bool:
+    return page.owner in (None, agent.name) and not rule_against_sources(agent, page.sources)
 
 
 def _stale_copy(call: Call, key: str, url: Url, options: FetchOptions) -> Page | None:

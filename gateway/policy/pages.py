@@ -4,7 +4,7 @@ The verdict is on the page's whole redirect chain. The same function is asked be
 merged call and of a stored response, so none of them is a way round the others.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from gateway.common.wire import Code, GatewayError
@@ -59,6 +59,16 @@ def check_chain(agent: Agent, chain: Sequence[Url]) -> None:
             if not hop:
                 raise
             raise GatewayError(error.code, f"The page redirects. {error.message}", **error.details) from None
+
+
+def rule_against_sources(agent: Agent, origins: Iterable[str]) -> str | None:
+    """The rule, if any, that keeps `agent` from one of the further origins that a page's text came from."""
+    try:
+        for origin in origins:
+            _check_hop(agent, parse_url(origin), None)
+    except GatewayError as error:
+        return str(error.details.get("rule", error.code))
+    return None
 
 
 def allowing_rules(agent: Agent, url: Url) -> list[str]:

@@ -42,7 +42,9 @@ def derived_columns(db: sqlite3.Connection, document: Document, *, is_kept: bool
             "library_text": _text_id(db, document.converted),
             "final_url": document.chain[-1],
             "owner": document.owner,
-            "origins": orjson.dumps([document.local_hops, *map(origin_of, document.chain)]).decode(),
+            "origins": orjson.dumps(
+                [document.local_hops, list(map(origin_of, document.chain)), document.sources]
+            ).decode(),
         }
     return columns
 

@@ -73,6 +73,8 @@ class Page(Document):
     output: Output = "text"
     chain: list[str] = field(default_factory=list)
     """Every URL that was visited, from the one asked for to the one that answered."""
+    sources: list[str] = field(default_factory=list)
+    """The other origins that its text came from, such as a site's API. A reader's rules must allow them too."""
     fragment: str = ""
     """The one that a redirect named, if any."""
     owner: str | None = None
