@@ -44,7 +44,7 @@ model: $(TORCH)
 	$(BIN)/python -m bench.model "$(WCXB)"
 
 bench-extract: $(TORCH)
-	$(BIN)/python -m bench.extraction "$(WCXB)" $(if $(MODELS),--models "$(MODELS)")
+	$(BIN)/python -m bench.extraction "$(WCXB)" $(if $(MODELS),--models "$(MODELS)") $(if $(PROCESSES),--processes $(PROCESSES))
 
 bench: $(DEV) $(PEER)
 	$(BIN)/python -m compileall -q gateway config_schema

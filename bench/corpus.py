@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import sys
 import zlib
 from dataclasses import dataclass
@@ -11,6 +12,16 @@ from urllib.parse import urlsplit
 from gateway.extract.job import Job
 
 FOLDS = 5
+PAGE_TYPES = ("article", "collection", "documentation", "forum", "listing", "product", "service")
+
+_LANGUAGE = re.compile(r"<html\b[^>]{0,500}?\slang=[\"']?([a-z]{2})", re.IGNORECASE)
+_ENGLISH_WORDS = frozenset({"the", "and", "of", "to", "with", "for", "you", "your", "that", "this"})
+
+
+def is_english(html: str, content: str) -> bool:
+    """False only if the page declares another language and its content agrees, since many declarations are wrong."""
+    declared, words = _LANGUAGE.search(html), content.lower().split()
+    return not declared or declared[1].lower() == "en" or sum(map(_ENGLISH_WORDS.__contains__, words)) > len(words) / 40
 
 
 def html_job(url: str) -> Job:

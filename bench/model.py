@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from bench.corpus import load
-from bench.lessons import prepare_all
+from bench.examples import examples_of
 from bench.training import train
 from gateway.extract.choose.scorer import MODEL
 
@@ -14,9 +14,9 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a copy of WCXB")
     parser.add_argument("--output", type=Path, default=MODEL)
     options = parser.parse_args()
-    courses = prepare_all(load(options.data))
-    train(courses, options.output)
-    print(f"Trained on {len(courses)} pages. {options.output} has {options.output.stat().st_size:,} bytes.")
+    examples = examples_of(load(options.data))
+    train(examples, options.output)
+    print(f"Trained on {len(examples)} pages. {options.output} has {options.output.stat().st_size:,} bytes.")
 
 
 if __name__ == "__main__":

@@ -1,150 +1,174 @@
-"""Trains the networks with PyTorch, on one thread and from a fixed seed, so that a run can be repeated."""
+"""Trains the networks with PyTorch, on one thread and from fixed seeds, so that a run can be repeated."""
 
-import random
-from collections import Counter, defaultdict
-from dataclasses import fields, is_dataclass, replace
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from bench.lessons import Course, Lesson
-from gateway.extract.choose.features import Bags
-from gateway.extract.choose.network import ROUNDS, forward, wire
+from bench.batches import Batch, Page
+from bench.corpus import PAGE_TYPES
+from bench.examples import Example
+from gateway.extract.choose.features import Description
+from gateway.extract.choose.network import ROUNDS, forward
+from gateway.extract.choose.tokens import Kind, kinds_of
 
 NETWORKS = 3
-TOKEN_WIDTH, MESSAGE_WIDTH, STATE_WIDTH = 16, 16, 48
-EPOCHS = 10
-RATE, DECAY, DROPOUT = 2e-3, 0.1, 0.1
-F1_WEIGHT = 1.0
-AVERAGING = 0.999
-NAME_SITES, WORD_SITES = 10, 30  # A token that fewer sites use could only teach rules for those sites.
-TOKEN_LOSS, NO_WORDS, NO_NAMES, BARE = 0.2, 0.25, 0.15, 0.06
-SEED = 0
+TOKEN_WIDTH, MESSAGE_WIDTH, STATE_WIDTH = 12, 16, 32
+EPOCHS, BATCH_PAGES = 10, 8
+ADAM_RATE, ADAM_DECAY = 4e-3, 0.1
+MUON_RATE, MUON_DECAY = 0.01, 0.05
+DROPOUT, AVERAGING = 0.1, 0.99
+PAGE_TYPE_WEIGHT = 0.1
+BARE_SHARE, WHOLE_SHARE = 0.06, 0.15
+NAME_SITES, WORD_SITES = 8, 20  # A token that fewer sites use could only teach rules for those sites.
+
+Weights = dict[str, torch.Tensor]
 
 
-class Torch:
-    def take(self, rows, indexes):
-        return rows.index_select(1, indexes)
-
-    def join(self, parts):
-        return torch.cat(tuple(parts), 2)
-
-    def running_total(self, rows):
-        return functional.pad(rows.cumsum(1), (0, 0, 1, 0))
-
-    def layer(self, rows, weights, bias):
-        # Whole channels are dropped for the page. Noise on single blocks would be averaged away by their neighbours.
-        kept = functional.dropout(torch.ones_like(bias), DROPOUT)
-        return torch.baddbmm(bias * kept, rows, weights * kept).relu()
-
-
-def train(courses: list[Course], path: Path) -> None:
+def train(examples: list[Example], path: Path) -> None:
     torch.set_num_threads(1)
-    torch.manual_seed(SEED)
-    chance = random.Random(SEED)
-    vocabulary = _vocabulary(courses)
-    rows = {token: row for row, token in enumerate(vocabulary)}
-    kinds = torch.tensor([".'".find(token[:1] or "?") + 1 for token in vocabulary])  # Markup, names, words.
-    pages = [(_Page(course.whole, rows), _Page(course.bare, rows)) for course in courses]
-    weights = _initial_weights(len(vocabulary), courses[0].whole)
-    average = [weight.detach().clone() for weight in weights.values()]
-    optimiser = torch.optim.AdamW(weights.values(), RATE, weight_decay=DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, RATE, EPOCHS * len(pages), pct_start=0.1, final_div_factor=0.3, cycle_momentum=False
-    )
-    for _ in range(EPOCHS):
-        for whole, bare in chance.sample(pages, len(pages)):
-            page = bare if chance.random() < BARE else whole
-            optimiser.zero_grad()
-            page.loss(weights, _tokens_shown(kinds)).backward()
-            torch.nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True)
-            optimiser.step()
-            schedule.step()
-            with torch.no_grad():
-                torch._foreach_lerp_(average, list(weights.values()), 1 - AVERAGING)
-    arrays = {name: weight.numpy().astype(np.float16) for name, weight in zip(weights, average, strict=True)}
-    arrays["tokens"] = arrays["tokens"].transpose(1, 0, 2).reshape(len(vocabulary), -1)
-    np.savez_compressed(path, vocabulary=np.frombuffer("\n".join(vocabulary).encode(), np.uint8), **arrays)
+    torch.set_flush_denormal(True)
+    vocabulary = _vocabulary(examples)
+    pages = [
+        [
+            Page.of(each, PAGE_TYPES.index(example.sample.kind), vocabulary)
+            for each in (example.bare, example.whole, *example.variants)
+        ]
+        for example in examples
+    ]
+    networks = [_train_network(pages, vocabulary, seed) for seed in range(NETWORKS)]
+    names = [name for name in networks[0] if not name.startswith("page_type")]
+    arrays = {name: torch.stack([network[name] for network in networks]).half().numpy() for name in names}
+    np.savez_compressed(path, vocabulary=vocabulary, **arrays)
 
 
-class _Page:
-    def __init__(self, lesson: Lesson, rows: dict[str, int]) -> None:
-        page = lesson.page
-        self.wiring = _as_tensors(wire(page))
-        self.bags = [_indexed(bags, rows) for bags in (page.names, page.inline, page.words)]
-        self.numbers = [torch.tensor(each).expand(NETWORKS, -1, -1) for each in (page.block_numbers, page.box_numbers)]
-        self.shares, self.counts = torch.tensor(lesson.shares), torch.tensor(lesson.counts)
-
-    def loss(self, weights, shown):
-        count = len(self.shares)
-        names, inline, words = (_embed(weights["tokens"], shown, *bags) for bags in self.bags)
-        blocks = torch.cat((self.numbers[0], names[:, :count], inline, words), 2)
-        odds = forward(Torch(), weights, self.wiring, blocks, torch.cat((self.numbers[1], names[:, count:]), 2))
-        wanted = self.shares @ self.counts
-        # Short blocks, headings among them, matter more to a reader than their share of the words.
-        stakes = self.counts + 2
-        errors = functional.binary_cross_entropy_with_logits(odds, self.shares.expand_as(odds), reduction="none")
-        chances = odds.sigmoid()
-        f1 = 2 * (chances * self.shares) @ self.counts / (chances @ self.counts + wanted + 1)
-        return (errors @ stakes / (stakes.sum() * (wanted + 20)).sqrt() + F1_WEIGHT * (1 - f1)).mean()
+def _vocabulary(examples: list[Example]) -> np.ndarray:
+    by_site = defaultdict(list)
+    for example in examples:
+        by_site[example.sample.site].append(example.whole.page.bags.tokens)
+    used = np.concatenate([np.unique(np.concatenate(tokens)) for tokens in by_site.values()])
+    tokens, sites = np.unique(used, return_counts=True)
+    return tokens[sites >= np.where(kinds_of(tokens) == Kind.WORD, WORD_SITES, NAME_SITES)]
 
 
-def _vocabulary(courses: list[Course]) -> list[str]:
-    by_site = defaultdict(set)
-    for course in courses:
-        page = course.whole.page
-        by_site[course.site].update(page.names.tokens, page.inline.tokens, page.words.tokens)
-    sites = Counter(token for tokens in by_site.values() for token in tokens)
-    return ["", *sorted(token for token, n in sites.items() if n >= (WORD_SITES if token[0] == "'" else NAME_SITES))]
+def _train_network(pages: list[list[Page]], vocabulary: np.ndarray, seed: int) -> Weights:
+    """Each page is given bare, whole, and in its variants. The result is a running average of the weights."""
+    torch.manual_seed(seed)
+    random = np.random.default_rng(seed)
+    weights = _initial_weights(len(vocabulary), pages[0][0].labelled.page)
+    average = {name: weight.detach().clone() for name, weight in weights.items()}
+    hidden = {name for name in weights if name.startswith(("box", "block", "message")) and "." not in name}
+    muon = _Muon([weight for name, weight in weights.items() if name in hidden])
+    others = [weight for name, weight in weights.items() if name not in hidden]
+    adam = torch.optim.AdamW(others, weight_decay=ADAM_DECAY, fused=True)
+    batches = len(pages) // BATCH_PAGES
+    steps = [chosen for _ in range(EPOCHS) for chosen in np.array_split(random.permutation(len(pages)), batches)]
+    for step, chosen in enumerate(steps, 1):
+        batch = Batch([_one_form(pages[n], random) for n in chosen], vocabulary, random)
+        _loss(weights, batch).backward()
+        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True)
+        progress = step / len(steps)
+        pace = min(20 * progress, 1.05 - progress)  # A short warm-up, and then a steady fall.
+        adam.param_groups[0]["lr"] = ADAM_RATE * pace
+        adam.step()
+        with torch.no_grad():
+            muon.step(MUON_RATE * pace)
+            for name, weight in weights.items():
+                average[name].lerp_(weight, max(1 - AVERAGING, 1 / step))
+                weight.grad = None
+    return average
 
 
-def _initial_weights(tokens: int, lesson: Lesson) -> dict[str, torch.Tensor]:
+def _one_form(forms: list[Page], random: np.random.Generator) -> Page:
+    bare, whole, *variants = forms
+    draw = random.random()
+    if draw < BARE_SHARE:
+        return bare
+    return whole if draw < BARE_SHARE + WHOLE_SHARE or not variants else variants[random.integers(len(variants))]
+
+
+def _initial_weights(tokens: int, page: Description) -> Weights:
     message, state = MESSAGE_WIDTH, STATE_WIDTH
     shapes = {
-        "boxes": (lesson.page.box_numbers.shape[1] + TOKEN_WIDTH, message),
-        "blocks": (lesson.page.block_numbers.shape[1] + 3 * TOKEN_WIDTH + 3 * message, state),
+        "boxes": (page.box_numbers.shape[1] + page.bags.of_boxes.shape[1] * TOKEN_WIDTH, message),
+        "blocks": (page.block_numbers.shape[1] + page.bags.of_blocks.shape[1] * TOKEN_WIDTH + 3 * message, state),
         "score": (state, 1),
+        "page_type": (message, len(PAGE_TYPES)),
     }
     for n in range(ROUNDS):
-        shapes |= {
-            f"say{n}": (state, message),
-            f"box{n}": (4 * message, message),
-            f"hear{n}": (state + 9 * message, state),
-        }
-    weights = {"tokens": torch.randn(NETWORKS, tokens, TOKEN_WIDTH) * 0.05}
+        shapes[f"message{n}"] = (state, message)
+        shapes[f"box{n}"] = (6 * message, message)
+        shapes[f"block{n}"] = (state + 10 * message, state)
+    starts_small = {"score", *(f"block{n}" for n in range(ROUNDS))}
+    weights = {"tokens": torch.randn(tokens, TOKEN_WIDTH) * 0.05}
     for name, (inputs, outputs) in shapes.items():
-        weights[name] = (
-            torch.randn(NETWORKS, inputs, outputs) * (0.4 if name[:4] in ("hear", "scor") else 1) / inputs**0.5
-        )
-        weights[f"{name}.bias"] = torch.full((NETWORKS, 1, outputs), 0.05)
+        weights[name] = torch.randn(inputs, outputs) * (0.4 if name in starts_small else 1) / inputs**0.5
+        weights[f"{name}.bias"] = torch.full((1, outputs), 0.05)
     return {name: weight.requires_grad_() for name, weight in weights.items()}
 
 
-def _tokens_shown(kinds: torch.Tensor) -> torch.Tensor:
-    """Which tokens each network sees of this page. Pages in other languages, or with no class names, have few."""
-    kind_shown = torch.rand(NETWORKS, 3) >= torch.tensor([0, NO_NAMES, NO_WORDS])
-    chances = torch.where(kinds > 0, TOKEN_LOSS, TOKEN_LOSS / 4)
-    return (kind_shown[:, kinds] & (torch.rand(NETWORKS, len(kinds)) >= chances)).float()
+def _loss(weights: Weights, batch: Batch) -> torch.Tensor:
+    """Cross-entropy, the F1 that the chances would give, and a guess at the page's type. Each page counts alike."""
+    lib, lengths = _Torch(batch), batch.bag_lengths
+    bags = functional.embedding_bag(batch.token_rows, weights["tokens"], lengths.cumsum(0) - lengths, mode="sum")
+    bags = bags * lengths.clamp(min=1).rsqrt()[:, None]
+    blocks = batch.block_numbers, lib.take(bags, batch.block_bags)
+    boxes = batch.box_numbers, lib.take(bags, batch.box_bags)
+    odds, box_states = forward(lib, weights, batch.graph, blocks, boxes)
+
+    def per_page(values: torch.Tensor) -> torch.Tensor:
+        return torch.zeros(batch.size).index_add(0, batch.page_of_block, values)
+
+    wanted, kept = per_page(batch.shares * batch.counts), odds.sigmoid() * batch.counts
+    f1 = 2 * per_page(kept * batch.shares) / (per_page(kept) + wanted + 1)
+    stakes = batch.counts + 2  # Short blocks, headings among them, matter more to a reader than their words do.
+    errors = functional.binary_cross_entropy_with_logits(odds, batch.shares, reduction="none")
+    entropy = per_page(errors * stakes) / (per_page(stakes) * (wanted + 20)).sqrt()
+    page_types = box_states[batch.roots] @ weights["page_type"] + weights["page_type.bias"]
+    # The logarithm limits the pull of a page whose labels are wrong, such as an article that is cut off halfway.
+    choice = (torch.log1p(2 * entropy) + 1 - f1).mean()
+    return choice + PAGE_TYPE_WEIGHT * functional.cross_entropy(page_types, batch.page_types)
 
 
-def _indexed(bags: Bags, rows: dict[str, int]):
-    tokens = torch.tensor([rows.get(token, 0) for token in bags.tokens])
-    owners = torch.repeat_interleave(torch.tensor(bags.lengths))
-    return tokens[tokens > 0], owners[tokens > 0], len(bags.lengths), torch.tensor(bags.which)
+class _Torch:
+    """The network's `Library`, with dropout."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+
+    def take(self, rows, indexes):
+        return rows.index_select(0, indexes.view(-1)).view(len(indexes), -1)
+
+    def join(self, parts):
+        return torch.cat(tuple(parts), 1) if len(parts) > 1 else parts[0]
+
+    def running_total(self, rows):
+        return functional.pad(rows.cumsum(0), (0, 0, 1, 0))
+
+    def layer(self, rows, weights, bias):
+        # A channel is dropped for a whole page. Noise on single blocks would be averaged away by their neighbours.
+        batch = self._batch
+        pages = batch.page_of_block if len(rows) == len(batch.page_of_block) else batch.page_of_box
+        kept = (torch.rand(batch.size, weights.shape[1]) >= DROPOUT) / (1 - DROPOUT)
+        return torch.addmm(bias, rows, weights).relu_() * kept.index_select(0, pages)
 
 
-def _embed(table, shown, tokens, owners, bags, which):
-    shown = shown.index_select(1, tokens)
-    sums = torch.zeros(NETWORKS, bags, TOKEN_WIDTH).index_add(
-        1, owners, table.index_select(1, tokens) * shown[..., None]
-    )
-    counts = torch.zeros(NETWORKS, bags).index_add(1, owners, shown).clamp(min=1)
-    return (sums / counts.sqrt()[..., None]).index_select(1, which)
+class _Muon:
+    """The Muon optimiser (Jordan and others, 2024): momentum, with each matrix's update made nearly orthogonal.
 
+    PyTorch's own works in bfloat16, which is slow on a CPU.
+    """
 
-def _as_tensors(value):
-    if is_dataclass(value):
-        return replace(value, **{field.name: _as_tensors(getattr(value, field.name)) for field in fields(value)})
-    return torch.tensor(value)
+    def __init__(self, matrices: list[torch.Tensor]) -> None:
+        self._momenta = [(matrix, torch.zeros_like(matrix)) for matrix in matrices]
+
+    def step(self, rate: float) -> None:
+        for matrix, momentum in self._momenta:
+            update = matrix.grad.lerp(momentum.lerp_(matrix.grad, 0.1), 0.9)
+            update /= update.norm() + 1e-7
+            for _ in range(4):  # Newton-Schulz iteration.
+                gram = update.T @ update
+                update = update.addmm(update, gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), beta=3.4445)
+            matrix.mul_(1 - rate * MUON_DECAY).sub_(update, alpha=rate)

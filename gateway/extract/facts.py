@@ -7,6 +7,7 @@ from datetime import date
 
 from turbohtml import Document
 
+from gateway.extract.claims import Claims, read_claims
 from gateway.extract.dom.elements import line
 
 _DATE = re.compile(r"\s*([12]\d{3})[-/]?([01]\d)[-/]?([0-3]\d)(?![0-9]{1,5}\b)")
@@ -37,6 +38,7 @@ class Facts:
     price: str
     """With its currency, if the page says that it offers one product."""
     has_scripts: bool
+    claims: Claims
 
 
 def read_facts(page: Document) -> Facts:
@@ -53,6 +55,7 @@ def read_facts(page: Document) -> Facts:
         f"{published} (updated {modified})" if published and modified > published else published or modified,
         price=_price(page, data),
         has_scripts=page.select_one("script") is not None,
+        claims=read_claims(page, data),
     )
 
 

@@ -5,10 +5,11 @@ from itertools import islice
 import numpy as np
 
 from gateway.extract.choose import completion, flow
+from gateway.extract.choose.arrays import Floats
 from gateway.extract.choose.blocks import BlockTree
 from gateway.extract.choose.boilerplate import Boilerplate, Flags
 from gateway.extract.choose.bylines import find_authors
-from gateway.extract.choose.features import Description, Floats
+from gateway.extract.choose.features import Description
 from gateway.extract.choose.products import keep_price
 from gateway.extract.choose.references import keep_entries
 from gateway.extract.choose.threads import complete_thread
@@ -17,9 +18,6 @@ from gateway.extract.facts import Facts
 _PLAIN_ELEMENTS = 250
 _PLAIN_CLASSES = 60
 _PLAIN_CHARS = 12_000
-_SURE_F1 = 0.66
-_LITTLE_CHARS = 500
-_CAUTION = 0.65  # On sites that it has not seen, the network's low chances are too low.
 _BOILERPLATE_DISCOUNT = 0.5
 _NEARLY_ALL = 0.9
 
@@ -32,15 +30,10 @@ def is_plain(tree: BlockTree, page: Description) -> bool:
     return sum(each.attr("class") is not None for each in elements) < _PLAIN_CLASSES
 
 
-def is_unsure(page: Description, chances: Floats) -> bool:
-    kept, expected_f1 = _best_cut(page, chances)
-    return bool(expected_f1 < _SURE_F1 or page.sizes[kept].sum() < min(_LITTLE_CHARS, page.sizes.sum() / 4))
-
-
 def decide(tree: BlockTree, facts: Facts, page: Description, chances: Floats) -> Flags:
     boilerplate = Boilerplate(tree)
     allowed = ~boilerplate.likely
-    kept, _ = _best_cut(page, np.where(allowed, chances, chances * _BOILERPLATE_DISCOUNT))
+    kept = _best_cut(page, np.where(allowed, chances, chances * _BOILERPLATE_DISCOUNT))
     kept &= ~boilerplate.certain
     if is_plain(tree, page):
         kept = (kept | _plain_content(tree, kept & allowed)) & allowed
@@ -59,13 +52,12 @@ def decide(tree: BlockTree, facts: Facts, page: Description, chances: Floats) ->
     return kept
 
 
-def _best_cut(page: Description, chances: Floats) -> tuple[Flags, float]:
-    """The likeliest blocks, as many as give the best F1 that the chances predict, and that F1."""
-    raised = np.maximum(chances, 1e-9) ** _CAUTION
-    order = np.argsort(-raised, kind="stable")
-    right = (raised * page.sizes)[order].cumsum()
+def _best_cut(page: Description, chances: Floats) -> Flags:
+    """The likeliest blocks, as many as give the best F1 that the chances predict."""
+    order = np.argsort(-chances, kind="stable")
+    right = (chances * page.sizes)[order].cumsum()
     f1 = 2 * right / (page.sizes[order].cumsum() + right[-1])
-    return raised >= raised[order[f1.argmax()]], float(f1.max())
+    return np.asarray(chances >= chances[order[f1.argmax()]])
 
 
 def _plain_content(tree: BlockTree, kept: Flags) -> Flags:

@@ -1,217 +1,262 @@
-"""Describes a page to the network: numbers and words for each block and box, and how they relate.
+"""Describes a page to the network: numbers and tokens for each block and box, and the tree that they form.
 
-No number depends on a language. Words do, so training often hides them, and the network learns to do without.
+No number depends on a language. Tokens do, so training often hides them, and the network learns to do without.
 """
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
-from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gateway.extract.choose.blocks import BlockTree, Name
-
-Floats = NDArray[np.float32]
-Indexes = NDArray[np.intp]
-K = TypeVar("K", bound=Hashable)
+from gateway.extract.choose.arrays import (
+    Doubles,
+    Floats,
+    Indexes,
+    floats,
+    group_sizes,
+    group_totals,
+    indexes,
+    numbered,
+    places,
+    running_total,
+)
+from gateway.extract.choose.blocks import BlockTree
+from gateway.extract.choose.overlap import Overlap
+from gateway.extract.choose.tokens import Bags, bags_of
+from gateway.extract.facts import Facts
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _LONGEST_NAME = 160
-_MOST_WRAPPERS = 8
-_FIRST_WORDS = 6
-_ENDS = ".!?。\uff01\uff1f।"
-_KINDS = ("0123456789", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", " ", ".!?", ",;", ":", "$%", "|/()[]{}=_-")
-_KIND_OF_BYTE = np.array([next((n for n, kind in enumerate(_KINDS, 1) if chr(b) in kind), 0) for b in range(256)])
-
-
-@dataclass(frozen=True, slots=True)
-class Bags:
-    """A bag of tokens for each of many things. Equal bags are listed once."""
-
-    tokens: list[str]
-    lengths: Indexes
-    which: Indexes
+_PROSE_CHARS = 60
+_SENTENCE_ENDS = ".!?。\uff01\uff1f।"
+_CURRENCY = re.compile("[$£€¥₹₽₩]")
+_CHARACTER_KINDS = ("0123456789", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", " ", ".!?", ",;", ":", "$%", "|/()[]{}=_-")
+_FULL_STOPS = _CHARACTER_KINDS.index(".!?")
+_KIND_OF_BYTE = bytes(next((n for n, kind in enumerate(_CHARACTER_KINDS, 1) if chr(b) in kind), 0) for b in range(256))
 
 
 @dataclass(frozen=True, slots=True)
 class Description:
     block_numbers: Floats
     box_numbers: Floats
-    names: Bags
-    """For the blocks, then for the boxes."""
-    inline: Bags
-    words: Bags
+    bags: Bags
     sizes: Floats
+    """The length of each block's text."""
     parents: Indexes
     """The box around each block."""
     box_parents: Indexes
+    """The box around each box. The whole page is its own parent."""
     starts: Indexes
     ends: Indexes
-    depths: Floats
+    """Each box covers the blocks from its start to just before its end."""
     kin: Indexes
-    """Blocks with the same number have the same kind of markup, in the same kind of box."""
+    """Blocks with the same number have the same tag and class, in boxes with the same tag and class."""
     headings: Indexes
-    """The last heading at or before each block."""
+    """The last heading at or before each block, or else the first block."""
     title: int
     """The block that looks most like the page's headline."""
 
 
-def describe(tree: BlockTree, title: str, summary: str) -> Description:
-    """`title` and `summary` are what the page's head says of it. The tree must have a block."""
-    blocks, boxes = tree.blocks, tree.boxes
-    count, texts = len(blocks), [block.text for block in blocks]
-    encoded = [text.encode() for text in texts]
-    chars, lengths = _floats(map(len, texts)), _floats(map(len, encoded))
-    sizes = chars + (lengths - chars) * np.float32(0.6)  # A character of Chinese says more than a letter.
-    linked = _floats([block.link_chars for block in blocks]) / chars
-    links = _floats([block.links for block in blocks])
-    prose = sizes * (1 - linked) * (sizes > 60)
-    parents = _indexes([block.parent for block in blocks])
-    box_parents = _indexes([*(box.parent for box in boxes[:-1]), len(boxes) - 1])
-    starts, ends = _indexes([box.start for box in boxes]), _indexes([box.end for box in boxes])
-    depths = (np.bincount(starts, minlength=count + 1) - np.bincount(ends, minlength=count + 1)).cumsum()[:-1]
-
-    box_kinds = _numbered([(box.names[0][:2], box.names[-1][:2]) for box in boxes])
-    kin = _numbered(zip([block.names[0][:2] for block in blocks], box_kinds[parents].tolist(), strict=True))
-    copies = _numbered(texts)
-    is_heading = np.array([block.is_heading for block in blocks])
-    first_words = [text[:80].lower().split() for text in texts]
-    title_words = set(title.lower().split())
-    in_title = _floats([len(title_words.intersection(words)) for words in first_words])
-    like_title = 2 * in_title / (_floats(map(len, first_words)) + len(title_words))
-    is_h1 = np.array([block.tag == "h1" or block.names[-1][0] == "h1" for block in blocks])
-    headline = int(np.argmax(like_title + is_h1 * 0.7 + is_heading * 0.2 - linked * 0.3))
-    from_headline = np.arange(count) - headline
-    opening = summary[:40] if len(summary) > 30 else "\0"
-    in_summary = np.array([opening in text or (len(text) > 30 and text[:40] in summary) for text in texts])
-
-    kinds = _character_kinds(encoded, lengths)
-    blanks = np.bincount(tree.blank_positions, minlength=count + 1)
-    total_prose = prose.sum() + 1
-    block_numbers = [
-        np.log1p(sizes) / 3 - 1,
-        np.minimum(sizes, 400) / 200,
-        linked,
-        np.log1p(links),
-        np.log1p(sizes / (links + 1)) / 3 - 1,
-        *(np.sqrt(kinds / lengths[:, None]).T * 2),
-        np.log1p(kinds[:, 3]) / 2,
-        [text[-1] in _ENDS for text in texts],
-        [text[-1] == ":" for text in texts],
-        [text.endswith(("…", "...", "…]")) for text in texts],
-        np.log(np.bincount(copies)[copies]) / 2,
-        copies <= np.maximum.accumulate(np.concatenate(([-1], copies[:-1]))),  # It has been said before.
-        np.log(np.bincount(kin)[kin]) / 3,
-        np.sqrt(np.bincount(kin, sizes)[kin] / sizes.sum()),
-        np.sqrt(np.bincount(kin, prose)[kin] / total_prose),
-        like_title,
-        in_summary,
-        np.maximum.accumulate(in_summary),
-        is_heading,
-        from_headline == 0,
-        np.sign(from_headline),
-        np.log1p(np.abs(from_headline)) / 4,
-        np.arange(count) / count,
-        sizes.cumsum() / sizes.sum(),
-        prose.cumsum() / total_prose,
-        np.log(depths) / 2,
-        np.log1p(blanks[:-1]),
-        np.full(count, np.log(count) / 3 - 1.5),
-        np.full(count, np.log(total_prose) / 4 - 2),
-    ]
-
-    def total(values: NDArray[np.generic]) -> NDArray[np.float64]:
-        running = np.concatenate(([0], np.cumsum(values, dtype=np.float64)))
-        return np.asarray(running[ends] - running[starts])
-
-    box_sizes, box_prose = total(sizes), total(prose)
-    siblings = _numbered(zip(box_kinds.tolist(), box_parents.tolist(), strict=True))
-    box_numbers = [
-        np.log1p(box_sizes) / 4 - 1.5,
-        np.sqrt(box_sizes / sizes.sum()),
-        box_prose / total_prose,
-        box_prose / box_sizes,
-        box_sizes / box_sizes[box_parents],
-        total(sizes * linked) / box_sizes,
-        total(np.bincount(copies)[copies] > 1) / (ends - starts),
-        total(is_heading) / (ends - starts),
-        total(in_summary) > 0,
-        np.log(ends - starts) / 3,
-        np.log1p(box_sizes / (total(links) + 1)) / 3 - 1,
-        np.log([len(box.parts) for box in boxes]) / 2,
-        np.log(np.bincount(siblings)[siblings]) / 2,
-        np.log(np.bincount(box_kinds)[box_kinds]) / 2,
-        (starts <= headline) & (headline < ends),
-        starts > headline,
-        starts / count,
-        ends / count,
-    ]
+def describe(tree: BlockTree, facts: Facts) -> Description:
+    """The tree must have a block."""
+    page = _Measures(tree, facts)
     return Description(
-        np.array(block_numbers, np.float32).T,
-        np.array(box_numbers, np.float32).T,
-        _bags([tuple(part.names[:_MOST_WRAPPERS]) for part in (*blocks, *boxes)], _name_tokens),
-        _bags([block.inline for block in blocks], _name_tokens),
-        _bags([tuple(words[:_FIRST_WORDS]) for words in first_words], _word_tokens),
-        sizes,
-        parents,
-        box_parents,
-        starts,
-        ends,
-        depths.astype(np.float32),
-        kin,
-        np.maximum.accumulate(np.arange(count) * is_heading),
-        headline,
+        np.array([*page.text(), *page.shared_words(), *page.repetition(), *page.position()], np.float32).T,
+        np.array([*page.box_contents(), *page.box_position(), *page.address()], np.float32).T,
+        bags_of(tree, facts, page.overlap.words.of_blocks),
+        page.sizes,
+        page.parents,
+        page.box_parents,
+        page.starts,
+        page.ends,
+        page.styles,
+        page.headings,
+        page.headline,
     )
 
 
-def _floats(values: Iterable[float]) -> Floats:
-    return np.fromiter(values, np.float32)
+def nesting(starts: Indexes, ends: Indexes, blocks: int) -> Indexes:
+    """For each block, how many of these boxes it is in."""
+    return (np.bincount(starts, minlength=blocks + 1) - np.bincount(ends, minlength=blocks + 1)).cumsum()[:-1]
 
 
-def _indexes(values: Iterable[int]) -> Indexes:
-    return np.fromiter(values, np.intp)
+class _Measures:
+    """Each method gives columns of numbers, scaled by hand to lie roughly between -2 and 2."""
 
+    def __init__(self, tree: BlockTree, facts: Facts) -> None:
+        blocks, boxes = tree.blocks, tree.boxes
+        self.tree, self.facts, self.count = tree, facts, len(blocks)
+        self.texts = texts = [block.text for block in blocks]
+        self.encoded = [text.encode() for text in texts]
+        chars, self.bytes = floats(map(len, texts)), indexes(map(len, self.encoded))
+        self.sizes: Floats = (0.4 * chars + 0.6 * self.bytes).astype(
+            np.float32
+        )  # An ideograph says more than a letter.
+        self.linked = floats([block.link_chars for block in blocks]) / chars
+        self.links = floats([block.links for block in blocks])
+        self.prose = self.sizes * (1 - self.linked) * (self.sizes > _PROSE_CHARS)
+        self.all_prose = self.prose.sum() + 1
+        self.has_price = floats([_CURRENCY.search(text, 0, 300) is not None for text in texts])
+        self.blanks = np.bincount(tree.blank_positions, minlength=self.count + 1)
 
-def _numbered(keys: Iterable[Hashable]) -> Indexes:
-    """Equal keys get equal numbers, counted in the order of their first appearance."""
-    numbers: dict[Hashable, int] = {}
-    return _indexes([numbers.setdefault(key, len(numbers)) for key in keys])
+        self.parents = indexes([block.parent for block in blocks])
+        self.box_parents = indexes([*(box.parent for box in boxes[:-1]), len(boxes) - 1])
+        self.starts, self.ends = indexes([box.start for box in boxes]), indexes([box.end for box in boxes])
+        self.box_sizes = self._box_totals(self.sizes)
+        self.box_styles = numbered([(box.names[0][:2], box.names[-1][:2]) for box in boxes])
+        own_styles = [block.names[0][:2] for block in blocks]
+        self.styles = numbered(zip(own_styles, self.box_styles[self.parents].tolist(), strict=True))
+        self.ranks = indexes([block.rank if block.is_heading else 0 for block in blocks])
+        self.is_heading = self.ranks > 0
+        self.headings: Indexes = np.maximum.accumulate(np.arange(self.count) * self.is_heading)
 
+        self.overlap = Overlap(texts, facts)
+        self.copies = numbered(texts)
+        self.repeated = self.overlap.pairs.share_in_earlier_blocks()
+        self.in_summary = self.overlap.pairs.share_in(self.overlap.summary)
+        self.opens_summary = self.in_summary * self.overlap.pairs.counts >= 6
+        self.like_title = self.overlap.words.likeness(self.overlap.title)
+        self.title_words = self.overlap.words.share_in(self.overlap.title) * self.sizes
+        merit = self.like_title + 0.7 * (self.ranks == 1) + 0.2 * self.is_heading - 0.3 * self.linked
+        self.headline = int(merit.argmax())
+        self.has_headline = (self.starts <= self.headline) & (self.headline < self.ends)
 
-def _character_kinds(texts: list[bytes], lengths: Floats) -> NDArray[np.intp]:
-    width = len(_KINDS) + 1
-    owners = np.repeat(np.arange(len(texts)) * width, lengths.astype(np.intp))
-    cells = owners + _KIND_OF_BYTE[np.frombuffer(b"".join(texts), np.uint8)]
-    return np.bincount(cells, minlength=len(texts) * width).reshape(-1, width)[:, 1:]
+    def text(self) -> list[np.ndarray]:
+        width = len(_CHARACTER_KINDS) + 1
+        cells = np.repeat(np.arange(self.count) * width, self.bytes)
+        cells += np.frombuffer(b"".join(self.encoded).translate(_KIND_OF_BYTE), np.uint8)
+        kinds = np.bincount(cells, minlength=self.count * width).reshape(-1, width).T[1:]
+        return [
+            np.log1p(np.minimum(self.sizes, 2000)) / 3 - 1,
+            np.sqrt(self.sizes / self.sizes.sum()) * 2,
+            np.minimum(self.sizes, 400) / 200,
+            self.linked,
+            np.log1p(np.minimum(self.links, 30)),
+            np.log1p(self.sizes / (self.links + 1)) / 3 - 1,
+            *(np.sqrt(kinds / self.bytes) * 2),
+            np.log1p(np.minimum(kinds[_FULL_STOPS], 20)) / 2,
+            floats([text[-1] in _SENTENCE_ENDS for text in self.texts]),
+            floats([text[-1] == ":" for text in self.texts]),
+            floats([text.endswith(("…", "...", "…]")) for text in self.texts]),
+            self.has_price,
+            self.is_heading,
+            *(self.ranks == rank for rank in (1, 2, 3)),
+        ]
 
+    def shared_words(self) -> list[np.ndarray]:
+        overlap, words, pairs = self.overlap, self.overlap.words, self.overlap.pairs
+        in_prose, long_in_prose = words.use_in(self.prose > 0)
+        return [
+            self.like_title,
+            *(words.share_in(text) for text in (overlap.title, overlap.summary, overlap.path, self.headline)),
+            *(pairs.share_in(text) for text in (overlap.title, overlap.json_ld)),
+            self.in_summary,
+            self.opens_summary,
+            np.maximum.accumulate(self.opens_summary),
+            in_prose / 2,
+            long_in_prose,
+            words.share_unique(),
+        ]
 
-def _bags(keys: Sequence[K], tokenise: Callable[[K], list[str]]) -> Bags:
-    bags = [tokenise(key) for key in dict.fromkeys(keys)]
-    return Bags(list(chain.from_iterable(bags)), _indexes(map(len, bags)), _numbered(keys))
+    def repetition(self) -> list[np.ndarray]:
+        alike, alike_size = group_sizes(self.styles), group_totals(self.styles, self.sizes)
+        return [
+            self.repeated,
+            self.overlap.pairs.share_unique(),
+            np.log(group_sizes(self.copies)) / 2,
+            places(self.copies) > 0,
+            np.log(alike) / 3,
+            np.log1p(places(self.styles)) / 2,
+            np.log(self.sizes * alike / alike_size) / 2,
+            np.sqrt(alike_size / self.sizes.sum()),
+            np.sqrt(group_totals(self.styles, self.prose) / self.all_prose),
+        ]
 
+    def position(self) -> list[np.ndarray]:
+        count, headline, index = self.count, self.headline, np.arange(self.count)
+        text_before, headings_before = self.sizes.cumsum(), self.is_heading.cumsum()
+        depths = nesting(self.starts, self.ends, count)
+        # The boxes around the headline, from the outermost, and how many of them each block is in.
+        around = np.flatnonzero(self.has_headline)[::-1]
+        shared = nesting(self.starts[around], self.ends[around], count)
+        return [
+            index == headline,
+            np.sign(index - headline),
+            np.log1p(np.abs(index - headline)) / 4,
+            np.log1p(np.abs(text_before - text_before[headline]) / 200) / 3,
+            np.log1p(np.abs(headings_before - headings_before[headline])) / 2,
+            np.log1p(len(around) - shared) / 1.5,
+            np.log1p(depths - shared) / 1.5,
+            self.box_sizes[around[shared - 1]] / text_before[-1],
+            np.log1p(index - self.headings) / 2,
+            index / count,
+            text_before / text_before[-1],
+            self.prose.cumsum() / self.all_prose,
+            np.log(depths) / 2,
+            np.log1p(self.blanks[:-1]),
+            np.log1p(self.blanks[1:]),
+            np.full(count, np.log(count) / 3 - 1.5),
+            np.full(count, np.log(self.all_prose) / 4 - 2),
+        ]
 
-def _name_tokens(names: tuple[Name, ...]) -> list[str]:
-    tokens = ["<>"]  # So that no bag is empty.
-    for tag, classes, identifier, role in names:
-        tokens.append("<" + tag)
-        if classes:
-            tokens += name_words(classes)
-        if identifier:
-            tokens += name_words(identifier)
-        if role:
-            tokens.append("@" + role.lower())
-    return list(dict.fromkeys(tokens))
+    def box_contents(self) -> list[np.ndarray]:
+        total, sizes, blocks = self._box_totals, self.box_sizes, self.ends - self.starts
+        prose, prices, headings = total(self.prose), total(self.has_price), total(self.is_heading)
+        return [
+            np.log1p(sizes) / 4 - 1.5,
+            np.log(blocks) / 3,
+            np.log(floats([len(box.parts) for box in self.tree.boxes])) / 2,
+            np.sqrt(sizes / sizes[-1]),
+            sizes / sizes[self.box_parents],
+            prose / self.all_prose,
+            prose / sizes,
+            (prose + 1) / (prose[self.box_parents] + 1),
+            total(self.sizes * self.linked) / sizes,
+            np.log1p(sizes / (total(self.links) + 1)) / 3 - 1,
+            total(group_sizes(self.copies) > 1) / blocks,
+            total(self.repeated * self.sizes) / sizes,
+            total(self.opens_summary) > 0,
+            *(np.sqrt(total(each) / (each.sum() + 1)) for each in (self.title_words, self.in_summary * self.sizes)),
+            np.sqrt(total(self.title_words) / sizes) * 2,
+            np.log1p(headings) / 2,
+            headings / blocks,
+            self.is_heading[self.starts],
+            np.log1p(prices) / 2,
+            prices / blocks,
+            np.log1p(total(self.blanks[:-1])) / 2,
+        ]
+
+    def box_position(self) -> list[np.ndarray]:
+        starts, ends, parents = self.starts, self.ends, self.box_parents
+        siblings = numbered(zip(self.box_styles.tolist(), parents.tolist(), strict=True))
+        return [
+            np.log(group_sizes(self.box_styles)) / 2,
+            np.log(group_sizes(siblings)) / 2,
+            np.log1p(places(siblings)) / 2,
+            np.log(self.box_sizes * group_sizes(siblings) / group_totals(siblings, self.box_sizes)) / 2,
+            self.has_headline,
+            self.has_headline[parents],
+            starts > self.headline,
+            starts == starts[parents],
+            ends == ends[parents],
+            starts / self.count,
+            ends / self.count,
+        ]
+
+    def address(self) -> list[np.ndarray]:
+        """The shape of the page's URL, which every box is told."""
+        path = self.facts.claims.path
+        folders = len(path.replace("/", " ").split())
+        shape = (min(folders, 4) / 2, min(path.count("-"), 8) / 4, path == "/")
+        return [np.full(len(self.starts), number) for number in shape]
+
+    def _box_totals(self, values: np.ndarray) -> Doubles:
+        total = running_total(values)
+        return total[self.ends] - total[self.starts]
 
 
 @lru_cache(maxsize=4096)
 def name_words(name: str) -> list[str]:
     """The words of a class or an id, each after a dot."""
     return ["." + word.lower() for word in _NAME_WORD.findall(name, 0, _LONGEST_NAME)]
-
-
-def _word_tokens(words: tuple[str, ...]) -> list[str]:
-    return ["<>", *["0" if word[0].isdigit() else "'" + word.strip('.,:;!?()"') for word in words]]

@@ -1,8 +1,10 @@
 """The network, written once for both NumPy, which runs it, and PyTorch, which trains it.
 
-Each block starts from its own description. Then, in a few rounds, it hears from its neighbours, its heading, the
-blocks with the same markup, and every box that it is in. Sums over ranges of blocks come from running totals, so the
-cost is linear in the page. Several small networks run side by side, along the first axis of every array.
+It is a message-passing network. Each block starts from its own description. Then, in a few rounds, it takes in
+messages from its neighbours, its heading, the blocks of the same style and every box that it is in. Sums over ranges
+of blocks come from running totals, so the cost is linear in the page.
+
+The last two axes of an array are rows and channels. NumPy runs several networks at once along a further, first axis.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,7 +13,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gateway.extract.choose.features import Description
+from gateway.extract.choose.arrays import running_total
+from gateway.extract.choose.features import Description, nesting
 
 Array = Any
 """An array of either library."""
@@ -21,8 +24,12 @@ _WINDOW = 8
 
 
 class Library(Protocol):
-    def take(self, rows: Array, indexes: Array) -> Array: ...
-    def join(self, parts: Sequence[Array]) -> Array: ...
+    def take(self, rows: Array, indexes: Array) -> Array:
+        """Where `indexes` has several columns, the rows that each line names are put side by side."""
+
+    def join(self, parts: Sequence[Array]) -> Array:
+        """Side by side."""
+
     def running_total(self, rows: Array) -> Array:
         """With a row of zeros first."""
 
@@ -32,70 +39,85 @@ class Library(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Ranges:
+    """Ranges of rows to sum, and what to multiply each sum by."""
+
     starts: Array
     ends: Array
     scale: Array
 
 
 @dataclass(frozen=True, slots=True)
-class Wiring:
-    """Who hears from whom on one page."""
+class Graph:
+    """Where each block and box gets its messages from."""
 
     weight: Array
+    """How much each block counts in a mean."""
     boxes: Ranges
-    sides: Ranges
-    """For each block the window before it, and then for each the window after it."""
-    kin_order: Array
-    kin_ranges: Ranges
-    kin: Array
-    parents: Array
-    grandparents: Array
-    box_parents: Array
-    previous: Array
-    following: Array
-    headings: Array
+    box_context: Array
+    """For each box, its parent and the whole page."""
+    box_openings: Array
+    """For each box, its first block and the one before that. One of them is often its heading."""
+    neighbours: Array
+    """For each block, the one before, the one after, and its heading."""
+    windows: tuple[Ranges, ...]
+    """For each block, a few blocks before it, a few after it, and all those under its heading."""
+    by_style: Array
+    style_ranges: Ranges
+    """Among the blocks in the order `by_style`."""
+    styles: Array
+    nearest_boxes: Array
+    """For each block, its parent and grandparent."""
     by_start: Array
-    around: Ranges
-    """For each block, how many boxes have ended, and how many have started."""
+    ancestors: Ranges
+    """For each block, how many boxes have ended before it, and how many have started."""
 
 
-def wire(page: Description) -> Wiring:
+def graph_of(page: Description) -> Graph:
+    """`page` may be several pages end to end, as in training. No message passes between them."""
     count = len(page.sizes)
-    position, weight = np.arange(count), np.sqrt(page.sizes)
-    kin_order, kin_ends = np.argsort(page.kin, kind="stable"), np.bincount(page.kin).cumsum()
+    index, weight = np.arange(count), np.sqrt(page.sizes)
+    roots = np.flatnonzero(page.box_parents == np.arange(len(page.box_parents)))
+    root_of_box = roots[roots.searchsorted(page.box_parents)]
+    first, end = page.starts[root_of_box[page.parents]], page.ends[root_of_box[page.parents]]
+    previous = np.maximum(index - 1, first)
+    by_style, style_edges = np.argsort(page.kin, kind="stable"), np.bincount(page.kin + 1).cumsum()
+    by_start, weight_before = np.argsort(page.starts, kind="stable"), running_total(weight)
 
-    def means(starts: Array, ends: Array, weights: Array = weight) -> Ranges:
-        running = np.concatenate(([0], weights.cumsum(dtype=np.float64)))
-        return Ranges(starts, ends, (1 / np.maximum(running[ends] - running[starts], 1)).astype(np.float32)[:, None])
+    def means(starts: Array, ends: Array, before: Array = weight_before) -> Ranges:
+        return Ranges(starts, ends, _column(1 / np.maximum(before[ends] - before[starts], 1)))
 
-    by_start = np.argsort(page.starts, kind="stable")
-    return Wiring(
-        weight[:, None],
-        means(page.starts, page.ends),
-        means(
-            np.concatenate((np.maximum(position - _WINDOW, 0), position + 1)),
-            np.concatenate((position, np.minimum(position + 1 + _WINDOW, count))),
+    return Graph(
+        weight=_column(weight),
+        boxes=means(page.starts, page.ends),
+        box_context=np.column_stack((page.box_parents, root_of_box)),
+        box_openings=np.column_stack((page.starts, previous[page.starts])),
+        neighbours=np.column_stack((previous, np.minimum(index + 1, end - 1), page.headings)),
+        windows=(
+            means(np.maximum(index - _WINDOW, first), index),
+            means(index + 1, np.minimum(index + 1 + _WINDOW, end)),
+            means(page.headings, page.headings.searchsorted(page.headings, "right")),
         ),
-        kin_order,
-        means(np.concatenate(([0], kin_ends[:-1])), kin_ends, weight[kin_order]),
-        page.kin,
-        page.parents,
-        page.box_parents[page.parents],
-        page.box_parents,
-        np.maximum(position - 1, 0),
-        np.minimum(position + 1, count - 1),
-        page.headings,
-        by_start,
-        Ranges(
-            np.searchsorted(page.ends, position, "right"),
-            np.searchsorted(page.starts[by_start], position, "right"),
-            (1 / np.sqrt(page.depths))[:, None] / 2,
+        by_style=by_style,
+        style_ranges=means(style_edges[:-1], style_edges[1:], running_total(weight[by_style])),
+        styles=page.kin,
+        nearest_boxes=np.column_stack((page.parents, page.box_parents[page.parents])),
+        by_start=by_start,
+        ancestors=Ranges(
+            page.ends.searchsorted(index, "right"),
+            page.starts[by_start].searchsorted(index, "right"),
+            _column(0.5 / np.sqrt(nesting(page.starts, page.ends, count))),
         ),
     )
 
 
-def forward(lib: Library, weights: Mapping[str, Array], wiring: Wiring, blocks: Array, boxes: Array) -> Array:
-    """Each network's log odds for each block, from the numbers and embedded tokens of the blocks and the boxes."""
+def _column(values: Array) -> Array:
+    return values.astype(np.float32)[:, None]
+
+
+def forward(
+    lib: Library, weights: Mapping[str, Array], graph: Graph, blocks: Sequence[Array], boxes: Sequence[Array]
+) -> tuple[Array, Array]:
+    """Each block's log odds of being content, and each box's last state, from their numbers and embedded tokens."""
 
     def layer(name: str, *parts: Array) -> Array:
         return lib.layer(lib.join(parts), weights[name], weights[f"{name}.bias"])
@@ -104,33 +126,27 @@ def forward(lib: Library, weights: Mapping[str, Array], wiring: Wiring, blocks: 
         return (lib.take(totals, ranges.ends) - lib.take(totals, ranges.starts)) * ranges.scale
 
     def from_above(rows: Array) -> list[Array]:
-        started = lib.take(lib.running_total(lib.take(rows, wiring.by_start)), wiring.around.ends)
-        ended = lib.take(lib.running_total(rows), wiring.around.starts)
-        return [
-            lib.take(rows, wiring.parents),
-            lib.take(rows, wiring.grandparents),
-            (started - ended) * wiring.around.scale,
-        ]
+        started = lib.take(lib.running_total(lib.take(rows, graph.by_start)), graph.ancestors.ends)
+        ended = lib.take(lib.running_total(rows), graph.ancestors.starts)
+        return [lib.take(rows, graph.nearest_boxes), (started - ended) * graph.ancestors.scale]
 
-    count = blocks.shape[1]
-    boxes = layer("boxes", boxes)
-    state = layer("blocks", blocks, *from_above(boxes))
+    box_inputs = box_state = layer("boxes", *boxes)
+    state = layer("blocks", *blocks, *from_above(box_inputs))
     for n in range(ROUNDS):
-        message = layer(f"say{n}", state)
-        weighted = message * wiring.weight
+        message = layer(f"message{n}", state)
+        weighted = message * graph.weight
         totals = lib.running_total(weighted)
-        inside, sides = over(totals, wiring.boxes), over(totals, wiring.sides)
-        kin = over(lib.running_total(lib.take(weighted, wiring.kin_order)), wiring.kin_ranges)
-        verdicts = layer(f"box{n}", boxes, inside, lib.take(inside, wiring.box_parents), inside - inside[:, -1:])
-        state = state + layer(
-            f"hear{n}",
-            state,
-            *from_above(verdicts),
-            lib.take(message, wiring.previous),
-            lib.take(message, wiring.following),
-            lib.take(message, wiring.headings),
-            lib.take(kin, wiring.kin),
-            sides[:, :count],
-            sides[:, count:],
+        inside = over(totals, graph.boxes)
+        of_style = over(lib.running_total(lib.take(weighted, graph.by_style)), graph.style_ranges)
+        box_state = layer(
+            f"box{n}", box_inputs, inside, lib.take(inside, graph.box_context), lib.take(message, graph.box_openings)
         )
-    return (state @ weights["score"] + weights["score.bias"])[:, :, 0]
+        state = state + layer(
+            f"block{n}",
+            state,
+            *from_above(box_state),
+            lib.take(message, graph.neighbours),
+            lib.take(of_style, graph.styles),
+            *(over(totals, window) for window in graph.windows),
+        )
+    return (state @ weights["score"] + weights["score.bias"])[..., 0], box_state
