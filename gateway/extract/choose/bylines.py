@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
 
 from turbohtml import Element, Node
 
-from gateway.extract.choose.blocks import Block, BlockTree, Part
+from gateway.extract.choose.blocks import Block, BlockTree, Name, Part
 from gateway.extract.dom.elements import line, parent, size
 from gateway.extract.dom.posts import ACCEPTED, SAYS_ACCEPTED
 from gateway.extract.facts import iso_date
@@ -21,6 +23,10 @@ _AUTHOR_MARKUP = (
 _AUTHOR_CLASS = re.compile(
     r"author|auteur|autor|user|poster|creator|nick|sender|byline|member|display-?name|profile-?(?:name|link)"
     r"|\b(?:fn|vcard|from|name|by|who)\b"
+)
+_SURELY_AUTHOR = re.compile(
+    r"author|auteur|autor|user(?!-?(?:select|content))|poster|creator|nick|byline",
+    re.IGNORECASE,
 )
 _PROFILE = re.compile(
     r"/(?:u|users?|members?|memberlist|profiles?|people|authors?)[/.?]|^user\?|/[@~][\w.-]+/?$|[=;]profile|ViewProfile"
@@ -62,13 +68,14 @@ DATE = re.compile(
     re.IGNORECASE,
 )
 _DAY_ALONE = re.compile(rf"\b(?:{_DAY})", re.IGNORECASE)
-_HINT_OF_A_DATE = re.compile(r"20\d\d|199\d|:\d\d| ago")
+_HINT_OF_A_DATE = re.compile(r"20\d\d|199\d|[:/']\d\d| ago")
 _SAYS_WHO = re.compile(
     r"(?:\bby|wrote|said|says|comment(?:ed)?|replied|answered|asked|schrieb|écrit|escribió)\b", re.IGNORECASE
 )
 _DATED = "time, relative-time, [datetime], [class*=date i], [class*=time i], .age, [title*='20']"
 _OTHER_DATE = re.compile(r"join|regist|since|edited|modified|last (?:seen|visit|active|online)", re.IGNORECASE)
 _SHORT_AGE = re.compile(r"\d{1,2} ?(?:[smhdwy]|mo)")
+_ENDS_IN_AGE = re.compile(r"\d ?(?:[smhdwy]|mo)$")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 _SCORED = (
@@ -92,6 +99,38 @@ class Author:
 
 
 Authors = dict[int, list[Author]]
+
+
+def has_bylines(tree: BlockTree) -> bool:
+    """Whether several short blocks have a date or an author's markup. It spares most pages the search for posts."""
+    short = [block for block in tree.blocks if len(block.text) <= BYLINE_CHARS]
+    return _several(filter(_is_dated, short)) or _several(each for each in short if looks_like_author(tree, each))
+
+
+def looks_like_author(tree: BlockTree, block: Block) -> bool:
+    box = tree.boxes[block.parent]
+    around = box.names if box.end - box.start <= _SMALL_BOX else ()
+    return any(map(_names_an_author, (*block.names, *block.inline, *around)))
+
+
+@lru_cache(maxsize=4096)
+def _names_an_author(name: Name) -> bool:
+    _, classes, _, role = name
+    return role == "author" or _SURELY_AUTHOR.search(classes or "") is not None
+
+
+def _is_dated(block: Block) -> bool:
+    if _HINT_OF_A_DATE.search(block.text):
+        return DATE.search(block.text) is not None
+    return len(block.text) < _NAME_CHARS and (_ENDS_IN_AGE.search(block.text) is not None or _has_time(block))
+
+
+def _has_time(block: Block) -> bool:
+    return any(name[0].endswith("time") for name in block.inline)
+
+
+def _several(blocks: Iterator[Block]) -> bool:
+    return next(islice(blocks, 1, None), None) is not None
 
 
 def find_authors(tree: BlockTree) -> Authors:
@@ -120,7 +159,7 @@ def _unmarked_authors(tree: BlockTree, dated: Block) -> Iterator[Author]:
     if not (date := DATE.search(text)) or _OTHER_DATE.search(text):
         return
     before, after = text[: date.start()], text[date.end() :]
-    is_timed = ":" in date[0] or date[0].endswith("ago") or any(name[0].endswith("time") for name in dated.inline)
+    is_timed = ":" in date[0] or date[0].endswith("ago") or _has_time(dated)
     if not is_timed and not _SAYS_WHO.search(f"{before} {after}"):
         return
     said = [(dated, before if _bare_name(before) else after)]

@@ -2,19 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 
 import numpy as np
 
-from gateway.extract.choose.blocks import Block, BlockTree, Box, Name, Part
+from gateway.extract.choose.blocks import Block, BlockTree, Box, Part
 from gateway.extract.choose.boilerplate import Flags
-from gateway.extract.choose.features import Description, name_words
+from gateway.extract.choose.bylines import looks_like_author
+from gateway.extract.choose.features import Description
 
 _WHOLES = ("ul", "ol", "dl", "blockquote", "figure", "details")
 _MOSTLY = 2 / 3
 _NEAR = 2
 _GAP_BLOCKS = 4
-_AUTHOR = ("author", "user", "username", ".poster", ".creator", ".byline", ".member", ".nick")
 _AUTHOR_CHARS = 80
 _AUTHOR_WITHIN = 5  # Blocks from either end of a post.
 
@@ -50,7 +49,9 @@ def _complete_thread(tree: BlockTree, page: Description, posts: list[Box], kept:
     """If these are posts, keep of each its author and its body, or else the kinds of block kept of the others."""
     spans = [slice(post.start, post.end) for post in posts]
     heads = (tree.blocks[span][:_AUTHOR_WITHIN] + tree.blocks[span][-_AUTHOR_WITHIN:] for span in spans)
-    named = ([each for each in head if _is_author(tree, each)] for head in heads)
+    named = (
+        [each for each in head if len(each.text) <= _AUTHOR_CHARS and looks_like_author(tree, each)] for head in heads
+    )
     authors = [min(found, key=lambda each: not each.links).start if found else None for found in named]
     if authors.count(None) > (1 - _MOSTLY) * len(posts):
         return
@@ -92,20 +93,6 @@ def _bodies(page: Description, posts: list[Box], kept: Flags) -> list[Part]:
     groups = [group for group in by_class.values() if _MOSTLY * len(posts) <= len(group) <= len(posts)]
     groups = [group for group in groups if total(kept_before, group) >= enough]
     return min(groups, key=lambda group: total(all_before, group), default=[])
-
-
-def _is_author(tree: BlockTree, block: Block) -> bool:
-    if len(block.text) > _AUTHOR_CHARS:
-        return False
-    around = tree.boxes[block.parent]
-    names = (*block.names, *block.inline, *(around.names if around.end - around.start < 8 else ()))
-    return any(map(_names_an_author, names))
-
-
-@lru_cache(maxsize=1024)
-def _names_an_author(name: Name) -> bool:
-    _, classes, _, role = name
-    return role == "author" or any(word.endswith(_AUTHOR) for word in name_words(classes or ""))
 
 
 def _close_gaps(tree: BlockTree, kept: Flags, allowed: Flags) -> None:

@@ -8,7 +8,6 @@ from gateway.extract.choose import completion, flow
 from gateway.extract.choose.arrays import Floats
 from gateway.extract.choose.blocks import BlockTree
 from gateway.extract.choose.boilerplate import Boilerplate, Flags
-from gateway.extract.choose.bylines import find_authors
 from gateway.extract.choose.features import Description
 from gateway.extract.choose.products import keep_price
 from gateway.extract.choose.references import keep_entries
@@ -45,9 +44,8 @@ def decide(tree: BlockTree, facts: Facts, page: Description, chances: Floats) ->
     flow.keep_index(tree, page, boilerplate, kept)
     flow.keep_flow(tree, page, boilerplate, kept)
     completion.complete(tree, page, kept, allowed)
-    authors = find_authors(tree)
-    if facts.price or not complete_thread(tree, page, authors, kept, allowed):
-        flow.keep_byline(tree, authors, kept)
+    if facts.price or not complete_thread(tree, page, kept, allowed):
+        flow.keep_byline(tree, kept)
         keep_price(tree, facts, page.title, kept)
     return kept
 

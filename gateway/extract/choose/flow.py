@@ -10,7 +10,7 @@ import numpy as np
 
 from gateway.extract.choose.blocks import Block, BlockTree, Box, Part
 from gateway.extract.choose.boilerplate import Boilerplate, Flags
-from gateway.extract.choose.bylines import BYLINE_CHARS, DATE, Authors
+from gateway.extract.choose.bylines import BYLINE_CHARS, DATE, looks_like_author
 from gateway.extract.choose.features import Description
 
 _MOSTLY = 0.6
@@ -37,10 +37,9 @@ def keep_flow(tree: BlockTree, page: Description, boilerplate: Boilerplate, kept
     chosen = np.concatenate(([0], np.cumsum(page.sizes * kept, dtype=float)))
     sizes = np.concatenate(([0], np.cumsum(page.sizes * allowed, dtype=float)))
     has, could = (each[page.ends] - each[page.starts] for each in (chosen, sizes))
-    for index in np.flatnonzero((has > 0) & (has < could)).tolist():
+    for index in np.flatnonzero((has > 0) & (has < could) & ((has >= _MOSTLY * could) | (has == chosen[-1]))).tolist():
         box = tree.boxes[index]
-        is_text = has[index] >= _MOSTLY * could[index] or has[index] == chosen[-1]
-        shown = [n for n, part in enumerate(box.parts) if chosen[part.end] > chosen[part.start]] if is_text else []
+        shown = [n for n, part in enumerate(box.parts) if chosen[part.end] > chosen[part.start]]
         if len(shown) < 2:
             continue
         # In a document, as opposed to a page of widgets, side notes and folds are the author's own.
@@ -116,7 +115,7 @@ def keep_index(tree: BlockTree, page: Description, boilerplate: Boilerplate, kep
         kept[page.title :] |= wanted
 
 
-def keep_byline(tree: BlockTree, authors: Authors, kept: Flags) -> None:
+def keep_byline(tree: BlockTree, kept: Flags) -> None:
     """An article's own footer may be all that says who wrote it, and when."""
     if not kept.any():
         return
@@ -124,7 +123,7 @@ def keep_byline(tree: BlockTree, authors: Authors, kept: Flags) -> None:
     for block in tree.blocks[first : last + 1 + _NEAR]:
         if kept[block.start] or len(block.text) > BYLINE_CHARS:
             continue
-        if block.start in authors or block.tag == "address" or _BY.match(block.text):
+        if looks_like_author(tree, block) or block.tag == "address" or _BY.match(block.text):
             box = tree.boxes[block.parent]
             footer = next((each for each in (block, box) if each.has_tag("footer") or each.is_named(_FOOTER)), None)
             if (

@@ -31,9 +31,9 @@ _SAYS_STATE = re.compile(
 )
 
 
-def complete_thread(tree: BlockTree, page: Description, authors: bylines.Authors, kept: Flags, allowed: Flags) -> bool:
+def complete_thread(tree: BlockTree, page: Description, kept: Flags, allowed: Flags) -> bool:
     """Changes `kept` to suit the page's posts, and puts a heading over each that stays. False if it is no thread."""
-    if len(authors) < 2:
+    if not bylines.has_bylines(tree) or len(authors := bylines.find_authors(tree)) < 2:
         return False
     finder = PostFinder(tree, authors, page.title if tree.blocks[page.title].rank == 1 else -1, kept.tolist())
     if not (posts := finder.find()):
