@@ -7,9 +7,12 @@ from contextlib import closing
 from pathlib import Path
 
 from bench import corpus
-from bench.speed import peers, servers
-from bench.speed.measures import MEASURES, Bench
+from bench.speed import measures, peers, servers
+from bench.speed.big_pages import big_pages
+from bench.speed.measures import Bench
 from rig.dns import Dns
+
+MEASURES = {**measures.MEASURES, "big_pages": big_pages}
 
 
 def main() -> None:
