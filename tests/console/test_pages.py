@@ -1,6 +1,7 @@
 """The console's flows, in Chromium."""
 
 import hashlib
+import html
 import itertools
 import json
 import re
@@ -13,10 +14,11 @@ from playwright.sync_api import expect
 from rig import code, eventually, providers
 from rig.daemon import Gateway
 from rig.pages import article
-from rig.web import HTML
+from rig.sites import Site, remove_collections
+from rig.web import HTML, response
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
-PAGES = ("overview", "activity", "agents", "agents?box=1", "connections")
+PAGES = ("overview", "activity", "agents", "agents?box=1", "library", "connections")
 
 _names = itertools.count()
 
@@ -456,7 +458,58 @@ def test_an_agent_can_be_edited_by_keyboard_alone(gateway, tab):
     }
 
 
-def test_every_page_fits_a_narrow_window_in_light_and_dark(gateway, tab):
+@pytest.fixture
+def site(gateway, origin):
+    yield Site(origin)
+    gateway.configure()
+    remove_collections(gateway)
+
+
+def test_a_site_is_added_paused_updated_searched_and_removed(gateway, origin, site, tab):
+    site.page("/docs/", "pump", "slow", "last")
+    site.page("/docs/pump", text=f"The impeller is cleaned with vinegar. {html.escape(MARKUP)}")
+    origin.hold("/docs/slow")
+    page, url = tab("library"), origin.url("/docs/")
+    expect(page.get_by_text("No site is kept yet.")).to_be_visible()
+    page.get_by_label("Most pages").fill("3")
+    enter(page, "URL", url)
+    card = page.get_by_role("region", name=url)
+    expect(card.get_by_role("progressbar")).to_have_attribute("aria-valuenow", "2")
+    press(page, "Pause")
+    expect(card).to_contain_text("Paused")
+    origin.gate.set()
+    press(page, "Resume")
+    expect(card).to_contain_text("Stopped at its limit")
+    site.page("/docs/last")
+    press(page, "Read up to 6 pages")
+    expect(card).to_contain_text("Complete4 pages")
+    origin.route("/docs/last", response(status=410))
+    press(page, "Update")
+    expect(card).to_contain_text("Complete3 pages")
+
+    page.get_by_label("Question").fill("How is the impeller cleaned?")
+    press(page, "Search")
+    expect(page.get_by_role("article").first).to_contain_text("with vinegar")
+    expect(page.get_by_role("article").first).to_contain_text("onerror=alert(1)")
+    expect(page.get_by_role("article").first.get_by_role("link")).to_have_attribute("href", f"{url}pump")
+    expect(page.locator("main img")).to_have_count(0)
+
+    press(page, "Remove")
+    page.get_by_role("dialog").get_by_role("button", name="Remove").click()
+    expect(page.get_by_text(f"Removed {url} and its 3 pages.")).to_be_visible()
+    expect(card).to_have_count(0)
+    assert gateway.admin("library_list") == {"collections": []}
+
+
+def test_a_site_that_cannot_be_added_says_why_and_keeps_the_form(origin, tab):
+    origin.serve("/robots.txt", "User-agent: *\nDisallow: /")
+    enter(page := tab("library"), "URL", origin.url("/docs/"))
+    expect(page.get_by_role("status").first).to_contain_text("robots.txt forbids")
+    expect(page.get_by_label("URL")).to_have_value(origin.url("/docs/"))
+
+
+def test_every_page_fits_a_narrow_window_in_light_and_dark(gateway, site, tab):
+    gateway.admin("library_add", url=site.page(f"/{'x' * 200}/"))
     gateway.configure(agents={"n" * 64: {}, "default": {"domains": [f"+{'d' * 60}.example"]}})
     gateway.fetch("https://a.example/" + "x" * 400, agent="n" * 200)
     for path in PAGES:

@@ -130,12 +130,13 @@ function entry(each, configured) {
 }
 
 /** The guard itself has no switch. What an operator can edit is the agent's list of local hosts. */
-function editorOf({ rule, agent }, configured) {
+function editorOf({ rule, agent, tool }, configured) {
   const setting = rule?.split(":")[0] ?? "";
   const [, name, field] = setting.match(AGENT_RULE) ?? [];
   if (name) return to("agents", { name, field });
   if (setting.startsWith("fetchContent.domainPolicy")) return to("agents", { box: "1", field: "domains" });
   if (setting.startsWith("budget.")) return to("agents", { box: "1", field: setting });
   if (setting !== "guard" && !setting.startsWith("a local page")) return null;
+  if (tool === "crawl" || tool.startsWith("library_")) return null; // No agent's list applies to a crawl.
   return to("agents", { name: configured.includes(agent) ? agent : "default", field: "fetchContent.localHosts" });
 }

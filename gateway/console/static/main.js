@@ -4,9 +4,10 @@ import { agents } from "./agents.js";
 import { showError, signIn } from "./api.js";
 import { connections } from "./connections.js";
 import { fill } from "./dom.js";
+import { library } from "./library.js";
 import { overview } from "./overview.js";
 
-const PAGES = { overview, activity, agents, connections };
+const PAGES = { overview, activity, agents, library, connections };
 const RETRY_MS = 2000;
 
 const main = document.querySelector("main");

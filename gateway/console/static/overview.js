@@ -5,6 +5,10 @@ import { choice } from "./controls.js";
 import { banner, card, h, heading, refill, row, table } from "./dom.js";
 import { TOOLS, clock, count, counted, day, dollars, sum, to } from "./format.js";
 
+const OWN_NAMES = new Map([
+  ["(operator)", "Your own tests and previews"],
+  ["(library)", "Crawls of collections"],
+]);
 const SPANS = {
   hour: { label: "Hour", step: 120, steps: 30 },
   day: { label: "Day", step: 3600, steps: 24 },
@@ -121,7 +125,7 @@ function agentRows(status, past, agents, policy, colourOf) {
           ? reach(agent, policy)
           : h(
               "span.quiet",
-              name === "(operator)" ? "Your own tests and previews" : "Not configured: has the rules of default",
+              OWN_NAMES.get(name) ?? "Not configured: has the rules of default",
             ),
         logged(did.calls),
         logged(did.denied, "denied"),

@@ -1,0 +1,171 @@
+// The library: whole sites that are kept for agents to ask, and a search of all kept pages.
+import { api, latest, poll } from "./api.js";
+import { ask, banner, button, card, fill, h, heading, oneAtATime, refill } from "./dom.js";
+import { field } from "./fields.js";
+import { clock, count, counted, day } from "./format.js";
+
+const RUNNING = ["waiting", "reading", "indexing"];
+const STATES = {
+  waiting: ["info", "Waiting for other crawls"],
+  reading: ["info", "Reading"],
+  indexing: ["info", "Indexing"],
+  complete: ["good", "Complete"],
+  limited: ["warn", "Stopped at its limit"],
+  paused: ["warn", "Paused"],
+  interrupted: ["warn", "Interrupted"],
+  failed: ["bad", "Failed"],
+  lost: ["bad", "Pages lost"],
+};
+const OUTCOMES = {
+  added: "new",
+  changed: "changed",
+  unchanged: "unchanged",
+  removed: "removed",
+  duplicate: "duplicate",
+  trap: "in link traps",
+  forbidden: "forbidden",
+  unkeepable: "no-store, noindex or without text",
+  missing: "not found",
+  failed: "failed",
+};
+
+const size = (bytes) =>
+  bytes >= 2 ** 20 ? `${(bytes / 2 ** 20).toFixed(1)} MiB` : `${Math.round(bytes / 2 ** 10)} KiB`;
+
+const labelled = (label, control) => field(null, label, null, ({ id }) => Object.assign(control, { id }));
+
+export async function library(_, signal) {
+  const [list, outcome] = [h(".stack"), h("div", { role: "status" })];
+  const load = latest(() => api("GET", "library"));
+  const refresh = async () => draw(await load());
+  const cards = new Map();
+
+  /** Runs a request, and says how it went. `work` may return a message. */
+  async function report(work, waiting) {
+    fill(outcome, waiting && h("p.quiet", waiting));
+    try {
+      const message = await work();
+      fill(outcome, message && banner("good", message));
+      await refresh();
+    } catch (error) {
+      fill(outcome, banner("bad", "That did not work.", error.message));
+    }
+  }
+
+  const send = (action, fields) => report(() => api("POST", `library/${action}`, fields).then(() => null));
+
+  async function remove(url) {
+    const text = "Its pages are deleted from the disk. To get them back, the site must be read again.";
+    if (!(await ask({ title: `Remove ${url}?`, text, action: "Remove" }))) return;
+    await report(async () => {
+      const { pages } = await api("DELETE", "library", { url });
+      return `Removed ${url} and its ${counted(pages, "page")}.`;
+    }, "Removing…");
+  }
+
+  function actions({ url, state, maxPages }) {
+    const isUnfinished = ["paused", "interrupted"].includes(state);
+    const more = Math.min(maxPages * 2, 100000);
+    return [
+      RUNNING.includes(state)
+        ? button("Pause", () => send("pause", { url }))
+        : button(isUnfinished ? "Resume" : "Update", () => send("update", { url })),
+      state === "limited" && button(`Read up to ${count(more)} pages`, () => send("update", { url, max_pages: more })),
+      button("Remove", () => remove(url), "subtle"),
+    ];
+  }
+
+  /** The buttons are redrawn apart from the progress, or one could be replaced in the middle of a click. */
+  function draw({ collections }) {
+    for (const each of collections) {
+      if (!cards.has(each.url)) cards.set(each.url, card(each.url, h(".stack.tight"), h(".actions.start")));
+      const [, about, buttons] = cards.get(each.url).children;
+      refill(about, describe(each));
+      refill(buttons, actions(each));
+    }
+    const shown = collections.map(({ url }) => cards.get(url));
+    if (!shown.length) refill(list, h("p.empty", "No site is kept yet."));
+    else if (shown.length !== list.children.length || shown.some((each) => each.parentNode !== list)) fill(list, shown);
+  }
+
+  const url = h("input", { required: true, spellcheck: "false", placeholder: "https://docs.python.org/3/" });
+  const limit = h("input", { type: "number", min: 1, max: 100000, placeholder: count(2000) });
+  const add = () =>
+    report(async () => {
+      await api("POST", "library", { url: url.value, max_pages: limit.valueAsNumber || null });
+      adder.reset();
+    }, "Reading the first page…");
+  const adder = h(
+    "form.card",
+    { "aria-label": "Add a site", onsubmit: oneAtATime(add) },
+    h("h2", "Add a site"),
+    h(".site", labelled("URL", url), labelled("Most pages", limit), h("button.primary", "Add")),
+    h("p.hint", "Reads every page under the URL, as robots.txt and the box's rules allow. It spends no budget."),
+  );
+
+  await refresh();
+  poll(signal, 1, refresh);
+  return [heading("Library"), h(".workbench", h(".stack", adder, outcome, list), searcher())];
+}
+
+function describe({ state, pages, bytes, lost, maxPages, updatedAt, queued, outcomes, failures, waitSeconds, error }) {
+  const [tone, label] = STATES[state];
+  const done = (outcomes.added ?? 0) + (outcomes.changed ?? 0) + (outcomes.unchanged ?? 0);
+  const total = Math.max(Math.min(done + queued, maxPages), pages, 1);
+  const found = Object.keys(OUTCOMES).filter((name) => outcomes[name]);
+  return [
+    h(
+      "p.outcome",
+      h(`span.tag.${tone}`, waitSeconds ? `Waiting ${waitSeconds} s, as the site asks` : label),
+      h("span", `${counted(pages, "page")}, ${size(bytes)}`),
+      updatedAt && h("span.quiet", `Updated ${day(updatedAt)}, ${clock(updatedAt)}`),
+    ),
+    RUNNING.includes(state) &&
+      h(".meter", {
+        ...{ role: "progressbar", "aria-label": "Pages read", "aria-valuenow": done, "aria-valuemax": total },
+        "--share": done / total,
+      }),
+    h(
+      "p.hint",
+      [
+        ...found.map((name) => `${count(outcomes[name])} ${OUTCOMES[name]}`),
+        ...(queued ? [`${counted(queued, "link")} not read yet`] : []),
+      ].join(", "),
+    ),
+    lost > 0 && banner("bad", `${counted(lost, "page")} lost,`, "as when cache.db is deleted. Update reads them again."),
+    error && banner("bad", "The last crawl failed.", error.message),
+    failures.map(({ url, message }) => h("p.hint", h("code", url), " ", message)),
+  ];
+}
+
+function searcher() {
+  const input = h("input", { type: "search", required: true, "aria-label": "Question", maxlength: 1000 });
+  const [verdict, results] = [h("div", { role: "status" }), h(".stack")];
+  const passage = ({ url, title, heading, content }) =>
+    h(
+      "article.stack.tight",
+      h("p", h("b", heading || title), " ", h("a", { href: url, target: "_blank", rel: "noreferrer" }, url)),
+      h("pre.reading", { tabindex: 0 }, content.trim()),
+    );
+  const onsubmit = oneAtATime(async () => {
+    fill(verdict, h("p.quiet", "Searching…"));
+    fill(results);
+    try {
+      const { passages, searchedPages } = await api("POST", "library/search", { question: input.value });
+      const matches = passages.length ? counted(passages.length, "passage") : "No passage matches";
+      fill(verdict, h("p.quiet", `${matches}, in a library of ${counted(searchedPages, "page")}.`));
+      fill(results, passages.map(passage));
+    } catch (error) {
+      fill(verdict, banner("bad", "Not searched.", error.message));
+    }
+  });
+  return h(
+    "form.card",
+    { onsubmit, "aria-label": "Ask the library" },
+    h("h2", "Ask the library"),
+    h(".inline", input, h("button.plain", "Search")),
+    h("p.hint", "Searches the collections and the pages that agents have read. It makes no request."),
+    verdict,
+    results,
+  );
+}
