@@ -1,5 +1,6 @@
 """A long page's outline: as many of its headings as fit, with their offsets. Pure functions."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import groupby
@@ -12,6 +13,7 @@ _HEADING_CHARS = 60
 _POINTER_CHARS = 120
 _SHORTEST_LINE = 6
 _INTRO_CHARS = 50
+_PARAMETERS = re.compile(r"(?<=\w)\(.*")
 
 
 def outline_block(document: Document, room: int, span: tuple[int, int]) -> str:
@@ -31,11 +33,15 @@ def outline_block(document: Document, room: int, span: tuple[int, int]) -> str:
 def outline(headings: Sequence[Heading], end: int, room: int, *, is_json: bool = False) -> str:
     """The largest sections, then as many whole levels as fit in `room`, then an even sample of the next level."""
     chosen: dict[int, str] = {}
+    # Where whole signatures would crowd out other entries, all entries go by their names.
+    is_crowded = sum(min(len(text), _HEADING_CHARS) + _SHORTEST_LINE for _, _, text in headings[:room]) > room
 
     def line(index: int) -> str:
         offset, level, text = headings[index]
         if is_json:
             return f"{offset} {one_line(text, _POINTER_CHARS)}"
+        if is_crowded and level >= ENTRY_LEVEL:
+            text = _PARAMETERS.sub("()", text)
         return f"{offset} {'#' * level if level < ENTRY_LEVEL else '-'} {one_line(text, _HEADING_CHARS)}"
 
     def add(indexes: Sequence[int]) -> None:

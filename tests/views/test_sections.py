@@ -63,6 +63,12 @@ def test_the_outline_lists_api_entries(gateway, url):
     assert "- pump.prime_filter" in gateway.fetch(url)["text"]
 
 
+def test_a_crowded_outline_drops_parameters_before_it_drops_entries():
+    headings = [(100 * n, 7, f"f{n}(source, filename, mode, flags=0)") for n in range(50)]
+    assert outline(headings, 5000, 3000).splitlines()[1] == "100 - f1(source, filename, mode, flags=0)"
+    assert outline(headings, 5000, 800).splitlines() == [f"{100 * n} - f{n}()" for n in range(50)]
+
+
 @given(st.lists(st.tuples(st.integers(1, 8), st.integers(1, 5000)), min_size=1, max_size=400), st.integers(80, 3000))
 def test_an_outline_never_leaves_out_the_largest_section(sections, room):
     headings, end = [], 0
