@@ -52,9 +52,16 @@ def find_passages(
     ranked: list[tuple[float, Candidate]] = []
     for source, (index, similarity) in enumerate(zip(indexes, similar, strict=True)):
         if index.chunks and is_on_subject(found := match(index, question), similarity):
-            ranked += [(merit, Candidate(source, chunk)) for merit, chunk in _best_chunks(index, found, similarity)]
-    ranked.sort(key=lambda entry: -entry[0])
-    return select(indexes, [each for merit, each in ranked if merit > ranked[0][0] - _WEAKEST], question, room)
+            ranked += [(merit, Candidate(source, chunk)) for merit, chunk in best_chunks(index, found, similarity)]
+    return choose(indexes, ranked, question, room, [0] * len(indexes))
+
+
+def choose(
+    indexes: Sequence[Index], ranked: list[tuple[float, Candidate]], question: str, room: int, headers: Sequence[int]
+) -> list[Passage]:
+    """`ranked` has each chunk with its merit, in any order."""
+    ranked = sorted(ranked, key=lambda entry: -entry[0])
+    return select(indexes, [each for merit, each in ranked if merit > ranked[0][0] - _WEAKEST], question, room, headers)
 
 
 def is_on_subject(found: Match, similarity: Similarity | None) -> bool:
@@ -67,7 +74,7 @@ def is_on_subject(found: Match, similarity: Similarity | None) -> bool:
     return not is_dissimilar and found.known >= _PARTLY_KNOWN and (found.has_heading or found.matches.max() >= 2)
 
 
-def _best_chunks(index: Index, found: Match, similarity: Similarity | None) -> Iterator[tuple[float, int]]:
+def best_chunks(index: Index, found: Match, similarity: Similarity | None) -> Iterator[tuple[float, int]]:
     weights, values = _SEMANTIC_WEIGHTS if similarity else _LEXICAL_WEIGHTS, signals(index, found, similarity)
     merits = np.sum([weight * values[name] for name, weight in weights.items()], axis=0)
     # Without the model, a chunk needs a word of the question, in itself or beside it in the same section.

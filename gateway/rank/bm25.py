@@ -1,5 +1,6 @@
 """Scores a source's chunks by the question's words, with BM25."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ _CHUNK_LENGTH_EFFECT = 0.5
 _SECTION_LENGTH_EFFECT = 0.75
 # What a match counts for, beside one of the word itself in the chunk itself.
 _RELATIVE = 0.3
-_SYNONYM = 0.35
+SYNONYM = 0.35
 _HEADING = 1.2
 _OUTER_HEADING = 0.6
 _NEIGHBOURS = (0.125, 0.25, 0.5, 0.25, 0.125)
@@ -40,7 +41,8 @@ class Match:
     """Whether one of the question's uncommon words stands in a heading."""
 
 
-def match(index: Index, question: str) -> Match:
+def match(index: Index, question: str, rarity: Callable[[str], tuple[float, float]] | None = None) -> Match:
+    """For an excerpt, `rarity` gives a term's inverse document frequency in the whole source and in the library."""
     sections, parents = index.sections, np.asarray(index.layout.parents)
     # The values of one JSON record belong together, as the chunks of one section do.
     groups = parents[sections] if index.source.is_json else sections
@@ -54,8 +56,10 @@ def match(index: Index, question: str) -> Match:
         named = np.minimum(named, 1)
         above = (named + _OUTER_HEADING * (named + _OUTER_HEADING * named[parents])[parents])[sections]
         spread = np.minimum(counts + 0.3 * above, 1).sum()
-        weight = wanted.weight * np.log((index.chunks + 1) / (spread + 0.5))
-        possible += weight * (1 if spread else _ABSENT_TERM)
+        rare = np.log((index.chunks + 1) / (spread + 0.5))
+        rare, at_best = rarity(wanted.term) if rarity else (rare, rare * (1 if spread else _ABSENT_TERM))
+        weight = wanted.weight * rare
+        possible += wanted.weight * at_best
         subject += wanted.topical
         if not spread:
             continue
@@ -84,7 +88,7 @@ def _count(postings: Postings, wanted: Wanted) -> tuple[Scores, float]:
         counts += _RELATIVE * np.minimum(postings.count(wanted.relatives), 1)
     most = float(counts.max())
     if wanted.synonyms:
-        counts += _SYNONYM * np.minimum(postings.count(wanted.synonyms), 2)
+        counts += SYNONYM * np.minimum(postings.count(wanted.synonyms), 2)
     return counts, most
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -25,6 +25,9 @@ _SHORTEST_CLAUSE = 16
 _MOST_CLAUSES = 6
 
 _log = logging.getLogger(__name__)
+
+ExcerptTexts = Callable[[bool], Awaitable[list[list[str]]]]
+"""Given whether the model is multilingual, the texts to embed of each excerpt."""
 
 
 class EmbeddingStore(Protocol):
@@ -77,6 +80,21 @@ class Embedder:
         if len(ready) < len(sources):
             return None
         return Vectors(asked.vectors, ready, asked.baseline, asked.is_multilingual)
+
+    async def excerpt_vectors(self, texts_of: ExcerptTexts, question: str, folder: str, agent: str) -> Vectors | None:
+        """For parts of sources, which are embedded for this one question. None if the model suits none of them."""
+        asked = await self.embed(with_clauses(question), folder, f"{agent}?")
+        excerpts = await texts_of(asked.is_multilingual)
+        texts = sorted({text for excerpt in excerpts for text in excerpt}, key=len)  # A batch is padded to its longest.
+        vectors: dict[str, bytes] = {}
+        for first in range(0, len(texts), _BATCH):
+            batch = await self.embed(some := texts[first : first + _BATCH], folder, f"{agent}?")
+            if batch.model_id != asked.model_id:
+                return None
+            width = len(batch.vectors) // len(some)
+            vectors |= {text: batch.vectors[at * width : (at + 1) * width] for at, text in enumerate(some)}
+        sources = [b"".join(vectors[text] for text in excerpt) for excerpt in excerpts]
+        return Vectors(asked.vectors, sources, asked.baseline, asked.is_multilingual) if vectors else None
 
     async def embed(self, texts: list[str], folder: str, agent: str) -> Embedded:
         async def exchange(worker: Worker) -> tuple[bytes, bytes]:

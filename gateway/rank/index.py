@@ -11,7 +11,7 @@ from gateway.rank.cuts import without_addresses
 from gateway.rank.entries import Entries
 from gateway.rank.json_layout import lay_out_json, pointer, unescape
 from gateway.rank.language import detect_language
-from gateway.rank.layout import CHUNK_CHARS, ROOT
+from gateway.rank.layout import CHUNK_CHARS, ROOT, Layout
 from gateway.rank.passages import PATH_SEPARATOR, Source
 from gateway.rank.terms import Kind, Term, terms
 from gateway.rank.text_layout import lay_out_text
@@ -88,13 +88,17 @@ class Postings:
 
 
 class Index:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, layout: Layout | None = None, language: str = "") -> None:
+        """To index only a part of the source, give that part's `layout` and the whole's `language`."""
         self.source = source
-        self.layout = lay_out_json(source.content) if source.is_json else lay_out_text(source.content, source.headings)
+        self.layout = layout or (
+            lay_out_json(source.content) if source.is_json else lay_out_text(source.content, source.headings)
+        )
         self.layout.names[ROOT] = source.title
         self.chunks = len(self.layout.starts)
         self.sections = np.asarray(self.layout.sections)
-        self.language = detect_language(" ".join(map(self.words, range(0, self.chunks, self.chunks // 200 + 1))))
+        sample = map(self.words, range(0, self.chunks, self.chunks // 200 + 1))
+        self.language = language or detect_language(" ".join(sample))
         vocabulary: dict[str, None] = {}
         self.text = Postings(map(self.words, range(self.chunks)), self.language, vocabulary)
         self.names = Postings((name[:CHUNK_CHARS] for name in self.layout.names), self.language, vocabulary)

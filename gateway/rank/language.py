@@ -37,6 +37,7 @@ _UNSPACED = {
 }
 _ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}])\p{Mn}+")
 _PLAIN_LETTERS = str.maketrans({"ı": "i", "ł": "l", "đ": "d", "ø": "o", "œ": "oe", "ё": "е"})  # noqa: RUF001
+_listed = cache(stopwordsiso.stopwords)  # It copies the list at every call.
 
 
 def fold(word: str) -> str:
@@ -53,11 +54,13 @@ def detect_language(text: str) -> str:
     sample = " ".join(text[at : at + _SAMPLE_CHARS] for at in range(0, len(text), step + 1)).lower()
     words = Counter(_WORD.findall(sample))
     votes = {ENGLISH: _ENGLISH_DISCOUNT * sum(words[word] for word in stop_words(ENGLISH)) + _NOISE * words.total()}
-    foreign = words.keys() - stopwordsiso.stopwords(ENGLISH)
+    foreign = words.keys() - _listed(ENGLISH)
     for language in sorted(stopwordsiso.langs() - _UNSPACED.keys() - {ENGLISH}):
-        found = foreign & stopwordsiso.stopwords(language)
+        found = foreign & _listed(language)
         votes[language] = sum(min(words[word], 2 * len(found)) for word in found) if len(found) > 1 else 0
-    letters = {language: len(script.findall(sample)) for language, script in _UNSPACED.items()}
+    letters = {
+        language: 0 if sample.isascii() else len(script.findall(sample)) for language, script in _UNSPACED.items()
+    }
     if letters["ja"] > letters["zh"] / 4:
         letters["ja"] += letters.pop("zh")
     votes |= {language: count / 4 for language, count in letters.items()}

@@ -42,9 +42,13 @@ class Answer:
 
 def write_passages(content: str, passages: Sequence[Passage]) -> str:
     """One source's passages, each under a label. A label leaves out a heading that the one before it gave."""
+    return write_quotes([(passage, content[passage.start : passage.end]) for passage in passages])
+
+
+def write_quotes(quotes: Sequence[tuple[Passage, str]]) -> str:
+    """The same, for passages that come with their text."""
     written, previous = [], ""
-    for passage in passages:
-        text = content[passage.start : passage.end]
+    for passage, text in quotes:
         path = "" if passage.heading == previous else _shorten(_without_signature(passage.heading, text))
         written.append(f"[offset {passage.start}] {path}".rstrip() + f"\n{text}")
         previous = passage.heading

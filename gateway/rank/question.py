@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -38,29 +38,38 @@ class Wanted:
     topical: float = 0
     """How much it says about the question's subject, from 0 for a stop word to 1."""
     is_name: bool = False
+    has_relatives: bool = False
     relatives: tuple[str, ...] = ()
     synonyms: tuple[str, ...] = ()
 
 
 def parse_question(question: str, index: Index) -> list[Wanted]:
-    found, stem = terms(question, index.language), stemmer(index.language)
+    words = [
+        replace(each, relatives=tuple(index.relatives(each.term))) if each.has_relatives else each
+        for each in weigh_words(question, index.language)
+    ]
+    return [*words, *(Wanted(pair, _PAIR_WEIGHT) for pair in dict.fromkeys(pairs(terms(question, index.language))))]
+
+
+def weigh_words(question: str, language: str) -> list[Wanted]:
+    """The single terms, as far as they are known without a source."""
+    found, stem = terms(question, language), stemmer(language)
     kinds = dict(sorted(found, key=lambda term: _WORTH[term.kind]))  # A term counts as its weightiest kind.
     # A stop word can be the name of what is asked about, as in any() or `with`.
     called = {stem("".join(word).lower()) for word in _CALLED.findall(question)}
     kinds |= dict.fromkeys(called & kinds.keys(), Kind.NAME)
-    synonyms = _synonyms() if index.language == ENGLISH else {}
-    wanted = [
+    synonyms = _synonyms() if language == ENGLISH else {}
+    return [
         Wanted(
             term,
             _WORTH[kind].weight,
             _WORTH[kind].topical * (_COMMON_WORD if kind is Kind.WORD and term in common_words() else 1),
             kind is Kind.NAME,
-            tuple(index.relatives(term)) if kind in (Kind.WORD, Kind.NAME, Kind.PART) else (),
-            tuple(synonyms.get(term, ())) if kind is Kind.WORD else (),
+            kind in (Kind.WORD, Kind.NAME, Kind.PART),
+            synonyms=tuple(synonyms.get(term, ())) if kind is Kind.WORD else (),
         )
         for term, kind in kinds.items()
     ]
-    return [*wanted, *(Wanted(pair, _PAIR_WEIGHT) for pair in dict.fromkeys(pairs(found)))]
 
 
 @cache

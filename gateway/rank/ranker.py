@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
-from gateway.rank.embedder import Embedder, EmbeddingStore, UnusableModelError
+from gateway.rank.embedder import Embedder, EmbeddingStore, ExcerptTexts, UnusableModelError
 from gateway.rank.indexes import Indexes, Vectors
 from gateway.rank.passages import Answer, Source
 
@@ -26,8 +26,12 @@ class Ranker:
     ) -> Answer:
         """The passages that best answer the question, which `write_passages` writes in at most `room` characters."""
         question = question.encode(errors="replace").decode()
-        vectors = await self._vectors(sources, question, model, agent) if model else None
+        vectors = await self._if_ready(self._embedder.vectors(sources, question, model, agent)) if model else None
         return await self._indexes.answer(sources, question, room, vectors, agent)
+
+    async def excerpt_vectors(self, texts_of: ExcerptTexts, question: str, model: str, agent: str) -> Vectors | None:
+        """For the library, which ranks parts of many sources. None if the model is unusable, unsuited or too slow."""
+        return await self._if_ready(self._embedder.excerpt_vectors(texts_of, question, model, agent))
 
     async def check_model(self, model: str) -> str | None:
         """What is wrong with the model in this folder, and the remedy."""
@@ -41,10 +45,10 @@ class Ranker:
         self._embedder.close()
         self._indexes.close()
 
-    async def _vectors(self, sources: Sequence[Source], question: str, model: str, agent: str) -> Vectors | None:
+    async def _if_ready(self, vectors: Awaitable[Vectors | None]) -> Vectors | None:
         try:
             async with asyncio.timeout(EMBEDDING_WAIT_SECONDS):
-                return await self._embedder.vectors(sources, question, model, agent)
+                return await vectors
         except TimeoutError:
             return None
         except UnusableModelError as error:

@@ -23,8 +23,10 @@ class Candidate(NamedTuple):
     chunk: int
 
 
-def select(indexes: Sequence[Index], candidates: Iterable[Candidate], question: str, room: int) -> list[Passage]:
-    """`candidates` come best first."""
+def select(
+    indexes: Sequence[Index], candidates: Iterable[Candidate], question: str, room: int, headers: Sequence[int]
+) -> list[Passage]:
+    """`candidates` come best first. `headers` has the room that each source takes if any of its passages is chosen."""
     chosen: list[list[Passage]] = [[] for _ in indexes]
     misfits = 0
     for source, chunk in _with_sequels(indexes, candidates):
@@ -32,10 +34,11 @@ def select(indexes: Sequence[Index], candidates: Iterable[Candidate], question: 
         passage = Passage(source, layout.starts[chunk], layout.ends[chunk], index.heading(chunk))
         leads = [replace(passage, start=start, end=end) for start, end in layout.leads.get(chunk, ())]
         extended, cost = _extend(index, chosen[source], [*leads, passage])
-        if cost > room and not any(chosen):  # The best chunk is never passed over for a shorter one.
-            extended, cost = _extend(index, [], _cut_down(index, passage, question, room))
-        if cost <= room:
-            chosen[source], room = extended, room - cost
+        free = room if chosen[source] else room - headers[source]
+        if cost > free and not any(chosen):  # The best chunk is never passed over for a shorter one.
+            extended, cost = _extend(index, [], _cut_down(index, passage, question, free))
+        if extended and cost <= free:
+            chosen[source], room = extended, free - cost
         elif (misfits := misfits + 1) > _MOST_MISFITS:
             break
     return [passage for passages in chosen for passage in passages]

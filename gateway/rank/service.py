@@ -2,8 +2,8 @@
 
 import asyncio
 import signal
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
 import orjson
@@ -29,8 +29,9 @@ class WorkerDiedError(Exception):
 class Service:
     """The daemon's side. Agents take turns."""
 
-    def __init__(self, module: str) -> None:
+    def __init__(self, module: str, idle_seconds: float | None = None) -> None:
         self._module = module
+        self._idle_seconds = idle_seconds
         self._worker: Worker | None = None
         self._turns = FairSemaphore(1)
         self._exchange: asyncio.Task[object] | None = None
@@ -38,12 +39,18 @@ class Service:
 
     async def run(self, exchange: Exchange[T], agent: str) -> T:
         """A caller that gives up leaves its exchange to finish, since killing the worker would lose all it holds."""
-        async with self._turns.take(agent):
-            if self._exchange and not self._exchange.done():
-                await asyncio.wait([self._exchange])
+        async with self.turn(agent):
             self._exchange = task = asyncio.create_task(self._run(exchange))
             task.add_done_callback(lambda done: done.cancelled() or done.exception())  # Nobody may be left to read it.
             return await asyncio.shield(task)
+
+    @asynccontextmanager
+    async def turn(self, agent: str) -> AsyncIterator[None]:
+        """While it is held, the worker does nothing for anyone else."""
+        async with self._turns.take(agent):
+            if self._exchange and not self._exchange.done():
+                await asyncio.wait([self._exchange])
+            yield
 
     def close(self) -> None:
         if self._exchange:
@@ -64,7 +71,7 @@ class Service:
             if may_retry:
                 return await self._run(exchange, may_retry=False)
             raise WorkerDiedError from error
-        self._idle_timer = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._stop)
+        self._idle_timer = asyncio.get_running_loop().call_later(self._idle_seconds or IDLE_SECONDS, self._stop)
         return result
 
     def _stop(self) -> None:

@@ -37,15 +37,15 @@ def texts_to_embed(index: Index, *, is_multilingual: bool) -> list[str]:
     return texts
 
 
-def similarities(index: Index, vectors: bytes, question: bytes, baseline: float) -> Similarity | None:
+def similarities(chunk_count: int, vectors: bytes, question: bytes, baseline: float) -> Similarity | None:
     """`question` has a vector for the whole and for each clause. `baseline` is the cosine of unrelated texts."""
-    width, excess = divmod(len(vectors), max(index.chunks, 1))
+    width, excess = divmod(len(vectors), max(chunk_count, 1))
     if not width or excess or len(question) % width:
         return None
     asked, chunks = _normalize(_matrix(question, width)), _normalize(_matrix(vectors, width))
     best = (float((chunks @ asked[0]).max()) - baseline) / max(1 - baseline, 0.01)
     # What all of a page's chunks have in common, its subject, does not tell them apart.
-    share = index.chunks / (index.chunks + _PRIOR_CHUNKS)
+    share = chunk_count / (chunk_count + _PRIOR_CHUNKS)
     subject = chunks.mean(axis=0, keepdims=True)
     chunks -= share * subject
     asked -= share * (asked @ _normalize(subject).T) * subject

@@ -65,6 +65,9 @@ def _cached_terms(run: str, language: str) -> tuple[Term, ...]:
 
 
 def _terms(run: str, language: str) -> Iterator[Term]:
+    if run.isascii() and run.isalnum() and run[0].isalpha():  # The usual case, which needs no search.
+        yield from _name_terms(run[:_LONGEST_WORD], language)
+        return
     if operator := _OPERATOR.fullmatch(run):
         yield Term(operator[1], Kind.SYMBOL)
     for token in _TOKEN.finditer(unicodedata.normalize("NFKC", run).replace("\\_", "_")):
@@ -84,7 +87,8 @@ def _terms(run: str, language: str) -> Iterator[Term]:
 def _name_terms(name: str, language: str) -> tuple[Term, ...]:
     language = language_of(name, language)
     stem, stops = stemmer(language), stop_words(language)
-    parts = [fold(part) for part in _PART.findall(name)]
+    is_plain = name.isascii() and name.isalpha() and name[1:].islower()
+    parts = [name.lower()] if is_plain else [fold(part) for part in _PART.findall(name)]
     whole, kind = ([Term(stem("".join(parts)), Kind.NAME)], Kind.PART) if len(parts) > 1 else ([], Kind.WORD)
     return (*whole, *(Term(stem(part), Kind.STOP if part in stops else kind) for part in parts))
 
