@@ -13,6 +13,7 @@ from gateway.common.fair_semaphore import FairSemaphore
 from gateway.common.single_flight import SingleFlight
 from gateway.common.wire import GatewayError
 from gateway.extract.pool import Pool
+from gateway.library.library import Library
 from gateway.net.limits import DownloadLimiter, HostLimiter
 from gateway.net.outbound import USER_AGENT, Outbound
 from gateway.policy.agents import Agent
@@ -35,6 +36,7 @@ class Services:
     providers: Searcher
     workers: Pool
     ranker: Ranker
+    library: Library
     operations: SingleFlight[Any] = field(default_factory=SingleFlight)
     hosts: HostLimiter = field(default_factory=HostLimiter)
     downloads: DownloadLimiter = field(default_factory=DownloadLimiter)

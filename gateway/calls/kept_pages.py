@@ -54,19 +54,25 @@ async def readable_pages(call: Call, domains: Domains = _ANY_DOMAIN) -> dict[int
         return await asyncio.to_thread(_within_rules, listed, agent, domains, may_fetch)
 
 
+async def all_pages(call: Call, domains: Domains) -> dict[int, str]:
+    """The same for the operator, whom no scope or rule binds."""
+    listed = await call.services.cache.in_scope(_scope(call)._replace(is_operator=True), call.settings.cache)
+    return await asyncio.to_thread(_within_rules, listed, None, domains, None)
+
+
 def _scope(call: Call) -> Scope:
     secret = [name for name, own in call.settings.agents.items() if own.sensitive_data]
     return Scope(call.agent.name, call.agent.account, call.settings.library.scope == "box", secret)
 
 
 def _within_rules(
-    listed: Sequence[Listed], agent: Agent, domains: Domains, may_fetch: Callable[[str], bool] | None
+    listed: Sequence[Listed], agent: Agent | None, domains: Domains, may_fetch: Callable[[str], bool] | None
 ) -> dict[int, str]:
     @cache
     def allows(origins: str) -> bool:
         local_hops, hops, sources = orjson.loads(origins)
         chain = list(map(parse_url, hops))
-        return domains.allows(chain[-1].host) and not _rule_against(agent, chain, local_hops, sources)
+        return domains.allows(chain[-1].host) and not (agent and _rule_against(agent, chain, local_hops, sources))
 
     newest = {
         final_url: (text_id, document_id)

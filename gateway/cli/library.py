@@ -18,6 +18,7 @@ from gateway.cli.common import (
     with_paths,
 )
 from gateway.cli.crawling import crawl
+from gateway.cli.library_search import search
 from gateway.common.text import duration
 from gateway.common.wire import Code, Json
 from gateway.system.paths import Paths
@@ -41,6 +42,9 @@ _LEFT_OUT = {
 @click.group()
 def library() -> None:
     """Keep whole manuals for agents to ask offline, and search the kept pages."""
+
+
+library.add_command(search)
 
 
 @library.command()

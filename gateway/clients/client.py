@@ -18,7 +18,18 @@ from gateway.clients.channel import (
 from gateway.clients.errors import InvalidError, UnreachableError, kind_of
 from gateway.clients.launch import connect, find
 from gateway.clients.reconnect import ReconnectingChannel, Retry
-from gateway.clients.replies import Answers, Found, Matches, Pages, Passages, Reply, Searches, Slice, Tool
+from gateway.clients.replies import (
+    Answers,
+    Found,
+    LibraryPassages,
+    Matches,
+    Pages,
+    Passages,
+    Reply,
+    Searches,
+    Slice,
+    Tool,
+)
 from gateway.common.wire import Code, GatewayError, Json, SetupError
 from gateway.system.paths import typed_path
 
@@ -85,11 +96,23 @@ class Client(_Caller):
     def fetch(self, *urls: str, fresh: bool = False, **args: Any) -> Reply[Any]:
         return self.call("fetch_content", {"urls": urls, **args}, fresh=fresh)
 
+    @overload
+    def ask(
+        self, question: str, /, *, max_chars: int | None = None, domain_filter: Sequence[str] | None = None
+    ) -> Reply[LibraryPassages]: ...
+    @overload
+    def ask(
+        self, *, question: str, max_chars: int | None = None, domain_filter: Sequence[str] | None = None
+    ) -> Reply[LibraryPassages]: ...
+    @overload
     def ask(
         self, response_id: str | None, question: str, max_chars: int | None = None, **item: Unpack[Item]
-    ) -> Reply[Passages]:
-        args = _searching(response_id, "question", question, item) | {"maxChars": max_chars}
-        return self.call("get_search_content", args)
+    ) -> Reply[Passages]: ...
+    def ask(
+        self, response_id: str | None = None, question: str | None = None, max_chars: int | None = None, **args: Any
+    ) -> Reply[Any]:
+        """Ask a stored response, or with a question alone, the library."""
+        return self.call("get_search_content", _asking(response_id, question, args) | {"maxChars": max_chars})
 
     def read(
         self, response_id: str | None, offset: int = 0, limit: int | None = None, **item: Unpack[Item]
@@ -134,11 +157,23 @@ class AsyncClient(_Caller):
     async def fetch(self, *urls: str, fresh: bool = False, **args: Any) -> Reply[Any]:
         return await self.call("fetch_content", {"urls": urls, **args}, fresh=fresh)
 
+    @overload
+    async def ask(
+        self, question: str, /, *, max_chars: int | None = None, domain_filter: Sequence[str] | None = None
+    ) -> Reply[LibraryPassages]: ...
+    @overload
+    async def ask(
+        self, *, question: str, max_chars: int | None = None, domain_filter: Sequence[str] | None = None
+    ) -> Reply[LibraryPassages]: ...
+    @overload
     async def ask(
         self, response_id: str | None, question: str, max_chars: int | None = None, **item: Unpack[Item]
-    ) -> Reply[Passages]:
-        args = _searching(response_id, "question", question, item) | {"maxChars": max_chars}
-        return await self.call("get_search_content", args)
+    ) -> Reply[Passages]: ...
+    async def ask(
+        self, response_id: str | None = None, question: str | None = None, max_chars: int | None = None, **args: Any
+    ) -> Reply[Any]:
+        """Ask a stored response, or with a question alone, the library."""
+        return await self.call("get_search_content", _asking(response_id, question, args) | {"maxChars": max_chars})
 
     async def read(
         self, response_id: str | None, offset: int = 0, limit: int | None = None, **item: Unpack[Item]
@@ -195,7 +230,13 @@ class AsyncClient(_Caller):
         return await asyncio.open_unix_connection(paths.socket, limit=_LONGEST_REPLY_BYTES)
 
 
-def _searching(response_id: str | None, argument: str, text: str, item: Item) -> Json:
+def _asking(response_id: str | None, question: str | None, args: Json) -> Json:
+    if question is None:  # It came first, in the id's place.
+        response_id, question = None, response_id or ""
+    return _searching(response_id, "question", question, args)
+
+
+def _searching(response_id: str | None, argument: str, text: str, item: Mapping[str, object]) -> Json:
     if not text.strip():  # The daemon would take it for absent, and answer with a slice.
         what = "question" if argument == "question" else "text to find"
         raise InvalidError({"code": Code.INVALID_ARGUMENTS.value, "message": f"The {what} is empty. Give a word."})

@@ -125,6 +125,18 @@ class Passages(TypedDict):
     totalChars: int
 
 
+class LibraryPassage(Passage):
+    url: str
+    title: str
+
+
+class LibraryPassages(TypedDict):
+    passages: list[LibraryPassage]
+    ranking: Literal["lexical", "semantic"]
+    searchedPages: int
+    unindexedPages: NotRequired[int]
+
+
 class PagePassages(_AboutPage, Passages):
     pass
 

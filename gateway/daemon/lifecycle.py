@@ -31,6 +31,7 @@ from gateway.daemon.rules import LiveRules
 from gateway.daemon.settings_file import SettingsFile
 from gateway.daemon.systemd import Systemd, start_logging
 from gateway.extract.pool import Pool
+from gateway.library.library import Library
 from gateway.net.outbound import Outbound
 from gateway.rank.ranker import Ranker
 from gateway.search.searcher import Searcher
@@ -120,6 +121,7 @@ class Daemon:
         stack.push_async_callback(outbound.close)
         self._audit = stack.enter_context(closing(Audit(paths.state / "audit.db")))
         cache = stack.enter_context(closing(Cache(paths.cache / "cache.db")))
+        ranker = stack.enter_context(closing(Ranker(cache)))
         self._services = Services(
             cache=cache,
             ledger=stack.enter_context(closing(Ledger(paths.state / "ledger.db"))),
@@ -127,7 +129,8 @@ class Daemon:
             outbound=outbound,
             providers=Searcher(outbound, self._mock_endpoints),
             workers=stack.enter_context(closing(Pool())),
-            ranker=stack.enter_context(closing(Ranker(cache))),
+            ranker=ranker,
+            library=stack.enter_context(closing(Library(cache, ranker))),
         )
         self._dispatcher = Dispatcher(self._rules, self._services, self._audit)
         frontier = stack.enter_context(closing(Frontier(paths.state / "collections.db")))
@@ -208,6 +211,7 @@ class Daemon:
         self._reload()
         self._listeners.sync(self._sockets)
         self._show_status()
+        self._services.library.tend()
         answered = self._dispatcher.answered
         if self._was_busy and answered == self._answered:  # Work has just paused.
             heap.trim()

@@ -163,6 +163,11 @@ class Cache:
             await self.flush()
         return await self._db.transact(lambda db: library_rows.in_scope(db, scope, bounds, url))
 
+    def place(self, document_id: str) -> tuple[str, float] | None:
+        """The final URL of a page in the library and when it was stored, without reading its text."""
+        row = self._db.look_up("SELECT final_url, stored_at FROM documents WHERE id = ?", document_id)
+        return (row["final_url"], row["stored_at"]) if row else None
+
     async def pin(self, collection: str, page: Page) -> None:
         """Keep a page in a collection, in place of any earlier copy. It is for every agent, and is never a hit."""
         page = replace(page, id=secrets.token_hex(16), key=None, owner=None, max_age=0)

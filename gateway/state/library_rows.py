@@ -17,6 +17,8 @@ class Scope(NamedTuple):
     """Whether it takes in what other agents fetched."""
     secret_accounts: list[str]
     """Those whose pages no other agent may find."""
+    is_operator: bool = False
+    """Whether it takes in every page."""
 
 
 Listed = tuple[str, int, str, str, str]
@@ -39,11 +41,11 @@ def in_scope(db: sqlite3.Connection, scope: Scope, bounds: config_schema.Cache, 
         SELECT json_group_array(json_array(id, library_text, name, final_url, origins)) FROM (
             SELECT id, library_text, name, final_url, origins FROM documents
             WHERE {"(name = :url OR final_url = :url) AND" if url else ""}
-                origins IS NOT NULL AND coalesce(owner, :agent) = :agent
-                AND (collection IS NOT NULL OR {KEPT_UNTIL} > :now AND EXISTS (
+                origins IS NOT NULL AND (:is_operator OR coalesce(owner, :agent) = :agent)
+                AND (collection IS NOT NULL OR {KEPT_UNTIL} > :now AND (:is_operator OR EXISTS (
                     SELECT 1 FROM fetchers WHERE fetchers.key = documents.key AND (account = :account
                         OR :is_box AND NOT is_secret AND account NOT IN (SELECT value FROM json_each(:secret_accounts)))
-                ))
+                )))
             ORDER BY stored_at
         )
     """

@@ -11,6 +11,7 @@ from gateway.common.wire import Code, GatewayError, Json
 from gateway.net.urls import MAX_URL_CHARS, parse_url, printable
 from gateway.state.documents import Document, Page, Response, Search
 from gateway.tools.arguments import Arguments
+from gateway.tools.library import search_library
 from gateway.tools.viewing import view_options
 from gateway.views.frame import Frame, Part
 from gateway.views.table import show
@@ -20,11 +21,13 @@ _AGAIN = "Fetch the page or run the search again, and use the new responseId."
 
 
 async def get_search_content(call: Call, arguments: Arguments) -> Json:
-    if response_id := (arguments.get("responseId") or "").strip():
+    response_id, url = ((arguments.get(name) or "").strip() for name in ("responseId", "url"))
+    if not (response_id or url):
+        return await search_library(call, arguments)
+    if arguments.get("domainFilter"):
+        arguments.fault("$domainFilter narrows the library, so it goes with $question alone", domainFilter=None)
+    if response_id:
         return await _read_response(call, arguments, response_id)
-    if not (url := (arguments.get("url") or "").strip()):
-        arguments.fault("$responseId is needed", responseId="<the responseId of an earlier reply>")
-        arguments.settle()
     return await _read_kept_page(call, arguments, url)
 
 

@@ -1,11 +1,9 @@
 """web_search: run up to four queries."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from config_schema.values import signed_domain
 from gateway.calls import batch, seen_urls
 from gateway.calls.context import Call, Target
 from gateway.calls.operation import merge
@@ -16,21 +14,20 @@ from gateway.policy.domains import Domains
 from gateway.policy.keys import route
 from gateway.search.query import Query, narrowest
 from gateway.state.documents import Result, Search
-from gateway.tools.arguments import Arguments, quoted
+from gateway.tools.arguments import Arguments
+from gateway.tools.domain_filter import domain_filter
 from gateway.tools.failover import search_with_failover
 from gateway.views.frame import mark, shares
 
-MAX_FILTERS = 100
 MAX_QUERY_CHARS = 2000
 MAX_TEXT_CHARS = 16_000
 
-_DASHES = "-\u2010\u2011\u2012\u2013\u2014\u2212"
 _FRAMING_CHARS = 700  # For each query: its heading, marks and notices.
 
 
 async def web_search(call: Call, arguments: Arguments) -> Json:
     texts = arguments.one_or_many("query", "queries")
-    wanted = _domain_filter(call, arguments)
+    wanted = domain_filter(call, arguments)
     arguments.settle()
     await seen_urls.record_arguments(call, [*(one_line(text, MAX_QUERY_CHARS) for text in texts), *wanted.include])
     options = call.agent.search
@@ -56,31 +53,6 @@ async def web_search(call: Call, arguments: Arguments) -> Json:
         read = call_text(call.retrieval_tool, {"responseId": response_id, **selector})
         blocks.insert(0, f"For the results with their snippets: {read}")
     return {"ok": True, "text": "\n\n".join(blocks), "data": data}
-
-
-def _domain_filter(call: Call, arguments: Arguments) -> Domains:
-    given = [name for entry in arguments.get("domainFilter") or () for name in entry.split(",") if name.strip()]
-    if len(given) > MAX_FILTERS:
-        arguments.fault(f"$domainFilter takes at most {MAX_FILTERS} host names")
-    entries = []
-    for name in map(str.strip, given[:MAX_FILTERS]):
-        call.agent.check_outgoing(name, "domainFilter")
-        try:
-            entries.append(signed_domain(name))
-        except ValueError:
-            arguments.fault(f"{quoted(name, 60)} in $domainFilter is not a bare host name")
-            with suppress(GatewayError, ValueError):
-                sign = "-" if name[0] in _DASHES else "+"
-                entries.append(signed_domain(sign + parse_url(name.lstrip(f"+*.{_DASHES}")).host))
-    for entry in entries:  # IDNA can turn look-alikes into a token.
-        call.agent.check_outgoing(entry, "domainFilter")
-    domains = Domains.signed(entries)
-    if domains.narrowed(Domains()) is None:
-        arguments.fault("$domainFilter excludes all that it includes")
-        entries = [entry for entry in entries if entry[0] == "+"]
-    if given:
-        arguments.values["domainFilter"] = [entry.removeprefix("+") for entry in entries]
-    return domains
 
 
 def _within_rules(call: Call, wanted: Domains) -> Domains:

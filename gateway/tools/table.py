@@ -8,9 +8,10 @@ from gateway.calls.context import Call
 from gateway.common.wire import GatewayError, Json
 from gateway.search.query import RECENCY_DAYS
 from gateway.tools.arguments import Arguments, Parameter, by_spelling
+from gateway.tools.domain_filter import MAX_FILTERS
 from gateway.tools.fetch import FORMATS, fetch_content
 from gateway.tools.retrieve import get_search_content
-from gateway.tools.search import MAX_FILTERS, web_search
+from gateway.tools.search import web_search
 from gateway.tools.viewing import MIN_CHARS
 
 
@@ -46,6 +47,9 @@ _FIND_TEXT = Parameter("findText", "string", "A literal to find, in any letter c
 _MAX_CHARS = Parameter(
     "maxChars", "integer", "The reply's greatest length. 4000 with question.", least=MIN_CHARS, aliases=("max_length",)
 )
+_DOMAIN_FILTER = Parameter(
+    "domainFilter", "array", "Host names to keep to. A leading - excludes one.", most=MAX_FILTERS
+)
 _QUESTION = "What you want to know, in the page's language. Returns only the passages that answer it."
 
 _TOOLS = (
@@ -58,7 +62,7 @@ _TOOLS = (
             Parameter("queries", "array", "Up to 4 different queries, in place of query.", most=4),
             Parameter("numResults", "integer", "Results for each query. The default is 5.", least=1, most=10),
             Parameter("recencyFilter", "string", "Only results this recent.", choices=tuple(RECENCY_DAYS)),
-            Parameter("domainFilter", "array", "Host names to keep to. A leading - excludes one.", most=MAX_FILTERS),
+            _DOMAIN_FILTER,
         ),
         {"query": "python asyncio task groups"},
     ),
@@ -82,8 +86,8 @@ _TOOLS = (
     ),
     Tool(
         get_search_content,
-        "Ask, search or read on in what {prefix}web_search or {prefix}fetch_content stored under a responseId. "
-        "It costs no budget. Prefer question to paging by offset. If there are several items, choose one, or ask all.",
+        "Ask, search or read on in an earlier reply's responseId, for free. Prefer question to paging by offset. "
+        "A question alone asks the library: all pages read before.",
         (
             Parameter("responseId", "string", "From an earlier reply."),
             Parameter("question", "string", _QUESTION, aliases=("prompt",)),
@@ -101,6 +105,7 @@ _TOOLS = (
             ),
             _FIND_TEXT,
             _MAX_CHARS,
+            _DOMAIN_FILTER,
         ),
         {"responseId": "<the responseId of an earlier reply>", "offset": 0},
     ),

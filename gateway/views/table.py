@@ -1,7 +1,8 @@
 """The table of views, and the one way in which a view is run."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager
 
 from gateway.calls import seen_urls
 from gateway.calls.context import Call
@@ -28,17 +29,23 @@ VIEWS: tuple[tuple[View, Callable[[ViewOptions], object]], ...] = (
 async def show(call: Call, frame: Frame, options: ViewOptions, typed: Sequence[str] = ()) -> Shown:
     """`typed` is what an agent typed to get these documents. A URL in it does not count as one that it was shown."""
     view = next(view for view, applies in VIEWS if applies(options))
+    async with within_deadline(call):
+        shown = await view(call, frame, options)
+    if call.agent.only_urls is not None:
+        await seen_urls.record_shown(call, _urls_in(frame, shown), [options.question, options.find_text, *typed])
+    return shown
+
+
+@asynccontextmanager
+async def within_deadline(call: Call) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout_at(max(call.deadline, asyncio.get_running_loop().time() + _LEAST_SECONDS)):
-            shown = await view(call, frame, options)
+            yield
     except TimeoutError:
         raise GatewayError(
             Code.TIMEOUT,
             f"Gave up after {call.settings.fetch.timeout} s (fetch.timeout), while searching the text. Try again.",
         ) from None
-    if call.agent.only_urls is not None:
-        await seen_urls.record_shown(call, _urls_in(frame, shown), [options.question, options.find_text, *typed])
-    return shown
 
 
 def _urls_in(frame: Frame, shown: Shown) -> Iterator[Url]:

@@ -11,6 +11,7 @@ from gateway.common.wire import Code, GatewayError, Json
 from gateway.daemon.admin import agents, box, diagnosis, importing, model, providers, registration, trials, usage
 from gateway.daemon.admin.collections import library_add, library_list, library_pause, library_remove, library_update
 from gateway.daemon.admin.context import AdminContext
+from gateway.daemon.admin.library import library_search
 from gateway.daemon.framing import Request
 
 Op = Callable[..., Awaitable[Json]]
@@ -24,6 +25,7 @@ _FUNCTIONS: tuple[Op, ...] = (
     *(providers.provider_add, providers.provider_test, providers.provider_list, providers.provider_remove),
     *(model.model_add, model.model_check, model.model_remove),
     *(diagnosis.diagnose, importing.settings_import, registration.agent_register),
+    library_search,
 )
 _OPS = {op.__name__: op for op in _FUNCTIONS}
 

@@ -78,7 +78,9 @@ async def cache_list(context: AdminContext) -> Json:
 
 
 async def cache_clear(context: AdminContext) -> Json:
-    return {"removed": await context.services.cache.clear()}
+    removed = await context.services.cache.clear()
+    await context.services.library.purge()
+    return {"removed": removed}
 
 
 async def budget_reset(context: AdminContext, agent: str | None = None) -> Json:
