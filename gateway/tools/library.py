@@ -2,11 +2,14 @@
 
 from gateway.calls.context import Call
 from gateway.calls.kept_pages import readable_pages
+from gateway.common.text import one_line
 from gateway.common.wire import Json
 from gateway.tools.arguments import Arguments
 from gateway.tools.domain_filter import domain_filter
 from gateway.tools.viewing import view_options
 from gateway.views.library import ask_library
+
+_SUGGESTED_CHARS = 300
 
 
 async def search_library(call: Call, arguments: Arguments) -> Json:
@@ -23,7 +26,7 @@ async def search_library(call: Call, arguments: Arguments) -> Json:
 
 
 def _refuse(arguments: Arguments) -> None:
-    if words := arguments.get("findText") or arguments.get("query"):
+    if words := one_line(arguments.get("findText") or arguments.get("query") or "", _SUGGESTED_CHARS):
         arguments.values = {"question": words}
         arguments.fault("Without $responseId or $url, only a $question can be put to the library")
     else:

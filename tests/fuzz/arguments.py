@@ -12,7 +12,7 @@ from gateway.calls import batch
 from gateway.common.wire import Code, GatewayError
 from gateway.policy.agents import DEFAULT, AgentRegistry
 from gateway.state.documents import Item, Page, Response
-from gateway.tools import retrieve
+from gateway.tools import library, retrieve
 from gateway.tools.table import TOOLS
 
 URLS = ["https://a.example/", "https://b.example/"]
@@ -71,7 +71,13 @@ def _refusal(tool, given):
 
     # StopAsyncIteration is the stubs' way to say that the arguments were accepted.
     try:
-        with patch.object(batch, "each", each), patch.object(retrieve, "show", show), pytest.raises(StopAsyncIteration):
+        with (
+            patch.object(batch, "each", each),
+            patch.object(retrieve, "show", show),
+            patch.object(retrieve, "kept_page", show),
+            patch.object(library, "readable_pages", show),
+            pytest.raises(StopAsyncIteration),
+        ):
             tool.run(CALL, given).send(None)
     except GatewayError as error:
         return error
