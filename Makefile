@@ -55,7 +55,7 @@ bench-cases: $(DEV)
 
 bench-answers: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m bench.answers "$(or $(QUESTIONS),bench/questions.json)" \
-		$(if $(ROOT),--root "$(ROOT)") $(if $(MODEL),--model "$(MODEL)")
+		$(if $(ROOT),--root "$(ROOT)") $(if $(MODEL),--model "$(MODEL)") $(if $(ONLY),--only $(ONLY))
 
 bench-links: $(READY)
 	$(BIN)/python -m bench.links "$(WCXB)"

@@ -25,7 +25,7 @@ EVERYTHING = {
     "fetchContent": {"domainPolicy": {"allow": ["example.com"], "deny": ["private.example.com"]}},
     "webSearch": {"providers": ["brave", "exa"]},
     "budget": {"perRun": 6, "perHour": None, "searchesPerDay": 500},
-    "cache": {"ttl": 3600, "maxEntries": 128, "maxBytes": 134217728},
+    "cache": {"ttl": 3600, "keep": 60, "maxEntries": 128, "maxBytes": 134217728},
     "network": {"allowRanges": ["198.18.0.0/15"], "nameservers": ["127.0.0.1:5353"], "caFile": "/etc/corp-ca.pem"},
     "agents": {
         "default": {"tools": []},

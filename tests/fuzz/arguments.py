@@ -80,5 +80,5 @@ def _refusal(tool, given):
         ):
             tool.run(CALL, given).send(None)
     except GatewayError as error:
-        return error
+        return None if error.code is Code.INVALID_URL else error  # A URL is judged after the arguments.
     return None

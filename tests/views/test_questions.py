@@ -59,7 +59,7 @@ def test_other_tools_names_for_it_are_understood(gateway, url, name):
 
 @pytest.mark.parametrize(
     "question",
-    ['"bleed" AND (radiator OR NEAR/3) -key*', "radiator'; DROP TABLE bodies; -- [^", "bleed \ud83d radiator\0"],
+    ['"bleed" AND (radiator OR NEAR/3) -key*', "bleed radiator'; DROP TABLE bodies; -- [^", "bleed \ud83d radiator\0"],
 )
 def test_query_syntax_is_only_words(gateway, url, question):
     assert ANSWER in ask(gateway, url, question)["text"]

@@ -1,41 +1,27 @@
-"""How often a reply holds the answer to a question, through the socket of a real daemon."""
+"""Questions to one page at a time, beside its first slice and plain BM25."""
 
-import argparse
 import gzip
-import json
 import math
 import re
 import statistics
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
 from functools import cache
 from pathlib import Path
 
 import Stemmer
 
+from bench.answers.scoring import SIZES, words
 from rig import page
 from rig.daemon import Gateway
-from rig.dns import Dns
 from rig.web import Origin
 
-SIZES = (4000, 3000)
-_SETTINGS = {"budget": {"perRun": None, "perHour": None}}
-_ADDRESS = re.compile(r"\]\((?:[^()\s]|\([^()\s]*\))*\)")
 _PLAIN_CHUNK = 400
 _COSTED_CHARS = 200_000
 _EMBEDDING_SECONDS = 300
 _stem = cache(Stemmer.Stemmer("english").stemWord)
-
-
-def words(text: str) -> list[str]:
-    return re.findall(r"\w+", _ADDRESS.sub("]", text).lower())
-
-
-def holds(text: str, evidence: str) -> bool:
-    return "".join(words(evidence)) in "".join(words(text))
 
 
 def plain_bm25(content: str, question: str, size: int) -> str:
@@ -56,7 +42,7 @@ def plain_bm25(content: str, question: str, size: int) -> str:
     return "".join(chunks[at] for at in sorted(chosen))
 
 
-class Bench:
+class Pages:
     def __init__(self, gateway: Gateway, origin: Origin, root: Path, questions: list[dict]) -> None:
         self.gateway, self.origin, self.questions = gateway, origin, questions
         self.urls = {}
@@ -110,50 +96,3 @@ class Bench:
         processes = (self.gateway.process.pid, *self.gateway.workers())
         threads = (path for pid in processes for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
         return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
-
-
-def print_table(questions: list[dict], rows: dict[str, list[str]]) -> None:
-    groups = defaultdict(list)
-    for key in ("all", "kind", "language"):
-        for at, each in enumerate(questions):
-            groups[each.get(key, "all" if key == "all" else None)].append(at)
-    groups.pop(None, None)
-    print(f"| reply | {' | '.join(f'{name} ({len(members)})' for name, members in groups.items())} | mean chars |")
-    print("|---" * (len(groups) + 2) + "|")
-    for name, texts in rows.items():
-        answered = [holds(text, each["evidence"]) for text, each in zip(texts, questions, strict=True)]
-        shares = (f"{statistics.mean(answered[at] for at in members):.2f}" for members in groups.values())
-        print(f"| {name} | {' | '.join(shares)} | {statistics.mean(map(len, texts)):,.0f} |")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("questions", type=Path, help="a JSON list of package, path, question, kind and evidence")
-    parser.add_argument("--root", type=Path, default=Path("/"), help="where the Debian packages are unpacked")
-    parser.add_argument("--model", type=Path, help="a model's folder, to measure with it too")
-    options = parser.parse_args()
-    questions = json.loads(options.questions.read_bytes())
-    if missing := sorted({each["package"] for each in questions if not (options.root / each["path"]).exists()}):
-        sys.exit(
-            f"Pages are missing under {options.root}. Unpack them, and add ROOT=FOLDER:\n"
-            f"  apt-get download {' '.join(missing)} && for deb in *.deb; do dpkg-deb -x $deb FOLDER; done"
-        )
-    with closing(Dns()) as dns, closing(Origin()) as origin, closing(Gateway(dns, origin.url(""))) as gateway:
-        gateway.configure(**_SETTINGS)
-        bench = Bench(gateway.start(), origin, options.root, questions)
-        rows = {"first slice, 12,000": [bench.first_slices[each["path"]]["text"] for each in questions]}
-        for size in SIZES:
-            plain = [plain_bm25(bench.contents[each["path"]], each["question"], size) for each in questions]
-            rows[f"plain BM25, {size:,}"] = plain
-        rows |= {f"lexical, {size:,}": bench.replies(size) for size in SIZES}
-        notes = [f"A second lexical question costs {bench.second_question_ms():.1f} ms of CPU."]
-        if options.model:
-            gateway.admin("model_add", folder=str(options.model.absolute()))
-            notes.append(f"The model embeds {bench.embed():,.0f} characters a second.")
-            rows |= {f"with the model, {size:,}": bench.replies(size) for size in SIZES}
-    print_table(questions, rows)
-    print("", *notes, sep="\n")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,1 @@
+"""How often a reply holds the answer to a question, through the socket of a real daemon."""
