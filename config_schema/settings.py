@@ -129,6 +129,13 @@ class Answers(Section):
     """A folder with a sentence-embedding model, which helps rank passages. `webward model add` sets it."""
 
 
+class Browser(Section):
+    enabled: StrictBool = False
+    """Whether pages that are built by JavaScript are rendered. `webward browser on` sets it."""
+    path: values.AbsolutePath | None = None
+    """The Chromium or Chrome program. Absent means the first that is on the PATH."""
+
+
 class Network(Section):
     allow_ranges: tuple[values.AddressRange, ...] = ()
     """Address ranges that are exempt from the address guard, for every agent."""
@@ -210,6 +217,7 @@ class Settings(_Keys):
     cache: Cache = Cache()
     library: Library = Library()
     answers: Answers = Answers()
+    browser: Browser = Browser()
     network: Network = Network()
     agents: dict[values.AgentName, AgentSettings] = Field(default={})
     """Rules by agent name. "default" covers calls with no name or an unlisted one."""

@@ -14,7 +14,7 @@ from gateway.system.units import installed_unit
 
 pytest.register_assert_rewrite("rig")
 
-from rig import page  # noqa: E402
+from rig import apps, page  # noqa: E402
 from rig.console import BROWSER_FLAGS, Console  # noqa: E402
 from rig.daemon import WEBWARD, Gateway, clean_environment, run  # noqa: E402
 from rig.dns import Dns  # noqa: E402
@@ -27,7 +27,7 @@ settings.load_profile("seeded")
 
 
 # These start a daemon for one test, or need Chromium, systemd or a whole manual.
-SLOW_FIXTURES = {"unstarted", "browser", "systemd", "python_docs"}
+SLOW_FIXTURES = {"unstarted", "browser", "chromium", "systemd", "python_docs"}
 
 
 def pytest_itemcollected(item):
@@ -171,6 +171,25 @@ def model():
     if not folder.exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the ranking model: make .venv/model")
     return str(folder)
+
+
+@pytest.fixture
+def npm():
+    if not apps.PACKAGES.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs some npm packages: make .venv/npm")
+
+
+@pytest.fixture
+def bwrap():
+    _require(shutil.which("bwrap"), "bubblewrap")
+    if run("bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true").returncode:
+        pytest.skip("needs the right to make namespaces")
+
+
+@pytest.fixture
+def chromium(bwrap):
+    _require(shutil.which("chromium"), "chromium")
+    return shutil.which("chromium")
 
 
 @pytest.fixture

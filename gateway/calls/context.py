@@ -9,6 +9,7 @@ from typing import Any, Literal
 import orjson
 
 from config_schema import Network, Settings
+from gateway.browser.browser import Browser
 from gateway.common.fair_semaphore import FairSemaphore
 from gateway.common.single_flight import SingleFlight
 from gateway.common.wire import GatewayError
@@ -37,6 +38,7 @@ class Services:
     workers: Pool
     ranker: Ranker
     library: Library
+    browser: Browser
     operations: SingleFlight[Any] = field(default_factory=SingleFlight)
     hosts: HostLimiter = field(default_factory=HostLimiter)
     downloads: DownloadLimiter = field(default_factory=DownloadLimiter)
@@ -88,6 +90,10 @@ class Target:
     """The last provider's own error, where the reply has that of the first."""
     outage: GatewayError | None = None
     """The error that a stale copy stands in for."""
+
+    @property
+    def has_paid(self) -> bool:
+        return self.cache in ("miss", "bypass")
 
 
 @lru_cache(1)

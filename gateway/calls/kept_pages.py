@@ -38,7 +38,8 @@ def refusing_rule(call: Call, document: Document) -> str | None:
 
 async def kept_page(call: Call, url: Url) -> Page | None:
     """The newest page in the caller's library that was asked for at `url`, or that a redirect found there."""
-    for document_id, *_ in reversed(await call.services.cache.in_scope(_scope(call), call.settings.cache, str(url))):
+    find = partial(call.services.cache.in_scope, _scope(call), call.settings.cache)
+    for document_id, *_ in reversed((await find(url.href) if url.has_route else []) or await find(str(url))):
         page = call.services.cache.document(document_id)
         if isinstance(page, Page) and not refusing_rule(call, page):
             return page

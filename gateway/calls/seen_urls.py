@@ -11,13 +11,13 @@ from gateway.state.database import StoreError
 log = logging.getLogger(__name__)
 
 
-def was_shown(call: Call, url: Url) -> bool:
-    return call.services.seen.has(call.agent.name, call.run, str(url))
+def was_shown(call: Call, url: str) -> bool:
+    return call.services.seen.has(call.agent.name, call.run, url)
 
 
 async def fetchable(call: Call) -> Callable[[str], bool]:
     """Tells whether the run may fetch a URL. It reads no file, so it suits many URLs and another thread."""
-    start_urls = set(map(str, call.agent.only_urls or ()))
+    start_urls = call.agent.only_urls or ()
     is_shown = await call.services.seen.snapshot(call.agent.name, call.run)
     return lambda url: url in start_urls or is_shown(url)
 
@@ -34,7 +34,9 @@ async def record_shown(call: Call, urls: Iterable[Url], arguments: Iterable[str]
         return
     seen, who = call.services.seen, (call.agent.name, call.run)
     try:
-        offered = without_echoes(dict.fromkeys(urls), [seen.words(*who), *map(as_typed, arguments)])
-        await seen.add(*who, map(str, offered))
+        offered = without_echoes(
+            {url.href: url for url in urls}.values(), [seen.words(*who), *map(as_typed, arguments)]
+        )
+        await seen.add(*who, dict.fromkeys(text for url in offered for text in (str(url), url.href)))
     except StoreError as error:  # The reply is still worth having, though its links cannot be followed.
         log.warning("%s", error)

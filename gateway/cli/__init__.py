@@ -9,6 +9,7 @@ import click
 from gateway import __version__
 from gateway.cli import (
     agents,
+    browser,
     config,
     console,
     daemon,
@@ -57,7 +58,7 @@ def _keep_summaries_whole(group: click.Group) -> None:
         *(reading.fetch, reading.search, reading.get, library.library),
         *(daemon.serve, daemon.start, daemon.stop, service.service, config.config),
         *(hosts.mcp, hosts.setup, hosts.completion, doctor.doctor),
-        *(agents.agent, agents.explain, providers.provider, model.model, console.console),
+        *(agents.agent, agents.explain, providers.provider, model.model, browser.browser, console.console),
         *(usage.status, usage.log, usage.cache, usage.budget),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},

@@ -151,6 +151,10 @@ def explain(paths: Paths, url: str, name: str | None, run: str | None, as_json: 
         if verdict["allowed"]:
             token = " The call needs the agent's token." * verdict["needsToken"]
             show(f"Its addresses and redirects are checked when it is fetched.{token}")
+            if adapter := verdict.get("adapter"):
+                show(f"The {adapter} adapter tries the site's raw or API address first, if the rules allow that too.")
+            if verdict.get("browser"):
+                show("If it is an app shell it is rendered, and the same rules judge each request that it makes.")
         else:
             show(f"{verdict['error']['message']} [{verdict['error']['code']}]")
     if not verdict["allowed"]:

@@ -11,6 +11,7 @@ import click
 
 from config_schema.providers import PROVIDERS, key_variable
 from gateway import __version__
+from gateway.cli import browser
 from gateway.cli.common import Exit, ask_admin, json_option, show, show_json, spinner, with_paths
 from gateway.cli.config import review
 from gateway.cli.library import overview, trouble_with
@@ -42,7 +43,7 @@ class Finding(NamedTuple):
 @json_option
 @with_paths
 def doctor(paths: Paths, offline: bool, as_json: bool) -> None:
-    """Check the settings, sockets, units, file modes, DNS, trust store, model, providers and environment."""
+    """Check the settings, sockets, units, file modes, DNS, trust store, model, browser, providers and environment."""
     with spinner("Checking"):
         findings = list(_run_checks(paths, offline))
     if as_json:
@@ -149,6 +150,7 @@ def _daemon_checks(paths: Paths, offline: bool) -> Iterator[Finding]:
     if not offline:
         yield _verdict("DNS", found["dnsFault"], f"{found['dnsHost']} resolves to addresses that are allowed.")
     yield _model(paths)
+    yield _browser(paths)
     yield from _collections(ask_admin(paths, "status").get("collections", []))
     listed = ask_admin(paths, "provider_list")
     for provider in listed["providers"]:
@@ -163,6 +165,13 @@ def _model(paths: Paths) -> Finding:
     if checked["folder"]:
         return Finding(_OK, "model", f"The model in {checked['folder']} works.")
     return Finding(_OK, "model", f"None, so ranking is lexical. {SUGGESTION}")
+
+
+def _browser(paths: Paths) -> Finding:
+    checked = ask_admin(paths, "browser_check")
+    if not checked["enabled"]:
+        return Finding(_OK, "browser", f"Off. {browser.SUGGESTION}")
+    return _verdict("browser", checked.get("fault"), f"{checked.get('version')} renders, with no network of its own.")
 
 
 def _collections(collections: list[Json]) -> Iterator[Finding]:

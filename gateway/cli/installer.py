@@ -11,7 +11,15 @@ from config_schema.providers import PROVIDERS, key_file
 from gateway.clients import launch
 from gateway.common.wire import SetupError
 from gateway.system.paths import ONLY_ROOT, Paths
-from gateway.system.units import all_units, journalctl_command, render, socket_units, template, unit_folder
+from gateway.system.units import (
+    all_units,
+    installed_unit,
+    journalctl_command,
+    render,
+    socket_units,
+    template,
+    unit_folder,
+)
 
 _SYSUSERS = Path("/etc/sysusers.d/webward.conf")
 _HIDDEN_FROM_THE_SERVICE = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
@@ -30,9 +38,7 @@ def install(paths: Paths, replaced: Paths) -> list[Path]:
         files[_SYSUSERS] = template(paths, "webward.sysusers")
     was_installed = any(path.exists() for path in files)
     for path, text in files.items():  # Once the units exist, no client starts a daemon.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-        path.chmod(0o644)
+        _write(path, text)
     try:
         if paths.system:
             _run("systemd-sysusers", str(_SYSUSERS))
@@ -65,12 +71,38 @@ def uninstall(paths: Paths) -> list[Path]:
     if has_manager(paths):  # With no manager nothing runs, but the files must go so that clients can start a daemon.
         systemctl(paths, "stop", *(path.name for path in files))
     files += [_SYSUSERS] if paths.system and _SYSUSERS.exists() else []
+    files += filter(Path.exists, [_browser_drop_in(paths)])
     for path in (*links, *files):
         path.unlink()
     with suppress(SetupError):
         systemctl(paths, "daemon-reload")
         systemctl(paths, "reset-failed", *all_units(paths))
     return files
+
+
+def allow_browser(paths: Paths, is_allowed: bool) -> Path | None:
+    """Loosen the service's limits for the browser's sandbox, or restore them. Returns the file, if it changed."""
+    path, text = _browser_drop_in(paths), template(paths, "browser.conf") if is_allowed else None
+    if not installed_unit(paths) or text == (path.read_text(encoding="utf-8") if path.exists() else None):
+        return None
+    _check_root(paths)
+    if text is None:
+        path.unlink()
+    else:
+        _write(path, text)
+    systemctl(paths, "daemon-reload")
+    systemctl(paths, "try-restart", f"{paths.unit}.service")
+    return path
+
+
+def _browser_drop_in(paths: Paths) -> Path:
+    return unit_folder(paths) / f"{paths.unit}.service.d/browser.conf"
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    path.chmod(0o644)
 
 
 def has_manager(paths: Paths) -> bool:

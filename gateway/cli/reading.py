@@ -104,8 +104,9 @@ class _Caller:
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["markdown", "links", "raw"], case_sensitive=False),
-    help="markdown converts feeds and notebooks too, links lists every link, and raw is the source.",
+    type=click.Choice(["markdown", "links", "raw", "rendered"], case_sensitive=False),
+    help="markdown converts feeds and notebooks too, links lists every link, raw is the source, "
+    "and rendered uses the browser.",
 )
 @click.option("--save-image", type=click.Path(dir_okay=False, path_type=Path), help="Save the URL's image, as scaled.")
 @_fresh_option

@@ -37,6 +37,8 @@ def install(paths: Paths, system: bool) -> None:
     own, paths = locate() if paths.system else paths, serving_paths(paths, system)
     with spinner("Installing"):
         files = installer.install(paths, replaced=own)
+        if launch.ask_if_running(paths, "status").get("browser"):
+            files += filter(None, [installer.allow_browser(paths, True)])
     show(*(f"Wrote {path}" for path in files), f"The service is running, on {paths.socket}.")
     if fault := launch.ask_if_running(paths, "status").get("settingsError"):
         note(f"Warning: {fault}")

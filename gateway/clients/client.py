@@ -44,7 +44,7 @@ class Filters(TypedDict, total=False):
 
 class Reading(TypedDict, total=False):
     max_chars: int | None
-    format: Literal["markdown", "links", "raw"] | None
+    format: Literal["markdown", "links", "raw", "rendered"] | None
 
 
 class Item(TypedDict, total=False):

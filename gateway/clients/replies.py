@@ -19,6 +19,8 @@ class ItemError(TypedDict):
     rule: NotRequired[str]
     status: NotRequired[int]
     retryAfter: NotRequired[float]
+    offers: NotRequired[list[dict[Literal["kind", "url"], str]]]
+    refusedHosts: NotRequired[list[str]]
 
 
 class Slice(TypedDict):
@@ -43,6 +45,7 @@ class _AboutPage(TypedDict):
     title: str
     date: NotRequired[str]
     stale: NotRequired[bool]
+    rendered: NotRequired[bool]
     truncated: NotRequired[bool]
     image: NotRequired[Image]
     cached: bool

@@ -10,8 +10,11 @@ from gateway.calls.operation import Operation
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.crawl.scope import normalised
 from gateway.extract.job import Job, Reading
-from gateway.fetch.pipeline import FetchOptions, PageFetch
-from gateway.net.fetcher import Fetcher, Request, Response
+from gateway.fetch.fetcher import Download
+from gateway.fetch.http_fetcher import HttpFetcher
+from gateway.fetch.options import FetchOptions
+from gateway.fetch.pipeline import PageFetch
+from gateway.net.messages import Request
 from gateway.net.urls import Url
 from gateway.policy.pages import admit
 from gateway.state.documents import Page
@@ -59,32 +62,22 @@ async def visit(call: Call, url: Url, want: Want, before_hop: Callable[[Url], Aw
     return Visited(fetch.url, page, fetch.policy.may_keep, fetch.found)
 
 
-class _CrawlFetcher:
-    """Asks for HTML, since a site's Markdown has no navigation, and remembers the last status."""
-
-    def __init__(self, fetcher: Fetcher, want: Want) -> None:
-        self._fetcher, self._want = fetcher, want
-        self.status = 0
-
-    async def get(self, request: Request) -> Response:
-        request = replace(request, prefers_markdown=False, takes_any_type=self._want.task != "survey")
-        response = await self._fetcher.get(request)
-        self.status = response.status
-        return response
-
-
 class _CrawlFetch(PageFetch):
     def __init__(
         self, operation: Operation[Page], url: Url, want: Want, before_hop: Callable[[Url], Awaitable[None]]
     ) -> None:
-        super().__init__(operation, url, FetchOptions(), want.copy)
-        self._fetcher = self._watched = _CrawlFetcher(self._fetcher, want)
+        super().__init__(operation, url, FetchOptions(), want.copy, HttpFetcher(operation, {}))
         self._want, self._before_hop = want, before_hop
         self.found: Json | None = None
 
     @property
     def url(self) -> Url:
         return self._chain[-1]
+
+    @property
+    def request(self) -> Request:
+        """Asks for HTML, since a site's Markdown has no navigation."""
+        return replace(super().request, prefers_markdown=False, takes_any_type=self._want.task != "survey")
 
     async def _hop(self) -> Page | str:
         await self._before_hop(self.url)
@@ -100,12 +93,15 @@ class _CrawlFetch(PageFetch):
     def _follow(self, location: str) -> None:
         # A redirect that only adds a session id, or sets a cookie, is still the same page.
         if not self._want.follows and normalised(target := self.url.join(location)) != normalised(self.url):
-            raise MovedError(target, is_permanent=self._watched.status in _PERMANENT)
+            raise MovedError(target, is_permanent=self.responses[self.url].status in _PERMANENT)
         super()._follow(location)
 
-    async def _read(self, url: Url, response: Response, agent: str) -> Reading:
-        if response.is_challenge or not 200 <= response.status < 300:
-            return await super()._read(url, replace(response, body=b""), agent)  # Raises, and spares a worker.
+    async def _read(self, url: Url, download: Download) -> Reading:
+        response, agent, _ = download
+        if not response.is_success:
+            return await super()._read(
+                url, Download(replace(response, body=b""), agent)
+            )  # Raises, and spares a worker.
         if self._want.task is None:
             self.found = {"body": response.body}
             return Reading()

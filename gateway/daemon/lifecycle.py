@@ -18,6 +18,7 @@ import uvloop
 
 from config_schema import Settings
 from gateway import __version__
+from gateway.browser.browser import Browser
 from gateway.calls.context import Services, key_prefix
 from gateway.common.wire import GatewayError, SetupError
 from gateway.crawl.collections import Collections
@@ -131,6 +132,7 @@ class Daemon:
             workers=stack.enter_context(closing(Pool())),
             ranker=ranker,
             library=stack.enter_context(closing(Library(cache, ranker))),
+            browser=stack.enter_context(closing(Browser(paths.private_folders))),
         )
         self._dispatcher = Dispatcher(self._rules, self._services, self._audit)
         frontier = stack.enter_context(closing(Frontier(paths.state / "collections.db")))
@@ -212,6 +214,7 @@ class Daemon:
         self._listeners.sync(self._sockets)
         self._show_status()
         self._services.library.tend()
+        self._services.browser.end_if_idle()
         answered = self._dispatcher.answered
         if self._was_busy and answered == self._answered:  # Work has just paused.
             heap.trim()

@@ -31,6 +31,13 @@ def resolve(name: str, anchors: Mapping[str, int], headings: Sequence[Heading]) 
     return None, [each for each in nearest if likeness[each] >= _LEAST_LIKENESS]
 
 
+def span_of_lines(text: str, first: int, last: int) -> tuple[int, int] | None:
+    """For a fragment such as L10-L20. None if the text is shorter."""
+    first, last = sorted((first, last))
+    lengths = [len(line) + 1 for line in text.split("\n", last)[:last]]
+    return (sum(lengths[: first - 1]), min(sum(lengths), len(text))) if len(lengths) >= first else None
+
+
 def _likeness(wanted: str, slug: str) -> float:
     """The end of a name counts too, since "create_task" is a near miss for "asyncio.TaskGroup.create_task"."""
     whole, ending = (SequenceMatcher(None, wanted, each).ratio() for each in (slug, slug[-len(wanted) :]))

@@ -23,6 +23,17 @@ Heading = tuple[int, int, str]
 Output = Literal["text", "links", "raw"]
 """What to make of a body: its readable text, a list of its links, or the body itself."""
 
+SNAPSHOT_STYLES = (
+    *("visibility", "opacity", "overflow-x", "clip", "clip-path", "position", "font-size"),
+    *("color", "background-color", "background-image", "transition-duration", "animation-name"),
+)
+"""The computed styles that a browser's snapshot has for each node."""
+
+
+def is_route(fragment: str) -> bool:
+    """Whether a fragment names a page of an app, as #/guide does, and not a place in a page."""
+    return fragment.startswith(("/", "!"))
+
 
 @dataclass(frozen=True, slots=True)
 class Job:
@@ -34,6 +45,8 @@ class Job:
     """Whether the origin chose the media type by our Accept header, and so may have sent Markdown for a page."""
     max_bytes: int = 20 * 2**20
     """The most that an archive, such as a Word document, may unpack to."""
+    is_rendered: bool = False
+    """Whether the body is a browser's snapshot."""
 
     @property
     def media_type(self) -> str:

@@ -3,31 +3,39 @@
 from dataclasses import replace
 
 from gateway.common.text import clean, one_line
-from gateway.common.wire import Code, GatewayError
-from gateway.extract import links
+from gateway.common.wire import Code, GatewayError, Json
+from gateway.extract import links, snapshot
 from gateway.extract.decoding import decode_text
 from gateway.extract.dom.characters import seen
 from gateway.extract.formats import HEAD_BYTES, HTML, Format, Reader, identify
 from gateway.extract.job import MAX_TEXT_CHARS, Job, Reading
 from gateway.extract.readers import html
+from gateway.extract.stubs.offers import find_offers
 
 MAX_TITLE_CHARS = 200
+
+_RUNS_SCRIPTS = "script:not([type*=json]), body[onload]"
 
 
 def read(job: Job, body: bytes, reader: Reader | None = None) -> Reading:
     """`reader` replaces the one in the table of formats."""
     if not body.strip():
         raise GatewayError(Code.NO_CONTENT, "The server sent an empty page. Check the URL, or use another source.")
-    reading = reader(job, body) if reader else _OUTPUTS[job.output](identify(job, body[:HEAD_BYTES]), job, body)
+    if job.is_rendered:
+        job, body = replace(job, content_type="text/html; charset=utf-8"), snapshot.to_html(body)
+    kind = HTML if reader else identify(job, body[:HEAD_BYTES])
+    reading = reader(job, body) if reader else _OUTPUTS[job.output](kind, job, body)
     if reading.refresh:
         return reading
     if not reading.content.strip():
-        raise GatewayError(
-            Code.NO_CONTENT,
-            "The page has no readable text. It may be built by JavaScript, which webward does not run. "
-            "Use another source.",
-        )
-    return _bounded(reading)
+        about = _about_empty_page(job, body) if kind is HTML else {}
+        raise GatewayError(Code.NO_CONTENT, "The page has no readable text. Use another source.", **about)
+    return bounded(reading)
+
+
+def _about_empty_page(job: Job, body: bytes) -> Json:
+    page = html.parse(html.decode(job, body))
+    return {"offers": find_offers(page, job.url), "appShell": page.select_one(_RUNS_SCRIPTS) is not None}
 
 
 def _text(kind: Format, job: Job, body: bytes) -> Reading:
@@ -56,11 +64,11 @@ def _links(kind: Format, job: Job, body: bytes) -> Reading:
 _OUTPUTS = {"text": _text, "raw": _raw, "links": _links}
 
 
-def _bounded(reading: Reading) -> Reading:
+def bounded(reading: Reading) -> Reading:
     reading = replace(
         reading,
         title=one_line(seen(reading.title), MAX_TITLE_CHARS),
-        markdown=reading.markdown and _bounded(reading.markdown),
+        markdown=reading.markdown and bounded(reading.markdown),
     )
     if len(reading.content) <= MAX_TEXT_CHARS:
         return reading

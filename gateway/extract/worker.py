@@ -16,6 +16,7 @@ from gateway.extract.find import find
 from gateway.extract.formats import HTML
 from gateway.extract.job import Job
 from gateway.extract.reading import read
+from gateway.extract.sites.api import adapt
 from gateway.system import heap
 
 MAX_MEMORY_BYTES = 2**30
@@ -29,7 +30,9 @@ TASKS: dict[str, Callable[..., object]] = {
     "read": lambda body, job: read(Job(**job), body),
     "find": lambda text, needle, most: find(text.decode(), needle, most),
     "fragment": lambda _, name, anchors, headings: fragments.resolve(name, anchors, headings),
+    "lines": lambda text, first, last: fragments.span_of_lines(text.decode(), int(first), int(last)),
     "json_pointer": lambda text, pointer: json_pointer.locate(text.decode(), pointer),
+    "adapt": lambda bodies, job, replies: adapt(Job(**job), replies, bodies),
     "survey": lambda body, job, prefix: survey.page(Job(**job), body, prefix),
     "listing": lambda body, job, prefix: survey.listing(Job(**job), body, prefix),
 }

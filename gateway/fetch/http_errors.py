@@ -7,7 +7,7 @@ from gateway.common.text import duration
 from gateway.common.wire import Code, GatewayError
 from gateway.extract.job import Job
 from gateway.extract.pool import Pool
-from gateway.net.fetcher import Response
+from gateway.net.messages import Response
 from gateway.net.urls import Url
 
 _BOT_WALL_STATUSES = (401, 403, 503)

@@ -1,195 +1,184 @@
 """The whole fetch, from top to bottom:
 
-    admit -> look up -> merge -> pay -> Fetcher, each hop admitted again -> Reader -> store -> View -> reply
+    admit -> look up -> merge -> pay -> site adapter, or Fetcher and Reader -> store -> View -> reply
 
-If the origin is down, a stale copy takes the place of the error. `batch.each` audits each URL from what these steps
-learnt.
+Each hop is admitted again. An app shell goes round once more, through the browser. If the origin is down, a stale copy
+takes the place of the error. `batch.each` audits each URL from what these steps learnt.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from gateway.calls import batch, seen_urls
 from gateway.calls.context import Call, Target
-from gateway.calls.kept_pages import refusing_rule
 from gateway.calls.operation import Operation, merge
 from gateway.common.text import clean
 from gateway.common.wire import Code, GatewayError, Json, bot_wall
-from gateway.extract.job import Job, Output, Reading
+from gateway.extract.job import Job, Reading
+from gateway.fetch import copies, empty_pages
+from gateway.fetch.adapters import read_by_adapter
+from gateway.fetch.browser_fetcher import BrowserFetcher
+from gateway.fetch.fetcher import Download, Fetcher, Rendering
 from gateway.fetch.http_errors import explain_status, is_gone, is_outage
+from gateway.fetch.http_fetcher import HttpFetcher
+from gateway.fetch.options import FetchOptions
 from gateway.fetch.reply import reply
 from gateway.net import caching, headers
-from gateway.net.fetcher import Fetcher, Request, Response
-from gateway.net.http_fetcher import HttpFetcher
-from gateway.net.outbound import Outbound
+from gateway.net.messages import Request, Response
 from gateway.net.urls import MAX_URL_CHARS, Url, parse_url, printable
-from gateway.policy.agents import Agent
-from gateway.policy.pages import admit, check_chain, is_local_host, rule_against_sources
+from gateway.policy.pages import admit, check_chain, check_seen_fragment, is_local_host
 from gateway.state.documents import Page
 from gateway.views.view import ViewOptions
 
 MAX_REDIRECTS = 5
 
-FETCHERS: dict[str, Callable[[Outbound, str], Fetcher]] = {"http": HttpFetcher}
+FETCHERS: dict[str, Callable[[Operation[Page], HttpFetcher], Fetcher]] = {
+    "http": lambda _, plain: plain,
+    "browser": BrowserFetcher,
+}
+
+Responses = Mapping[Url, Response]
 
 
-@dataclass(frozen=True, slots=True)
-class FetchOptions:
-    output: Output = "text"
-    converts: bool = False
-    """Whether text that programs parse, such as a feed, becomes Markdown too."""
-    fetcher: str = "http"
+class ShellError(Exception):
+    """The page is only an app shell, and the browser is on."""
+
+    def __init__(self, responses: Responses) -> None:
+        self.responses = responses
 
 
 async def fetch(call: Call, urls: Sequence[str], options: FetchOptions, view: ViewOptions) -> Json:
     outcomes = await batch.each(call, urls, partial(_get_page, options), partial(printable, limit=MAX_URL_CHARS))
+    await empty_pages.record_offers(call, outcomes)
     return batch.total_failure(outcomes, "url", "pages") or await reply(call, urls, outcomes, view)
 
 
 async def _get_page(options: FetchOptions, target: Target) -> Page:
-    call, agent = target.call, target.call.agent
-    url = admit(agent, target.text, partial(seen_urls.was_shown, call))
-    is_local = is_local_host(agent, url)
-    may_reuse = not (call.fresh or is_local)  # A dev server's pages change with every edit.
-    key = _cache_key(call, url, options, agent.name if is_local else None)
-
-    # Nothing is awaited between the look-up and the merge, and an operation ends only once its page is stored, so
-    # there is no gap in which a duplicate request could start.
-    copy = _look_up(call, key, url, options) if may_reuse else None
-    if copy and copy.is_fresh(call.settings.cache.ttl):
-        page, target.cache = copy, "hit"
-        if redirects := page.chain[1:]:
-            check_chain(agent, [url, *map(parse_url, redirects)])
-    else:
-        work = partial(_fetch_and_store, url, options, copy)
-        try:
-            page = await merge(target, key, work)
-            if not _may_share(agent, page):  # It was fetched for another agent, so this one needs its own.
-                target.cache = None
-                page = await merge(target, _cache_key(call, url, options, agent.name), work)
-        except GatewayError as error:
-            if not (may_reuse and is_outage(error) and (stale := _stale_copy(call, key, url, options))):
-                raise
-            page, target.cache, target.outage = stale, "stale", error
-    call.services.cache.note_fetcher(page, agent)
+    call = target.call
+    url = admit(call.agent, target.text, partial(seen_urls.was_shown, call))
+    try:
+        page = await _cached_or_fetched(target, url, options, {})
+    except ShellError as shell:
+        # A render is made under one agent's rules, so only the caller that paid goes on with what was fetched.
+        page = await _cached_or_fetched(target, url, options.for_shell, shell.responses if target.has_paid else {})
+    call.services.cache.note_fetcher(page, call.agent)
     return page.converted if options.converts else page
 
 
-def _cache_key(call: Call, url: Url, options: FetchOptions, owner: str | None) -> str:
-    """A page with an owner is for that agent alone."""
-    settings, variant = call.settings, [] if options.output == "text" else [options.output]
-    return call.cache_key(
-        "page", str(url), settings.fetch.user_agent, settings.fetch_content.extractor, owner, *variant
-    )
+async def _cached_or_fetched(target: Target, url: Url, options: FetchOptions, earlier: Responses) -> Page:
+    call, agent = target.call, target.call.agent
+    is_local = is_local_host(agent, url)
+    may_reuse = not (call.fresh or is_local)  # A dev server's pages change with every edit.
 
+    # Nothing is awaited between the look-up and the merge, and an operation ends only once its page is stored, so
+    # there is no gap in which a duplicate request could start.
+    copy = copies.look_up(call, url, options) if may_reuse else None
+    if options.renders or (copy and copy.is_rendered):
+        check_seen_fragment(agent, url, partial(seen_urls.was_shown, call))
+    if copy and copy.is_fresh(call.settings.cache.ttl):
+        target.cache = target.cache if target.has_paid else "hit"
+        if redirects := copy.chain[1:]:
+            check_chain(agent, [url, *map(parse_url, redirects)])
+        return copy
 
-def _look_up(call: Call, key: str, url: Url, options: FetchOptions) -> Page | None:
-    """The shared copy or the agent's private one, fresh or expired."""
-    bounds = call.settings.cache
-
-    def usable(key: str) -> Page | None:
-        page = call.services.cache.find(key)
-        if isinstance(page, Page) and page.is_kept(bounds.ttl, bounds.keep) and not page.local_hops:
-            return page if _may_share(call.agent, page) else None
-        return None
-
-    if (shared := usable(key)) and shared.is_fresh(bounds.ttl):
-        return shared
-    return usable(_cache_key(call, url, options, call.agent.name)) or shared
-
-
-def _may_share(agent: Agent, page: Page) -> bool:
-    return page.owner in (None, agent.name) and not rule_against_sources(agent, page.sources)
-
-
-def _stale_copy(call: Call, key: str, url: Url, options: FetchOptions) -> Page | None:
-    """The newest copy, in the cache or a collection, that the caller's rules allow."""
-    copies = _look_up(call, key, url, options), call.services.cache.pinned(str(url))
-    allowed = [page for page in copies if page and page.output == options.output and not refusing_rule(call, page)]
-    return max(allowed, key=lambda page: page.stored_at, default=None)
-
-
-async def _fetch_and_store(url: Url, options: FetchOptions, expired: Page | None, operation: Operation[Page]) -> Page:
-    call = operation.leader.call
-    keys = {owner: _cache_key(call, url, options, owner) for owner in (None, call.agent.name)}
-    replaces = [keys[call.agent.name]] if is_local_host(call.agent, url) else list(keys.values())
-    fetching = PageFetch(operation, url, options, expired)
+    work = partial(_fetch_and_store, url, options, copy, earlier)
+    key = partial(copies.cache_key, call, url, options)
     try:
-        page = await fetching.run()
+        page: Page = await merge(target, key(agent.name if is_local or options.renders else None), work)
+        if not copies.may_share(agent, page):  # It was fetched for another agent, so this one needs its own.
+            target.cache = None
+            page = await merge(target, key(agent.name), work)
+    except GatewayError as error:
+        if not (may_reuse and is_outage(error) and (stale := copies.stale_copy(call, url, options))):
+            raise
+        page, target.cache, target.outage = stale, "stale", error
+    return page
+
+
+async def _fetch_and_store(
+    url: Url, options: FetchOptions, expired: Page | None, earlier: Responses, operation: Operation[Page]
+) -> Page:
+    call = operation.leader.call
+    keys = {owner: copies.cache_key(call, url, options, owner) for owner in (None, call.agent.name)}
+    plain = HttpFetcher(operation, earlier)
+    fetching = PageFetch(operation, url, options, expired, plain)
+    try:
+        page, policy = await read_by_adapter(operation, plain, url, options) or (await fetching.run(), fetching.policy)
     except GatewayError as error:
         if is_gone(error):  # Otherwise the old copy would come back in the next outage, and in the library.
-            await operation.store(str(url), None, replaces)
-        raise
-    if fetching.policy.may_keep and (page.max_age or call.settings.cache.keep):
-        page = replace(page, key=keys[page.owner])
-    await operation.store(str(url), page, replaces)
+            await operation.store(str(url), None, [*keys.values(), *([expired.key] if expired and expired.key else [])])
+        if error.code is not Code.NO_CONTENT:
+            raise
+        if error.details.get("appShell") and call.settings.browser.enabled and not options.renders:
+            raise ShellError(fetching.responses) from None
+        raise await empty_pages.explain(error, operation, plain, fetching.request, fetching.rendering) from None
+
+    is_local = is_local_host(call.agent, url)
+    owner = operation.leader.call.agent.name if is_local or policy.is_private or page.refused else None
+    page = replace(page, owner=owner, max_age=0 if is_local else policy.max_age, key=None)
+    if policy.may_keep and (page.max_age or call.settings.cache.keep):
+        page = replace(page, key=keys.get(owner) or copies.cache_key(call, url, options, owner))
+    await operation.store(page.chain[0], page, [keys[owner]] if is_local or page.refused else list(keys.values()))
     return page
 
 
 class PageFetch:
-    """The network's part of one fetch, done once for all the calls that are merged on it."""
+    """The hops from a URL to its page, made once for all the calls that are merged on them."""
 
-    def __init__(self, operation: Operation[Page], url: Url, options: FetchOptions, expired: Page | None) -> None:
+    def __init__(
+        self, operation: Operation[Page], url: Url, options: FetchOptions, expired: Page | None, plain: HttpFetcher
+    ) -> None:
         self._operation, self._options, self._expired = operation, options, expired
-        self._call = call = operation.leader.call
-        self._fetcher = FETCHERS[options.fetcher](call.services.outbound, call.user_agent)
+        self._call = operation.leader.call
+        self._fetcher = FETCHERS[options.fetcher](operation, plain)
         self._chain = [url]
         self._fragment = ""
-        self.policy = caching.CachePolicy()  # The strictest of all the hops'.
         # Only one agent's calls merge on a local host, so the first caller's localHosts are those of all.
-        self._is_local = is_local_host(call.agent, url)
+        self._is_local = is_local_host(self._call.agent, url)
         self._local_hops = 0
+        self.policy = caching.CachePolicy()  # The strictest of all the hops'.
+        self.responses: dict[Url, Response] = {}
+        self.rendering: Rendering | None = None
 
     async def run(self) -> Page:
-        while isinstance(result := await self._hop(), str):
-            self._follow(result)
-        return replace(
-            result,
-            output=self._options.output,
-            chain=list(map(str, self._chain)),
-            fragment=self._fragment,
-            local_hops=self._local_hops,
-            owner=self._operation.leader.call.agent.name if self._is_local or self.policy.is_private else None,
-            max_age=0 if self._is_local else self.policy.max_age,
-            key=None,
+        while isinstance(page := await self._hop(), str):
+            self._follow(page)
+        chain = [each.href if self.rendering and each.has_route else str(each) for each in self._chain]
+        page = replace(page, output=self._options.output, chain=chain, fragment=self._fragment)
+        if rendering := self.rendering:
+            page = replace(page, is_rendered=True, was_shell=self._options.is_shell)
+            page = replace(page, sources=list(rendering.sources), refused=list(rendering.refused))
+        return replace(page, local_hops=self._local_hops)
+
+    @property
+    def request(self) -> Request:
+        """For the chain's last URL."""
+        url = self._chain[-1]
+        return Request(
+            url,
+            is_local=self._is_local and is_local_host(self._call.agent, url),
+            max_bytes=self._call.settings.fetch.max_bytes,
+            prefers_markdown=self._options.output == "text" and not self._options.renders,
         )
 
     async def _hop(self) -> Page | str:
         """The page at the chain's last URL, or the location that it redirects to."""
-        operation, services, url = self._operation, self._call.services, self._chain[-1]
-        is_first, host = len(self._chain) == 1, url.authority
-        copy = self._expired if self._expired and self._expired.chain[-1] == str(url) else None
-        operation.stage = f"waiting for a turn at {host}"
-        operation.is_queued = lambda: is_first and not services.hosts.is_paused(host)
-
-        async with AsyncExitStack() as until_read:
-            async with services.hosts.connection(host, operation.agents, lambda: operation.deadline):
-                slot = await until_read.enter_async_context(services.downloads.slot(operation.agents))
-                operation.is_queued = lambda: False
-                if is_first:
-                    await operation.pay(search=False)
-                operation.stage = f"waiting for {host}"
-                request = Request(
-                    url,
-                    is_local=self._is_local and is_local_host(self._call.agent, url),
-                    conditions=copy.conditions if copy else {},
-                    prefers_markdown=self._options.output == "text",
-                    max_bytes=self._call.settings.fetch.max_bytes,
-                    wait_for_room=slot.enlarge,
-                )
-                self._local_hops += request.is_local
-                response = await self._fetcher.get(request)
-                services.hosts.back_off(host, response.status, response.retry_after)
-
-            if copy and copy.conditions and response.status == 304:
+        request, copy = self.request, self._expired
+        if copy and (copy.chain[-1] != str(request.url) or not copy.conditions):
+            copy = None
+        self._local_hops += request.is_local
+        async with self._fetcher.get(replace(request, headers=copy.conditions) if copy else request) as download:
+            response, self.rendering = download.response, download.rendering
+            self.responses[request.url] = response
+            if copy and response.status == 304:
                 return self._revalidated(copy, response)
             self.policy = self.policy.strictest(caching.cache_policy(response.status, response.cache_headers))
             if response.location:
                 return response.location
-            reading = await self._read(url, response, slot.agent)
-        return reading.refresh or Page.of(reading, response.cache_headers)
+            reading = await self._read(request.url, download)
+        # A page that the browser built may change though its HTML does not, so it is never revalidated.
+        return reading.refresh or Page.of(reading, {} if download.rendering else response.cache_headers)
 
     def _follow(self, location: str) -> None:
         """Add a hop. Callers whose rules forbid it get their error, and it is made only if one is left."""
@@ -200,20 +189,21 @@ class PageFetch:
                 "Use another source.",
             )
         try:
-            self._chain.append(self._chain[-1].join(location))
+            url = self._chain[-1].join(location)
         except GatewayError as error:
             raise GatewayError(error.code, f"The page redirects. {error.message}") from None
+        self._chain.append(url if url.fragment else replace(url, fragment=self._chain[-1].fragment))
         self._fragment = clean(location.partition("#")[2]) or self._fragment
         self._operation.require(lambda target: check_chain(target.call.agent, self._chain))
 
-    async def _read(self, url: Url, response: Response, agent: str) -> Reading:
+    async def _read(self, url: Url, download: Download) -> Reading:
         """The body goes to a worker, which chooses its Reader from `formats.FORMATS`."""
-        settings, workers = self._call.settings, self._call.services.workers
+        settings, workers, response = self._call.settings, self._call.services.workers, download.response
         self._operation.stage = "extracting the page's text"
         if response.is_challenge:
             raise bot_wall()
-        if not 200 <= response.status < 300:
-            raise await explain_status(url, response, workers, agent, self._operation.leader.call.deadline)
+        if not response.is_success:
+            raise await explain_status(url, response, workers, download.agent, self._operation.leader.call.deadline)
         job = Job(
             str(url),
             response.content_type,
@@ -221,8 +211,9 @@ class PageFetch:
             self._options.output,
             is_negotiated="accept" in headers.names(response.cache_headers.get("Vary", "")),
             max_bytes=settings.fetch.max_bytes,
+            is_rendered=download.rendering is not None,
         )
-        return await workers.read(job, response.body, agent)
+        return await workers.read(job, response.body, download.agent)
 
     def _revalidated(self, copy: Page, response: Response) -> Page:
         """A 304's headers replace the stored ones, and the rest stay (RFC 9111, 4.3.4)."""

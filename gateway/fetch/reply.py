@@ -54,6 +54,8 @@ def _describe(outcome: batch.Outcome[Page], viewed: Json) -> Json:
         about["date"] = page.date
     if outcome.outage:
         about["stale"] = True
+    if page.is_rendered:
+        about["rendered"] = True
     if page.is_truncated:
         about["truncated"] = True
     if image := page.image:  # Its reader bounds each one, and a call has few URLs.

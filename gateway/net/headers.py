@@ -11,7 +11,13 @@ _LONGEST_SECONDS = 2**31  # RFC 9111, 1.2.2.
 
 
 def retry_after(headers: Mapping[str, str]) -> int | None:
-    """Retry-After in whole seconds from now, whether it was given as a number or as a date."""
+    """Retry-After in whole seconds from now, whether it was given as a number or as a date.
+
+    GitHub, and APIs that follow it, say instead that no calls remain, and when more will.
+    """
+    if "Retry-After" not in headers and headers.get("X-RateLimit-Remaining") == "0":
+        reset = seconds(headers.get("X-RateLimit-Reset", "")) or 0
+        return math.ceil(reset - time.time()) if reset > time.time() else None
     value = headers.get("Retry-After", "")
     if (date := timestamp(value)) is not None:
         return max(0, math.ceil(date - time.time()))

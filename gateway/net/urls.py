@@ -1,7 +1,7 @@
 """URLs, parsed once by the rules that browsers use. Every check, and the request itself, reads this one result."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from ipaddress import ip_address
 from urllib.parse import quote
@@ -11,6 +11,7 @@ import ada_url
 from config_schema.hosts import normalise_host
 from gateway.common.text import one_line
 from gateway.common.wire import Code, GatewayError
+from gateway.extract.job import is_route
 from gateway.net.addresses import Address, Kind, classify
 
 MAX_URL_CHARS = 8192
@@ -36,16 +37,26 @@ _UNDECODED_BYTES = re.compile(r"[\udc80-\udcff]+")
 
 @dataclass(frozen=True)
 class Url:
-    """An http or https URL with no credentials and no fragment."""
+    """An http or https URL with no credentials. Its text, as `str` gives it, has no fragment."""
 
     scheme: str
     host: str
     port: int
     target: str
     """Path and query as they are sent: escapes that were there are kept, and the rest is encoded once."""
+    fragment: str = field(default="", compare=False)
+    """It is never sent, so it matters only to a page's scripts and to the choice of a section."""
 
     def __str__(self) -> str:
         return self.origin + self.target
+
+    @property
+    def href(self) -> str:
+        return f"{self}#{self.fragment}" if self.fragment else str(self)
+
+    @property
+    def has_route(self) -> bool:
+        return is_route(self.fragment)
 
     @property
     def authority(self) -> str:
@@ -116,6 +127,7 @@ def _parse(text: str, base: str | None = None) -> Url:
             normalise_host(parsed.hostname),
             int(parsed.port or DEFAULT_PORTS[scheme]),
             parsed.pathname + parsed.search,
+            parsed.hash[1:],
         )
     except ValueError:
         raise _invalid(text, "its host or port cannot be parsed") from None

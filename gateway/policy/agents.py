@@ -10,7 +10,7 @@ from functools import lru_cache
 from config_schema import AgentSettings, Settings, WebSearch
 from gateway.common.wire import Code, GatewayError
 from gateway.net.guard import Guard
-from gateway.net.urls import Url, parse_url
+from gateway.net.urls import parse_url
 from gateway.policy.credentials import Credentials
 from gateway.policy.domains import Domains
 from gateway.policy.keys import all_keys
@@ -28,8 +28,8 @@ class Agent:
     guard: Guard
     box_domains: Domains
     domains: Domains
-    only_urls: frozenset[Url] | None
-    """Its startUrls if `urls` is "seen", and otherwise None."""
+    only_urls: frozenset[str] | None
+    """Its startUrls, with and without their fragments, if `urls` is "seen", and otherwise None."""
     credentials: Credentials
     page_chars: int
     per_run: int | None
@@ -137,9 +137,9 @@ def _unauthorized(message: str, name: str) -> GatewayError:
     return GatewayError(Code.UNAUTHORIZED, message, rule=f"agents.{name}.tokenSha256")
 
 
-def _start_urls(own: AgentSettings) -> frozenset[Url]:
-    urls = set()
+def _start_urls(own: AgentSettings) -> frozenset[str]:
+    urls: set[str] = set()
     for text in own.fetch_content.start_urls:
         with suppress(GatewayError):  # A URL that cannot be fetched allows nothing.
-            urls.add(parse_url(text))
+            urls |= {str(url := parse_url(text)), url.href}
     return frozenset(urls)

@@ -16,7 +16,7 @@ _BOX = "fetchContent.domainPolicy"
 _STARTS_NAMED = 3
 
 
-def admit(agent: Agent, text: str, was_shown: Callable[[Url], bool]) -> Url:
+def admit(agent: Agent, text: str, was_shown: Callable[[str], bool]) -> Url:
     """The URL that `agent` asks for, if every rule that needs no DNS query allows it.
 
     A fetch, `explain` and the console's trial all ask this, so they cannot disagree.
@@ -36,10 +36,10 @@ def is_local_host(agent: Agent, url: Url) -> bool:
     return f"{url.host}:{url.port}" in listed or (url.host in listed and url.port in DEFAULT_PORTS.values())
 
 
-def check_seen(agent: Agent, url: Url, was_shown: Callable[[Url], bool]) -> None:
+def check_seen(agent: Agent, url: Url, was_shown: Callable[[str], bool]) -> None:
     """Raise if `agent` is held to seen links and this is none. Redirects are exempt: the agent did not choose them."""
-    if agent.only_urls is not None and url not in agent.only_urls and not was_shown(url):
-        starts = ", ".join(sorted(map(str, agent.only_urls))[:_STARTS_NAMED])
+    if agent.only_urls is not None and str(url) not in agent.only_urls and not was_shown(str(url)):
+        starts = ", ".join(sorted(agent.only_urls)[:_STARTS_NAMED])
         raise GatewayError(
             Code.EXFILTRATION_BLOCKED,
             f"The agent {agent.name} may fetch only search results and links that it was shown in this run, so that no "
@@ -48,6 +48,28 @@ def check_seen(agent: Agent, url: Url, was_shown: Callable[[Url], bool]) -> None
             * bool(starts),
             rule=f"agents.{agent.account}.fetchContent.urls",
         )
+
+
+def check_seen_fragment(agent: Agent, url: Url, was_shown: Callable[[str], bool]) -> None:
+    """For a render. A fragment is never sent, but a page's scripts can read it and send it on."""
+    if agent.only_urls is not None and url.href not in agent.only_urls and not was_shown(url.href):
+        raise GatewayError(
+            Code.EXFILTRATION_BLOCKED,
+            f"The page's scripts can read the URL's #fragment, and the agent {agent.name} was not shown this one in "
+            "this run. Copy a link exactly, or leave the fragment out.",
+            rule=f"agents.{agent.account}.fetchContent.urls",
+        )
+
+
+def check_subrequest(agent: Agent, url: Url, *, from_local_host: bool) -> None:
+    """Raise unless a page that is being rendered for `agent` may load `url`."""
+    if is_local_host(agent, url) and not from_local_host:
+        raise GatewayError(
+            Code.ADDRESS_BLOCKED,
+            f"{url.authority} is in this agent's localHosts, which a public page may not reach.",
+            rule="guard: public page to a local host",
+        )
+    _check_hop(agent, url, None)
 
 
 def check_chain(agent: Agent, chain: Sequence[Url]) -> None:

@@ -75,6 +75,11 @@ class Page(Document):
     """Every URL that was visited, from the one asked for to the one that answered."""
     sources: list[str] = field(default_factory=list)
     """The other origins that its text came from, such as a site's API. A reader's rules must allow them too."""
+    is_rendered: bool = False
+    was_shell: bool = False
+    """Whether it was rendered because it has no text without its scripts."""
+    refused: list[str] = field(default_factory=list)
+    """The origins that its scripts asked for, and that its owner's domain rules refused."""
     fragment: str = ""
     """The one that a redirect named, if any."""
     owner: str | None = None

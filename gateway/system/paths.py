@@ -47,6 +47,11 @@ class Paths(NamedTuple):
         return self.socket.parent / "agents"
 
     @property
+    def private_folders(self) -> list[Path]:
+        """Those that hold keys, stores or sockets, and so must be hidden from a sandbox."""
+        return [self.settings.parent, self.cache, self.state, self.socket.parent, self.admin_socket.parent]
+
+    @property
     def unit(self) -> str:
         """What its systemd units are called, if it has any."""
         return f"webward-{zlib.crc32(bytes(self.profile.resolve())):08x}" if self.profile else "webward"

@@ -117,6 +117,7 @@ def _select(arguments: Arguments, response: Response) -> list[int]:
     by_index, other = f"{noun}Index", "query" if noun == "url" else "url"
     index, name = arguments.get(by_index), arguments.get(noun)
     named = [number for number, item in enumerate(items) if name and _is_same(noun, name, item["name"])]
+    named.sort(key=lambda number: items[number]["name"] != name)  # An app's pages differ only in their fragments.
     stored = [number for number, item in enumerate(items) if item["document"]]
     choices = f"${by_index} 0 to {len(items) - 1}" if len(items) > 1 else f"${by_index} 0"
 

@@ -79,7 +79,12 @@ _TOOLS = (
             Parameter("question", "string", _QUESTION, aliases=("prompt", "query")),
             _FIND_TEXT,
             _MAX_CHARS,
-            Parameter("format", "string", "links lists every link. raw is the source.", choices=tuple(FORMATS)),
+            Parameter(
+                "format",
+                "string",
+                "links lists every link. raw is the source. rendered runs scripts.",
+                choices=tuple(FORMATS),
+            ),
             Parameter("fresh", "boolean", "Skip the cache. It costs budget."),
         ),
         {"url": "https://example.com/page"},

@@ -7,12 +7,13 @@ from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from gateway.extract.job import ENTRY_LEVEL
+from gateway.extract.job import ENTRY_LEVEL, is_route
 from gateway.extract.pool import Pool
 from gateway.state.documents import Page
 
 _TEXT_FRAGMENT = re.compile(r":~:text=(?:[^,&]*-,)?([^,&]+)")
 _PDF_PAGE = re.compile(r"page=([0-9]{1,9})")
+_LINES = re.compile(r"L([1-9][0-9]{0,7})(?:C[0-9]+)?(?:-L?([1-9][0-9]{0,7})(?:C[0-9]+)?)?")
 _LONGEST_FRAGMENT = 500
 
 
@@ -20,6 +21,11 @@ class Section(NamedTuple):
     span: tuple[int, int] | None
     suggestions: Sequence[str] = ()
     """If it is not there: the nearest fragments that are."""
+
+
+def section_name(page: Page, fragment: str) -> str:
+    """In an app, a fragment such as /guide?id=install names the page first, and then perhaps a place in it."""
+    return fragment.partition("?id=")[2] if page.is_rendered and is_route(fragment) else fragment
 
 
 async def find_section(page: Page, fragment: str, workers: Pool, agent: str) -> Section:
@@ -35,6 +41,10 @@ async def find_section(page: Page, fragment: str, workers: Pool, agent: str) -> 
             if number := _PDF_PAGE.fullmatch(spelling):
                 return Section((start, page.anchors.get(f"page={int(number[1]) + 1}", len(page.content))))
             return _section_at(page, start)
+    if (lines := _LINES.fullmatch(name)) and (
+        span := await workers.run("lines", [lines[1], lines[2] or lines[1]], page.content.encode(), agent)
+    ):
+        return Section((span[0], span[1]))
     if quoted := _TEXT_FRAGMENT.search(fragment):
         _, spans = await workers.run("find", [unquote(quoted[1]), 1], page.content.encode(), agent)
         for start, _ in spans:

@@ -12,7 +12,7 @@ from gateway.common.wire import Json
 from gateway.state.documents import Page
 from gateway.views.frame import ANY_ID, NOT_STORED, Block, Detail, Failure, Frame, Part, shares
 from gateway.views.outline import outline_block
-from gateway.views.sections import Section, find_section
+from gateway.views.sections import Section, find_section, section_name
 from gateway.views.view import Shown, ViewOptions
 
 _OUTLINE_SHARE = 0.14  # Of a cut page's part of the reply.
@@ -50,8 +50,8 @@ async def read_slices(call: Call, frame: Frame, options: ViewOptions) -> Shown:
     slices = []
     for part in frame.parts:
         total = len(part.document.content)
-        if part.fragment and isinstance(part.document, Page):
-            section = await find_section(part.document, part.fragment, call.services.workers, call.agent.name)
+        if isinstance(part.document, Page) and (fragment := section_name(part.document, part.fragment)):
+            section = await find_section(part.document, fragment, call.services.workers, call.agent.name)
             slices.append(_of_section(part, section))
         else:
             slices.append(Slice(part, options.offset, min(options.offset + (options.limit or total), total)))

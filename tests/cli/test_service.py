@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shlex
 import shutil
 import signal
 import sys
@@ -12,13 +13,16 @@ from pathlib import Path
 import pytest
 
 import gateway as package
+from gateway.browser import sandbox
 from gateway.cli.installer import unit_texts
 from gateway.system.paths import SYSTEM, locate
-from rig import eventually, page
+from gateway.system.units import template
+from rig import apps, eventually, page
 from rig.daemon import WEBWARD, run
 from rig.daemon import Client as Line
 from rig.manager import Manager, UnavailableError
 from rig.providers import keyless
+from rig.web import HTML
 from webward import Client
 
 pytestmark = pytest.mark.slow
@@ -38,7 +42,7 @@ def manager(systemd, home):
 def webward(home):
     def command(*words, status=0):
         done = run(WEBWARD, *words, env=home)
-        assert done.returncode == status, done
+        assert done.returncode == status, done.stderr
         return done.stdout + done.stderr
 
     return command
@@ -112,6 +116,31 @@ def test_install_takes_over_activates_reloads_and_uninstalls(manager, webward, u
 
     webward("service", "uninstall")
     assert [path for path in manager.units.rglob("*") if not path.is_dir()] == list(sockets.glob("*.sock")) == []
+
+
+def test_the_service_renders_once_the_browser_is_on(manager, webward, origin, chromium):
+    url = origin.serve("/", apps.shell(apps.shows("6 * 7")), type=HTML)
+    webward("service", "install")
+    assert "browser.conf" in webward("browser", "on")
+    assert webward("fetch", url).strip().endswith("42")
+    webward("service", "uninstall")
+    assert "browser.conf" in webward("service", "install")
+    assert "Removed" in webward("browser", "off")
+    assert manager.show("RestrictNamespaces") == "yes"
+
+
+def test_the_system_units_limits_leave_room_for_the_sandbox(manager, chromium):
+    """The user manager stands in for the system's, and runs Chromium as nobody under the system unit's limits."""
+    limits = unit_texts(SYSTEM)["webward.service"].partition("MemoryMax=2G")[2].partition("[Install]")[0]
+    limits = limits.replace("ProtectHome=yes", "")  # A user manager cannot apply it.
+    command = sandbox.command(chromium, [], has_own_sandbox=True)
+    browse = shlex.join([*command[: command.index("/bin/sh")], chromium, "--headless", "--dump-dom", "about:blank"])
+    unit = f"[Service]\nType=oneshot\nUser=nobody\nEnvironment=HOME=/tmp\nExecStart={browse}\n{limits}"
+    manager.units.mkdir(parents=True, exist_ok=True)
+    for drop_in, status in (("", 1), (template(SYSTEM, "browser.conf"), 0)):
+        (manager.units / "trial.service").write_text(unit + drop_in)
+        manager.ctl("daemon-reload")
+        assert manager.ctl("start", "trial").returncode == status, manager.show("ExecMainStatus", "trial")
 
 
 def test_restarts_in_traffic_refuse_no_connection_and_lose_no_call(manager, webward, unstarted, origin, sockets):

@@ -8,7 +8,18 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from config_schema.document import describe
 from gateway.common.wire import Code, GatewayError, Json
-from gateway.daemon.admin import agents, box, diagnosis, importing, model, providers, registration, trials, usage
+from gateway.daemon.admin import (
+    agents,
+    box,
+    browser,
+    diagnosis,
+    importing,
+    model,
+    providers,
+    registration,
+    trials,
+    usage,
+)
 from gateway.daemon.admin.collections import library_add, library_list, library_pause, library_remove, library_update
 from gateway.daemon.admin.context import AdminContext
 from gateway.daemon.admin.library import library_search
@@ -24,6 +35,7 @@ _FUNCTIONS: tuple[Op, ...] = (
     *(box.box_show, box.box_set, trials.explain, trials.preview),
     *(providers.provider_add, providers.provider_test, providers.provider_list, providers.provider_remove),
     *(model.model_add, model.model_check, model.model_remove),
+    *(browser.browser_on, browser.browser_check, browser.browser_off),
     *(diagnosis.diagnose, importing.settings_import, registration.agent_register),
     library_search,
 )

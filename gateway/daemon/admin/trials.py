@@ -3,14 +3,17 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from config_schema import Settings
 from config_schema.values import AgentName
 from gateway.calls.context import Call
 from gateway.common.text import one_line
 from gateway.common.wire import GatewayError, Json
 from gateway.daemon.admin.agents import changes
 from gateway.daemon.admin.context import OPERATOR, AdminContext
+from gateway.extract.sites import adapter_for
 from gateway.net.urls import Url, parse_url, printable
 from gateway.policy.agents import DEFAULT, Agent
 from gateway.policy.pages import admit, allowing_rules
@@ -20,8 +23,10 @@ from gateway.tools.table import TOOLS
 
 async def explain(context: AdminContext, url: str, agent: str = DEFAULT, run: str | None = None) -> Json:
     """The verdict that a fetch would get before its DNS query."""
-    who = context.rules.current().registry.named(one_line(agent, 256).lower() or DEFAULT)
-    return _verdict(who, url, lambda parsed: context.services.seen.has(who.name, run, str(parsed)))
+    settings, registry = context.rules.current()
+    who = registry.named(one_line(agent, 256).lower() or DEFAULT)
+    verdict = _verdict(who, url, partial(context.services.seen.has, who.name, run))
+    return verdict | (_route(settings, parse_url(url)) if verdict["allowed"] else {})
 
 
 async def preview(
@@ -48,12 +53,18 @@ async def preview(
     reply = await TOOLS["fetch_content"].run(call, {"url": url})
     for entry in entries:
         context.audit.record(entry)
-    if who.only_urls is not None and parse_url(url) not in who.only_urls:
+    if who.only_urls is not None and str(parse_url(url)) not in who.only_urls:
         verdict |= {"onlyIfSeen": True, "rule": f"agents.{who.account}.fetchContent.urls"}
     return verdict | ({"text": reply["text"]} if reply["ok"] else {"error": reply["error"]})
 
 
-def _verdict(who: Agent, url: str, was_shown: Callable[[Url], bool]) -> Json:
+def _route(settings: Settings, url: Url) -> Json:
+    """How the page would be read."""
+    adapter = adapter_for(url.host, url.target)
+    return {"adapter": adapter and adapter[0].partition(":")[0], "browser": settings.browser.enabled}
+
+
+def _verdict(who: Agent, url: str, was_shown: Callable[[str], bool]) -> Json:
     about = {"url": printable(who.credentials.mask(url)), "agent": who.name, "rulesOf": who.account}
     try:
         parsed = admit(who, url, was_shown)

@@ -41,6 +41,7 @@ async def status(context: AdminContext) -> Json:
         "budget": await _budget(context, settings, None),
         "agentBudgets": {name: await _budget(context, settings, agent) for name, agent in registry.agents.items()},
         "cache": await context.services.cache.totals() | settings.cache.model_dump(by_alias=True),
+        "browser": settings.browser.enabled,
         "collections": await context.collections.describe(),
     }
 
@@ -80,6 +81,7 @@ async def cache_list(context: AdminContext) -> Json:
 async def cache_clear(context: AdminContext) -> Json:
     removed = await context.services.cache.clear()
     await context.services.library.purge()
+    context.services.browser.assets.clear()
     return {"removed": removed}
 
 

@@ -23,7 +23,7 @@ _NEVER_TEXT = (
 )
 
 
-def visible_body(page: Document) -> Element:
+def visible_body(page: Document, *, is_rendered: bool = False) -> Element:
     """Changes `page`, whose head and scripts are of no use afterwards."""
     flatten_shadow_roots(page)
     styles = Styles(page)
@@ -35,7 +35,7 @@ def visible_body(page: Document) -> Element:
     mark_accepted_icons(body)
     body.remove(_NEVER_TEXT)
     panels = mark_panels(body)
-    remove_unseen(body, styles)
+    remove_unseen(body, styles, awaits_scripts=not is_rendered)
     label_panels(body, panels)
     plain_code(body)
     mark_entries(body)

@@ -29,7 +29,7 @@ _UNFOLDS = re.compile(
 _LOADING = re.compile(r"Loading|LOADING|loading(?:…|\.\.\.)|[Pp]lease wait")
 
 
-def remove_unseen(body: Element, styles: Styles) -> None:
+def remove_unseen(body: Element, styles: Styles, *, awaits_scripts: bool) -> None:
     hidden = body.select("[hidden]:not([hidden=until-found]), noscript")
     hidden += [each for each in body.select(_HIDING_CLASSES) if not _SHOWN_WHEN_WIDE.search(names(each))]
     styled, inkless = _styled(body, styles)
@@ -43,7 +43,7 @@ def remove_unseen(body: Element, styles: Styles) -> None:
     }
     unseen = {each for each in hidden if not _is_content(each, controlled)}
     gone = [each for each in dict.fromkeys(hidden) if each in unseen and unseen.isdisjoint(each.ancestors)]
-    article = _awaited_article(body, gone)
+    article = _awaited_article(body, gone) if awaits_scripts else None
     for element in gone:
         if element is not article:
             element.decompose()

@@ -38,7 +38,7 @@ def read_html(job: Job, body: bytes, chooser: Chooser = _CHOOSER) -> Reading:
     base = page.base_url(job.url)
     facts = read_facts(page)
     wall, redirect = WallSigns.of(page, facts), find_redirect(page, job.url, base)
-    tree = BlockTree(visible_body(page))
+    tree = BlockTree(visible_body(page, is_rendered=job.is_rendered))
     if wall.confirmed_by(tree):
         raise bot_wall()
     content = content_blocks(tree, has_scripts=facts.has_scripts)

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from turbohtml import Element, Text
 
 from gateway.extract.dom.elements import HEADINGS, line, names, parent
+from gateway.extract.job import is_route
 
 _NEAR_CHARS = 300
 _FIRST_GAP_CHARS = 3000
@@ -18,7 +19,7 @@ _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 def drop_known_fragments(body: Element) -> None:
     """A link within the page keeps its `#fragment` once, and only if its words do not already name the place."""
-    links = body.select("a[href^='#']")
+    links = [each for each in body.select("a[href^='#']") if not is_route((each.attr("href") or "")[1:])]
     places = {each.attr("id") or each.attr("name"): each for each in body.select("[id], a[name]")} if links else {}
     for link in links:
         name = (link.attr("href") or "")[1:]

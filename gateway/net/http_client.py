@@ -1,4 +1,4 @@
-"""The fetcher that makes a plain HTTP GET."""
+"""Sends the requests of one fetch: negotiates the media type, keeps cookies, and bounds each body."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -13,7 +13,7 @@ from gateway.net import headers
 from gateway.net.bodies import read_body, read_start
 from gateway.net.caching import POLICY_HEADERS
 from gateway.net.codings import ACCEPT_ENCODING
-from gateway.net.fetcher import Request, Response
+from gateway.net.messages import Request, Response
 from gateway.net.outbound import DroppedError, Outbound
 
 _ACCEPT_MARKDOWN = "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, */*;q=0.8"
@@ -23,7 +23,7 @@ _CHALLENGE_HEADERS, _CHALLENGES = ("cf-mitigated", "x-amzn-waf-action"), ("chall
 _ERROR_BODY_BYTES, _ERROR_BODY_SECONDS = 2**20, 1
 
 
-class HttpFetcher:
+class HttpClient:
     def __init__(self, outbound: Outbound, user_agent: str) -> None:
         self._outbound = outbound
         self._headers = {"User-Agent": user_agent, "Accept-Encoding": ACCEPT_ENCODING}
@@ -33,7 +33,7 @@ class HttpFetcher:
             partial(aiohttp.CookieJar, unsafe=True, quote_cookie=False)
         )
 
-    async def get(self, request: Request) -> Response:
+    async def send(self, request: Request) -> Response:
         if request.prefers_markdown and not self._markdown_was_refused:
             if (response := await self._send_twice_if_dropped(request, _ACCEPT_MARKDOWN)).status != 406:
                 return response
@@ -45,12 +45,14 @@ class HttpFetcher:
         try:
             return await self._send(request, accept)
         except DroppedError:
+            if request.body is not None:
+                raise
             return await self._send(request, accept)
 
     async def _send(self, request: Request, accept: str) -> Response:
-        url, sent = request.url, {**self._headers, "Accept": accept, **request.conditions}
+        url, sent = request.url, {**self._headers, "Accept": accept, **request.headers}
         async with self._outbound.request(
-            url, sent, local=request.is_local, cookies=self._cookies[url.origin]
+            url, sent, body=request.body, local=request.is_local, cookies=self._cookies[url.origin]
         ) as reply:
             return await _read(request, reply)
 
@@ -62,6 +64,7 @@ async def _read(request: Request, reply: aiohttp.ClientResponse) -> Response:
         {name: _ascii(", ".join(reply.headers.getall(name))) for name in POLICY_HEADERS if name in reply.headers},
         content_type=_ascii(reply.headers.get("Content-Type", "")),
         retry_after=headers.retry_after(reply.headers),
+        raw_headers=reply.raw_headers,
     )
     if status in _REDIRECTS:
         if location := reply.headers.get("Location"):

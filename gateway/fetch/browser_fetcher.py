@@ -1,0 +1,124 @@
+"""The fetcher that renders. The browser has no network: each request of a page is judged and made here."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+from gateway.browser.requests import PageRequest, is_wanted
+from gateway.calls.operation import Operation
+from gateway.common.wire import REFUSALS, Code, GatewayError
+from gateway.extract.formats import HEAD_BYTES, HTML, identify
+from gateway.extract.job import Job
+from gateway.fetch.fetcher import Download, Rendering
+from gateway.fetch.http_fetcher import HttpFetcher
+from gateway.net.messages import Request, Response
+from gateway.net.urls import Url
+from gateway.policy.pages import check_chain, check_subrequest, is_local_host
+from gateway.state.documents import Page
+
+MAX_REQUESTS = 500
+MAX_LOCAL_REQUESTS = 2000  # A dev server sends each module by itself.
+MAX_BYTES = 40 * 2**20
+
+_REFUSALS_AUDITED = 10
+
+
+class BrowserFetcher:
+    def __init__(self, operation: Operation[Page], plain: HttpFetcher) -> None:
+        # Only one agent's calls merge on a render, so the first caller's rules are those of all.
+        self._operation, self._plain, self._call = operation, plain, operation.leader.call
+        self._requests = self._bytes = 0
+        self._sources: set[str] = set()
+        self._refusals: dict[str, GatewayError] = {}
+
+    @asynccontextmanager
+    async def get(self, request: Request) -> AsyncIterator[Download]:
+        operation, browser, agent = self._operation, self._call.services.browser, self._call.agent.name
+        operation.stage = "starting the browser"
+        await browser.start(self._call.settings.browser.path)  # First, so that a fault in the sandbox costs nothing.
+        async with self._plain.get(request) as download:
+            response, job = download.response, Job(str(request.url), download.response.content_type)
+            if not response.is_success or identify(job, response.body[:HEAD_BYTES]) is not HTML:
+                yield download
+                return
+            await self._refuse_bot_wall(job, response)
+
+        self._page = request
+        operation.stage = "waiting for a turn in the browser"
+        async with browser.tab(self._call.settings.browser.path, agent) as tab:
+            operation.stage = "rendering the page"
+            shown = await tab.render(request.url, response, self, operation.deadline)
+        if isinstance(shown, Url):
+            yield Download(replace(response, location=shown.href, body=b""), agent)
+            return
+        refused = [origin for origin, error in self._refusals.items() if error.code is Code.DOMAIN_DENIED]
+        blocked = [origin for origin in self._refusals if origin not in refused]
+        sources = sorted(self._sources - {request.url.origin})
+        yield Download(replace(response, body=shown), agent, Rendering(sources, refused, blocked))
+
+    def may_navigate(self, url: Url) -> bool:
+        try:
+            check_chain(self._call.agent, [self._page.url, url])
+        except GatewayError as error:
+            self._note_refusal(url, error)
+            return False
+        return True
+
+    async def load(self, asked: PageRequest) -> Response | None:
+        """None if it is refused or fails, which a page may survive. Raises if the render is over its bounds."""
+        agent, url = self._call.agent, asked.url
+        self._requests += 1
+        if self._requests > (most := MAX_LOCAL_REQUESTS if self._page.is_local else MAX_REQUESTS):
+            raise _too_heavy(f"makes more than {most} requests")
+        if not is_wanted(asked, self._page.url):
+            return None
+        # A public frame in a local page would share that page's right to reach local hosts.
+        is_local = self._page.is_local and is_local_host(agent, url)
+        if asked.is_frame and self._page.is_local and not is_local:
+            return None
+        try:
+            comes_from_local = self._page.is_local and all(is_local_host(agent, each) for each in asked.redirected_from)
+            check_subrequest(agent, url, from_local_host=comes_from_local)
+            response = await self._cached_or_sent(asked, is_local=is_local)
+        except GatewayError as error:
+            if error.code is Code.TOO_LARGE:
+                raise _too_heavy("loads a file that is larger than fetch.maxBytes") from None
+            self._note_refusal(url, error)
+            return None
+        self._sources.add(url.origin)
+        self._bytes += len(response.body) + len(asked.body or b"")
+        if self._bytes > MAX_BYTES:
+            raise _too_heavy(f"loads more than {MAX_BYTES // 2**20} MiB")
+        return response
+
+    async def _cached_or_sent(self, asked: PageRequest, *, is_local: bool) -> Response:
+        call, assets = self._call, self._call.services.browser.assets
+        key = call.cache_key(str(asked.url), asked.headers.get("Origin"), call.user_agent)
+        is_shared = asked.is_asset and not self._page.is_local
+        if is_shared and not call.fresh and (response := assets.get(key)):
+            return response
+        request = Request(asked.url, is_local, self._page.max_bytes, asked.headers, asked.body, takes_any_type=True)
+        response = await self._plain.response_to(request)
+        if is_shared and asked.is_anonymous:
+            assets.put(key, response, call.settings.cache.ttl)
+        return response
+
+    async def _refuse_bot_wall(self, job: Job, response: Response) -> None:
+        """Its scripts might pass the check, which webward does not try to do."""
+        try:
+            await self._call.services.workers.read(replace(job, extractor="full"), response.body, self._call.agent.name)
+        except GatewayError as error:
+            if error.code is Code.BOT_WALL:
+                raise
+
+    def _note_refusal(self, url: Url, error: GatewayError) -> None:
+        if error.code in REFUSALS and url.origin not in self._refusals:
+            self._refusals[url.origin] = error
+            if len(self._refusals) <= _REFUSALS_AUDITED:
+                entry = self._call.new_audit_entry(url.origin)
+                entry.tool = "browser"
+                entry.conclude(error)
+
+
+def _too_heavy(what: str) -> GatewayError:
+    return GatewayError(Code.TOO_LARGE, f"The page {what}, which is too much for one render. Use another source.")

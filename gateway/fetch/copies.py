@@ -1,0 +1,58 @@
+"""A page's cache key, and which stored copies of it a caller may be given."""
+
+from gateway.calls.context import Call
+from gateway.calls.kept_pages import refusing_rule
+from gateway.fetch.options import FetchOptions
+from gateway.net.urls import Url
+from gateway.policy.agents import Agent
+from gateway.policy.pages import rule_against_sources
+from gateway.state.documents import Page
+
+
+def cache_key(call: Call, url: Url, options: FetchOptions, owner: str | None) -> str:
+    """A page with an owner is for that agent alone."""
+    settings, variant = call.settings, [] if options.output == "text" else [str(options.output)]
+    if options.renders:
+        variant += ["rendered", url.fragment]  # Scripts can read it.
+    return call.cache_key(
+        "page", str(url), settings.fetch.user_agent, settings.fetch_content.extractor, owner, *variant
+    )
+
+
+def look_up(call: Call, url: Url, options: FetchOptions) -> Page | None:
+    """The best copy, fresh or expired. For a plain fetch that may be a render, if the page was an app shell."""
+    page = _shared_or_private(call, url, options)
+    if call.settings.browser.enabled and not options.renders:
+        return _newest(page, look_up(call, url, options.for_shell))
+    return None if page and options.is_shell and not page.was_shell else page
+
+
+def stale_copy(call: Call, url: Url, options: FetchOptions) -> Page | None:
+    """The newest copy, in the cache or a collection, that the caller's rules allow."""
+    copies = look_up(call, url, options), None if options.renders else call.services.cache.pinned(str(url))
+    return _newest(
+        *(page for page in copies if page and page.output == options.output and not refusing_rule(call, page))
+    )
+
+
+def may_share(agent: Agent, page: Page) -> bool:
+    return page.owner in (None, agent.name) and not rule_against_sources(agent, page.sources)
+
+
+def _shared_or_private(call: Call, url: Url, options: FetchOptions) -> Page | None:
+    if (shared := _usable(call, cache_key(call, url, options, None))) and shared.is_fresh(call.settings.cache.ttl):
+        return shared
+    return _usable(call, cache_key(call, url, options, call.agent.name)) or shared
+
+
+def _usable(call: Call, key: str) -> Page | None:
+    page, bounds = call.services.cache.find(key), call.settings.cache
+    if not isinstance(page, Page) or not page.is_kept(bounds.ttl, bounds.keep) or page.local_hops:
+        return None
+    # Once the operator allows a host that a render went without, the page is worth rendering again.
+    is_current = all(rule_against_sources(call.agent, [origin]) for origin in page.refused)
+    return page if is_current and may_share(call.agent, page) else None
+
+
+def _newest(*copies: Page | None) -> Page | None:
+    return max(filter(None, copies), key=lambda page: page.stored_at, default=None)

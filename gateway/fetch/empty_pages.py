@@ -1,0 +1,71 @@
+"""The error for a page with no text: why it has none, and what the site offers instead."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from gateway.calls import batch, seen_urls
+from gateway.calls.context import Call
+from gateway.calls.operation import Operation
+from gateway.common.wire import Code, GatewayError, Json
+from gateway.fetch.fetcher import Rendering
+from gateway.fetch.http_fetcher import HttpFetcher
+from gateway.net.messages import Request
+from gateway.net.urls import parse_url
+from gateway.state.documents import Page
+
+_PROBE_SECONDS = 2
+_HOSTS_NAMED = 6
+
+
+async def explain(
+    error: GatewayError, operation: Operation[Page], plain: HttpFetcher, request: Request, rendering: Rendering | None
+) -> GatewayError:
+    """`error` is the reader's. It has `offers` if the page is HTML."""
+    if "offers" not in error.details:
+        return error
+    offers: list[Json] = [*error.details["offers"], *await _llms_txt(operation, plain, request)]
+    hosts = [parse_url(each).authority for each in (*rendering.refused, *rendering.blocked)] if rendering else []
+    if hosts:
+        named = ", ".join(hosts[:_HOSTS_NAMED])
+        why = f"The page has no readable text in the browser. It needs hosts that a rule refused: {named}."
+        advice = "The operator can allow them."
+    elif rendering:
+        why, advice = "The page has no readable text, even in the browser.", ""
+    elif error.details["appShell"]:
+        why = "The page has no readable text. It may be built by JavaScript, and the browser is off."
+        advice = "The operator can turn it on with: webward browser on."
+    else:
+        why, advice = "The page has no readable text.", ""
+    instead = "Fetch what the site offers instead." if offers else "Use another source."
+    return GatewayError(
+        Code.NO_CONTENT,
+        f"{why} {advice} {instead}",
+        quote="; ".join(f"{offer['kind']}: {offer['url']}" for offer in offers),
+        offers=offers or None,
+        refusedHosts=hosts[:_HOSTS_NAMED] or None,
+    )
+
+
+async def record_offers(call: Call, outcomes: Sequence[batch.Outcome[Page]]) -> None:
+    """An agent that is held to seen links may fetch what it was offered."""
+    if call.agent.only_urls is None:
+        return
+    errors = (outcome.result for outcome in outcomes if isinstance(outcome.result, GatewayError))
+    for offer in (offer for error in errors for offer in error.details.get("offers", ())):
+        with suppress(GatewayError):
+            await seen_urls.record_shown(call, [parse_url(offer["url"])])
+
+
+async def _llms_txt(operation: Operation[Page], plain: HttpFetcher, request: Request) -> list[Json]:
+    """It has the page's own origin, so the rules that allowed the page allow it."""
+    url = request.url.join("/llms.txt")
+    seconds = min(_PROBE_SECONDS, (operation.leader.call.deadline - asyncio.get_running_loop().time()) / 2)
+    with suppress(GatewayError, TimeoutError):
+        async with asyncio.timeout(seconds):
+            response = await plain.response_to(replace(request, url=url))
+        # An app's server answers every path with its shell.
+        if response.is_success and response.body[:100].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"#"):
+            return [{"kind": "llms.txt", "url": str(url)}]
+    return []

@@ -1,0 +1,45 @@
+"""The plain fetcher. Each request waits for its host's turn and for room in memory, and the first is paid for."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+
+from gateway.calls.operation import Operation
+from gateway.fetch.fetcher import Download
+from gateway.net.http_client import HttpClient
+from gateway.net.messages import Request, Response
+from gateway.net.urls import Url
+from gateway.state.documents import Page
+
+
+class HttpFetcher:
+    def __init__(self, operation: Operation[Page], earlier: Mapping[Url, Response]) -> None:
+        """`earlier` has the responses of a fetch that this one continues. They are paid for, and each is used once."""
+        call = operation.leader.call
+        self._operation, self._services = operation, call.services
+        self._client = HttpClient(call.services.outbound, call.user_agent)
+        self._earlier, self._is_paid = dict(earlier), bool(earlier)
+
+    @asynccontextmanager
+    async def get(self, request: Request) -> AsyncIterator[Download]:
+        operation, hosts, host = self._operation, self._services.hosts, request.url.authority
+        if response := self._earlier.pop(request.url, None):
+            yield Download(response, operation.leader.call.agent.name)
+            return
+        operation.stage = f"waiting for a turn at {host}"
+        operation.is_queued = lambda: not (self._is_paid or hosts.is_paused(host))
+        async with AsyncExitStack() as until_read:
+            async with hosts.connection(host, operation.agents, lambda: operation.deadline):
+                slot = await until_read.enter_async_context(self._services.downloads.slot(operation.agents))
+                operation.is_queued = lambda: False
+                if not self._is_paid:
+                    await operation.pay(search=False)
+                    self._is_paid = True
+                operation.stage = f"waiting for {host}"
+                response = await self._client.send(replace(request, wait_for_room=slot.enlarge))
+                hosts.back_off(host, response.status, response.retry_after)
+            yield Download(response, slot.agent)
+
+    async def response_to(self, request: Request) -> Response:
+        async with self.get(request) as download:
+            return download.response
