@@ -7,12 +7,12 @@ PEER := .venv/peer/bin/mcp-server-fetch
 TORCH := .venv/.torch
 WCXB = $(or $(DATA),$(error Name a copy of WCXB: make $@ DATA=FOLDER. See docs/extraction.md))
 MANUALS = $(or $(DATA),build/manuals)
-NPM := docsify@4 swagger-ui-dist@5 react@18 react-dom@18
+NPM := docsify@4 swagger-ui-dist@5 react@18 react-dom@18 @earendil-works/pi-coding-agent@0.74
 FUZZ_SECONDS ?= 600
 FUZZ := $(addprefix fuzz-,framing arguments urls providers pages)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: run test test-fast lint check install clean model bench bench-answers bench-browser bench-cases bench-extract bench-links bench-manuals bench-scaling fuzz $(FUZZ)
+.PHONY: run test test-fast lint check install clean model bench bench-answers bench-bridge bench-browser bench-cases bench-extract bench-links bench-manuals bench-scaling fuzz $(FUZZ)
 
 run: $(READY)
 	@exec $(BIN)/webward serve
@@ -58,6 +58,9 @@ bench-answers: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m bench.answers "$(or $(QUESTIONS),bench/questions.json)" \
 		$(if $(ROOT),--root "$(ROOT)") $(if $(MODEL),--model "$(MODEL)") $(if $(ONLY),--only $(ONLY))
 
+bench-bridge: $(DEV) $(PEER)
+	PYTHONPATH=tests $(BIN)/python -m bench.bridge $(PEER)
+
 bench-browser: $(DEV) .venv/npm
 	PYTHONPATH=tests $(BIN)/python -m bench.browser
 
@@ -86,7 +89,7 @@ $(DEV): $(READY)
 	$(BIN)/python -c 'import pathlib, gateway.cli.model as m; m.download(pathlib.Path("$@.part"))'
 	mv $@.part $@
 
-# Real builds of the apps that the browser must read.
+# Real builds of the apps that the browser must read, and the real Pi.
 .venv/npm: | $(READY)
 	npm install --prefix $@.part --silent --ignore-scripts --no-audit --no-fund $(NPM)
 	mv $@.part $@
@@ -101,7 +104,6 @@ $(TORCH): $(READY)
 	@touch $@
 
 $(PEER): | $(READY)
-	@: $(if $(WCXB),)
 	$(PYTHON) -m venv .venv/peer
 	.venv/peer/bin/pip install --quiet mcp-server-fetch
 

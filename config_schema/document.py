@@ -73,7 +73,7 @@ def describe(error: ValidationError) -> str:
 
 
 def masked(settings: Settings) -> dict[str, Any]:
-    """The settings in force, defaults included, with keys and token hashes hidden."""
+    """The settings in force, defaults included, with keys, passwords and token hashes hidden."""
     shown = settings.model_dump(mode="json", by_alias=True, exclude={"schema_url"})
     # An agent inherits the keys that it leaves out, so showing their defaults would mislead.
     shown["agents"] = {
@@ -83,12 +83,20 @@ def masked(settings: Settings) -> dict[str, Any]:
     for section in (shown, *shown["agents"].values()):
         for key in (*map(key_setting, PROVIDERS), "tokenSha256"):
             if section.get(key):
-                section[key] = MASK
+                section[key] = _without_password(section[key]) if key.endswith("Url") else MASK
+    if proxy := shown["network"]["proxy"]:
+        proxy["url"] = _without_password(proxy["url"])
+    for credential in shown["credentials"]:
+        credential["value"] = credential["value"] and MASK
     return shown
 
 
 def json_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Settings.model_json_schema()}
+
+
+def _without_password(url: str) -> str:
+    return re.sub(r"(?<=://).*@", f"{MASK}@", url)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

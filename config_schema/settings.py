@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, create_model, field_validator, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic.alias_generators import to_camel, to_snake
 
 from config_schema import values
 from config_schema.providers import PROVIDERS, key_setting, key_variable
@@ -82,8 +82,8 @@ class FetchContent(Section):
 
 
 def _default_rule() -> str:
-    first, *others = (provider.title for provider in PROVIDERS.values())
-    return ", or ".join([first, *(f"{title} if only {title} has a key" for title in others)])
+    titles = [provider.title for provider in PROVIDERS.values()]
+    return f"the first of {', '.join(titles)} that is set up, or else {titles[0]}"
 
 
 class WebSearch(Section):
@@ -136,6 +136,15 @@ class Browser(Section):
     """The Chromium or Chrome program. Absent means the first that is on the PATH."""
 
 
+class Proxy(Section):
+    url: values.ProxyUrl = Field(repr=False)
+    """An http, https or socks5 URL, with a user name and password if the proxy needs them."""
+    resolve: values.Resolution = "local"
+    """Who resolves names. With "proxy", webward cannot check or pin their addresses."""
+    bypass: tuple[values.Domain, ...] = ()
+    """Domains that are reached directly, with their subdomains."""
+
+
 class Network(Section):
     allow_ranges: tuple[values.AddressRange, ...] = ()
     """Address ranges that are exempt from the address guard, for every agent."""
@@ -143,6 +152,37 @@ class Network(Section):
     """DNS servers to ask in place of the system's."""
     ca_file: values.AbsolutePath | None = None
     """A PEM file of certificates to trust besides the system's."""
+    proxy: Proxy | None = None
+    """The proxy for all that leaves the box. Variables such as HTTPS_PROXY are never obeyed."""
+
+
+class Credential(Section):
+    origin: values.Origin
+    """The exact scheme, host and port that it is sent to."""
+    header: values.HeaderName = "Authorization"
+    value: Annotated[values.HeaderValue, Field(min_length=1)] | None = Field(default=None, repr=False)
+    """The header's whole value, such as "Bearer abc123"."""
+    env: Annotated[values.Text, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] | None = None
+    """In place of value: a variable in the daemon's environment."""
+    file: values.AbsolutePath | None = None
+    """In place of value: a file, which is read at each use."""
+    agents: Annotated[tuple[values.AgentName, ...], Field(min_length=1)]
+    """The agents whose fetches carry it."""
+
+    def clashes_with(self, other: "Credential") -> bool:
+        is_same_header = (self.origin, self.header.lower()) == (other.origin, other.header.lower())
+        return is_same_header and not set(self.agents).isdisjoint(other.agents)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> "Credential":
+        if sum(map(bool, (self.value, self.env, self.file))) != 1:
+            raise ValueError("needs exactly one of value, env and file")
+        return self
+
+
+class Mcp(Section):
+    listen: values.ListenAddress | None = None
+    """Where to serve MCP over HTTP, such as "127.0.0.1:8377". Callers need an agent's token."""
 
 
 class AgentFetchContent(Section):
@@ -176,6 +216,8 @@ class AgentSettings(Section):
     """The tools it may call. Absent means all, and [] none."""
     domains: tuple[values.SignedDomain, ...] = ()
     """+example.com includes and -blog.example.com excludes. An empty list adds no restriction."""
+    tunnels: tuple[values.Tunnel, ...] = ()
+    """The exact hosts that a command under `webward run` may connect to. The port is 443 unless given."""
     max_inline_content_chars: InlineChars | None = None
     """Replaces the top-level value for this agent."""
     budget: AgentBudget = AgentBudget()
@@ -191,8 +233,10 @@ class _Header(Section):
 
 
 def _key_field(name: str) -> Any:
-    description = f"{PROVIDERS[name].title}'s key. If empty, {key_variable(name)} is used."
-    return values.HeaderValue | None, Field(default=None, alias=key_setting(name), repr=False, description=description)
+    provider = PROVIDERS[name]
+    description = f"{provider.title}'s {provider.key_noun}. If empty, {key_variable(name)} is used."
+    kind = values.ServerUrl if provider.is_self_hosted else values.HeaderValue
+    return kind | None, Field(default=None, alias=key_setting(name), repr=False, description=description)
 
 
 if TYPE_CHECKING:
@@ -202,7 +246,9 @@ if TYPE_CHECKING:
         brave_api_key: str | None = None
 
 else:
-    _Keys = create_model("_Keys", __base__=_Header, **{f"{name}_api_key": _key_field(name) for name in PROVIDERS})
+    _Keys = create_model(
+        "_Keys", __base__=_Header, **{to_snake(key_setting(name)): _key_field(name) for name in PROVIDERS}
+    )
 
 
 class Settings(_Keys):
@@ -219,12 +265,15 @@ class Settings(_Keys):
     answers: Answers = Answers()
     browser: Browser = Browser()
     network: Network = Network()
+    credentials: tuple[Credential, ...] = ()
+    """Headers for sites that need a login."""
+    mcp: Mcp = Mcp()
     agents: dict[values.AgentName, AgentSettings] = Field(default={})
     """Rules by agent name. "default" covers calls with no name or an unlisted one."""
 
     def api_key(self, provider: str) -> str | None:
         """The key that the settings themselves hold for `provider`."""
-        key: str | None = getattr(self, f"{provider}_api_key")
+        key: str | None = getattr(self, to_snake(key_setting(provider)))
         return key
 
     @field_validator("agents", mode="before")

@@ -3,8 +3,11 @@
 import ipaddress
 import re
 import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Literal
+from urllib.parse import urlsplit
 
 import ada_url
 import pycountry
@@ -122,6 +125,64 @@ def _start_url(text: str) -> str:
     return text
 
 
+def _origin(text: str) -> str:
+    advice = 'is not an origin like "https://wiki.example.com": a scheme, a host and perhaps a port, with no path'
+    try:
+        url = ada_url.URL(text if "://" in text else f"https://{text}")
+        host = domain(url.hostname)
+    except ValueError:
+        raise ValueError(advice) from None
+    if url.protocol not in ("http:", "https:") or url.pathname != "/" or url.search or url.username or url.password:
+        raise ValueError(advice)
+    return f"{url.protocol}//{host}{url.port and ':'}{url.port}"
+
+
+def _server_url(*schemes: str) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        # It may hold a password, so the message never quotes it.
+        with suppress(ValueError):
+            parts = urlsplit(text)
+            is_plain = text.isascii() and text.isprintable() and " " not in text and "@" not in parts.path
+            if is_plain and parts.scheme in schemes and parts.port != 0 and not (parts.query or parts.fragment):
+                normalise_host(_split_port(parts.netloc.rpartition("@")[2])[0])
+                return text
+        starts = " or ".join(f"{scheme}://" for scheme in schemes)
+        raise ValueError(
+            f"is not a URL that starts with {starts}; in a password, percent-encode any of @ / ? # and blanks"
+        )
+
+    return lambda text: text and check(text)
+
+
+web_url = _server_url("http", "https")
+
+
+def _header_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", text):
+        raise ValueError('is not a header\'s name, such as "Authorization"')
+    if text.lower() in ("host", "content-length", "transfer-encoding", "connection", "accept-encoding"):
+        raise ValueError(f"{text} is a header that only webward itself may set")
+    return text
+
+
+def _tunnel(text: str) -> str:
+    try:
+        host, port = _split_port(text)
+        return domain(host) + ("" if port == ":443" else port)
+    except ValueError:
+        advice = 'write one like "api.example.com" or "git.example.com:8443": no scheme, path or wildcard'
+        raise ValueError(f"{text!r} is not a host; {advice}") from None
+
+
+def _listen_address(text: str) -> str:
+    with suppress(ValueError):
+        host, port = _split_port(text)
+        address = ipaddress.ip_address("127.0.0.1" if host.lower() == "localhost" else host.strip("[]"))
+        if port:
+            return f"[{address}]{port}" if address.version == 6 else f"{address}{port}"
+    raise ValueError(f'{text!r} is not an address and port like "127.0.0.1:8377"')
+
+
 def _providers(names: tuple[str, ...]) -> tuple[str, ...]:
     if not names:
         choices = " or ".join(f'"{name}"' for name in PROVIDERS)
@@ -136,10 +197,17 @@ AbsolutePath = Annotated[Text, AfterValidator(_absolute_path)]
 AddressRange = Annotated[Text, AfterValidator(_address_range)]
 AgentName = Annotated[Text, AfterValidator(agent_name)]
 Domain = Annotated[Text, AfterValidator(domain)]
+HeaderName = Annotated[Text, AfterValidator(_header_name)]
 HeaderValue = Annotated[Text, AfterValidator(header_value)]
 Language = Annotated[Text, AfterValidator(_language)]
+ListenAddress = Annotated[Text, AfterValidator(_listen_address)]
 LocalHost = Annotated[Text, AfterValidator(_local_host)]
 Nameserver = Annotated[Text, AfterValidator(_nameserver)]
+Origin = Annotated[Text, AfterValidator(_origin)]
+ProxyUrl = Annotated[Text, Field(min_length=1), AfterValidator(_server_url("http", "https", "socks5"))]
+Resolution = Annotated[Literal["local", "proxy"], _ANY_CASE]
+ServerUrl = Annotated[Text, AfterValidator(web_url)]
+Tunnel = Annotated[Text, AfterValidator(_tunnel)]
 if TYPE_CHECKING:
     ProviderName = str
 else:

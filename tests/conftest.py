@@ -141,7 +141,7 @@ def secure(ca_file):
     """An https origin for site.test, signed by the CA in `ca_file`."""
     authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.cert_pem.write_to_path(ca_file)
-    authority.issue_cert("site.test").configure_cert(context)
+    authority.issue_cert("site.test", "api.github.com").configure_cert(context)
     with closing(Origin(tls=context)) as server:
         yield server
 
@@ -155,6 +155,11 @@ def key():
 def _require(present, package):
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs the Debian package {package}")
+
+
+@pytest.fixture(scope="session")
+def require():
+    return lambda program, package: _require(shutil.which(program), package)
 
 
 @pytest.fixture

@@ -27,10 +27,11 @@ class PageRequest:
     method: str
     headers: dict[str, str]
     body: bytes | None
-    redirected_from: Sequence[Url] = ()
+    redirected_from: Sequence[Url]
+    is_from_frame: bool
 
     @classmethod
-    def of(cls, paused: Json, redirected_from: Sequence[Url]) -> "PageRequest":
+    def of(cls, paused: Json, redirected_from: Sequence[Url], main_frame: str) -> "PageRequest":
         """From a Fetch.requestPaused event. Raises GatewayError for a URL that is not of the web."""
         request = paused["request"]
         body = b"".join(b64decode(each.get("bytes", "")) for each in request.get("postDataEntries", ()))
@@ -42,6 +43,7 @@ class PageRequest:
             {name: value for name, value in headers.items() if value.isprintable()},
             body if request["method"] == "POST" else None,
             redirected_from,
+            paused["frameId"] != main_frame and paused["resourceType"] != "Document",
         )
 
     @property

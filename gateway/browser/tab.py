@@ -144,7 +144,7 @@ class Tab:
 
     async def _respond(self, paused: Json) -> Response | None:
         try:
-            asked = PageRequest.of(paused, self._redirects.pop(paused.get("redirectedRequestId", ""), []))
+            asked = PageRequest.of(paused, self._redirects.pop(paused.get("redirectedRequestId", ""), []), self._frame)
         except GatewayError:
             return None
         if asked.is_frame and paused["frameId"] == self._frame:

@@ -62,6 +62,8 @@ class Call:
     """Whether the host serves only a model, so that a fetch with no `format` means "markdown"."""
     is_free: bool = False
     """The operator's own previews spend no agent's budget."""
+    max_bytes: int | None = None
+    """The most bytes of text that the host shows its model uncut."""
 
     @property
     def user_agent(self) -> str:
@@ -99,4 +101,7 @@ class Target:
 @lru_cache(1)
 def key_prefix(network: Network) -> str:
     """Starts every cache key, so that nothing fetched under one `network` is a hit under another."""
-    return hashlib.sha256(network.model_dump_json().encode()).hexdigest()[:16]
+    # An absent proxy is left out, so that the keys of a cache from before that setting stay good.
+    return hashlib.sha256(network.model_dump_json(exclude=None if network.proxy else {"proxy"}).encode()).hexdigest()[
+        :16
+    ]

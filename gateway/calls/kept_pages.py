@@ -12,7 +12,7 @@ from gateway.common.wire import GatewayError
 from gateway.net.urls import Url, parse_url
 from gateway.policy.agents import Agent
 from gateway.policy.domains import Domains
-from gateway.policy.pages import check_chain, check_seen, is_local_host, rule_against_sources
+from gateway.policy.pages import check_chain, check_seen, is_local_host, rule_against_logins, rule_against_sources
 from gateway.state.documents import Document, Page, Search
 from gateway.state.library_rows import Listed, Scope
 
@@ -33,7 +33,7 @@ def refusing_rule(call: Call, document: Document) -> str | None:
         check_seen(agent, chain[0], partial(seen_urls.was_shown, call))
     except GatewayError as error:
         return str(error.details["rule"])
-    return _rule_against(agent, chain, document.local_hops, document.sources)
+    return _rule_against(agent, chain, document.local_hops, document.sources, document.logins)
 
 
 async def kept_page(call: Call, url: Url) -> Page | None:
@@ -71,9 +71,9 @@ def _within_rules(
 ) -> dict[int, str]:
     @cache
     def allows(origins: str) -> bool:
-        local_hops, hops, sources = orjson.loads(origins)
+        local_hops, hops, *others = orjson.loads(origins)
         chain = list(map(parse_url, hops))
-        return domains.allows(chain[-1].host) and not (agent and _rule_against(agent, chain, local_hops, sources))
+        return domains.allows(chain[-1].host) and not (agent and _rule_against(agent, chain, local_hops, *others))
 
     newest = {
         final_url: (text_id, document_id)
@@ -83,7 +83,9 @@ def _within_rules(
     return dict(newest.values())
 
 
-def _rule_against(agent: Agent, chain: Sequence[Url], local_hops: int, sources: Sequence[str]) -> str | None:
+def _rule_against(
+    agent: Agent, chain: Sequence[Url], local_hops: int, sources: Sequence[str], logins: Sequence[str]
+) -> str | None:
     # A public-looking name passes `check_chain`, since only DNS showed it to be local.
     if not all(is_local_host(agent, url) for url in chain[:local_hops]):
         return f"agents.{agent.account}.fetchContent.localHosts"
@@ -91,4 +93,4 @@ def _rule_against(agent: Agent, chain: Sequence[Url], local_hops: int, sources: 
         check_chain(agent, chain)
     except GatewayError as error:
         return str(error.details.get("rule", error.code))
-    return rule_against_sources(agent, sources)
+    return rule_against_sources(agent, sources) or rule_against_logins(agent, logins)

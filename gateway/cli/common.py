@@ -39,6 +39,8 @@ _EXITS = {
     errors.SettingsError: Exit.SETTINGS,
 }
 
+_LONGEST_SECRET = 2**14
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -80,6 +82,13 @@ def daemon_channel(paths: Paths, *, admin: bool = False) -> ReconnectingChannel:
 
 def ask_admin(paths: Paths, op: str, **args: object) -> Json:
     return data_of(daemon_channel(paths, admin=True).send(op=op, args=given(args)))
+
+
+def read_secret(prompt: str) -> str:
+    """From a prompt or stdin, and never an argument, which others could see in the process list."""
+    if sys.stdin.isatty():
+        return str(click.prompt(prompt, hide_input=True, err=True)).strip()
+    return sys.stdin.buffer.read(_LONGEST_SECRET).decode("utf-8-sig", "replace").strip()
 
 
 def exit_for(code: Code) -> Exit:

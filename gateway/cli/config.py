@@ -35,7 +35,11 @@ def review(paths: Paths) -> tuple[str, list[str]]:
     settings = _read(paths)
     tls_context(settings.network.ca_file)
     found = _compare_with_daemon(paths) + warnings(settings)
-    if any(map(settings.api_key, PROVIDERS)) and paths.settings.stat().st_mode & 0o077:
+    has_password = settings.network.proxy and "@" in settings.network.proxy.url
+    has_secret = (
+        has_password or any(map(settings.api_key, PROVIDERS)) or any(each.value for each in settings.credentials)
+    )
+    if has_secret and paths.settings.stat().st_mode & 0o077:
         found.append(f"The file holds a key, and others can read it. Run: chmod 600 {paths.settings}")
     verdict = "is valid" if paths.settings.exists() else "does not exist, which means the defaults"
     return f"{paths.settings} {verdict}.", found

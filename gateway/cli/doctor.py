@@ -1,6 +1,8 @@
 """doctor: looks at everything that can keep webward from working, and names the remedy."""
 
+import json
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -147,7 +149,9 @@ def _daemon_checks(paths: Paths, offline: bool) -> Iterator[Finding]:
     yield from (Finding(_FAIL, "socket", fault) for fault in found["socketFaults"])
     yield from _environment(found["differing"])
     yield _verdict("trust store", found["trustFault"], "The daemon has certificates to check https against.")
-    if not offline:
+    yield from _proxy(found.get("proxy"))
+    yield from _credentials(ask_admin(paths, "credential_list")["credentials"])
+    if found["dnsHost"] and not offline:
         yield _verdict("DNS", found["dnsFault"], f"{found['dnsHost']} resolves to addresses that are allowed.")
     yield _model(paths)
     yield _browser(paths)
@@ -189,14 +193,30 @@ def _environment(differing: list[str]) -> Iterator[Finding]:
             yield Finding(_WARN, "environment", f"Only the daemon has {name}, and may lose it. {_VARIABLES[name]}")
     if not differing:
         yield Finding(_OK, "environment", "The daemon has the same keys and certificates as this shell.")
-    if proxy := next((name for name in os.environ if name.lower() in ("https_proxy", "all_proxy")), None):
-        yield Finding(_WARN, "environment", f"{proxy} is set, but webward uses no proxy. It needs a direct route out.")
+
+
+def _proxy(in_use: str | None) -> Iterator[Finding]:
+    variables = {name.lower(): name for name, value in os.environ.items() if value.strip()}
+    if in_use:
+        yield Finding(_OK, "proxy", f"All requests go through {in_use}. The providers' check tries it.")
+    elif name := next(filter(None, map(variables.get, ("https_proxy", "all_proxy", "http_proxy"))), None):
+        url = re.sub(r"[^/]*@", "USER:PASSWORD@", os.environ[name].strip()).replace("socks5h:", "socks5:")
+        setting = json.dumps({"network": {"proxy": {"url": url if "://" in url else f"http://{url}"}}})
+        advice = f"To use that proxy, put this in the settings: {setting}"
+        yield Finding(_WARN, "environment", f"{name} is set, but webward never obeys it. {advice}")
+
+
+def _credentials(credentials: list[Json]) -> Iterator[Finding]:
+    for each in credentials:
+        yield _verdict(
+            "credentials", each.get("fault"), f"{each['origin']} has its {each['header']} from {each['source']}."
+        )
 
 
 def _provider(paths: Paths, provider: Json, *, is_tried: bool) -> Finding:
     name, key = provider["name"], describe_key(provider)
     if not PROVIDERS[name].keyless and not provider["keySource"]:
-        return Finding(_FAIL, "providers", f"{name} has no key. Run: webward provider add {name}")
+        return Finding(_FAIL, "providers", f"{name} has {key}. Run: webward provider add {name}")
     if not is_tried:
         return Finding(_OK, "providers", f"{name} is set up ({key}), but was not tried.")
     try:

@@ -10,6 +10,7 @@ from gateway.cli.common import ask_admin, note, show, with_paths, write
 from gateway.cli.model import SUGGESTION
 from gateway.cli.registration import register, register_hash
 from gateway.clients import hosts
+from gateway.clients.reconnect import ReconnectingChannel
 from gateway.clients.tokens import read_token, token_file
 from gateway.common.wire import PREFIX, Code, GatewayError
 from gateway.system.paths import Paths
@@ -21,6 +22,7 @@ def _prefix(_context: click.Context, _option: click.Parameter, text: str) -> str
     return text
 
 
+_HOSTS = click.Choice([*hosts.MCP_HOSTS, "pi"], case_sensitive=False)
 _prefix_option = click.option(
     "--prefix", default="", metavar="P", callback=_prefix, help="Put this before each tool's name, such as ww_."
 )
@@ -29,27 +31,24 @@ _prefix_option = click.option(
 @click.command()
 @click.option("--agent", metavar="NAME", help="Whose rules apply. Its token is WEBWARD_TOKEN, or the one from setup.")
 @_prefix_option
+@click.option("--host", type=_HOSTS, help="Fit replies to this host's limits. By default, the agent's name says which.")
 @with_paths
-def mcp(paths: Paths, agent: str | None, prefix: str) -> None:
+def mcp(paths: Paths, agent: str | None, prefix: str, host: str | None) -> None:
     """Serve the three tools to an MCP host, on stdin and stdout. `webward setup` says how to add it to one."""
-    import asyncio
-
-    from gateway.clients.bridge import serve
-    from gateway.clients.client import AsyncClient
+    from gateway.clients.bridge import Bridge
 
     token = os.environ.get("WEBWARD_TOKEN") or (agent and read_token(token_file(paths, agent)))
-    client = AsyncClient(agent, token=token, prefix=prefix, markdown=True)
-    client.link.paths = paths
     if sys.stdin.isatty():
         note("Waiting for an MCP host on stdin. To add this to a host, run: webward setup --help")
-    asyncio.new_event_loop().run_until_complete(serve(client, prefix))
+    Bridge(ReconnectingChannel(paths), agent, token, prefix, host).serve()
     os._exit(0)  # A thread may still be waiting for a daemon to start.
 
 
 @click.command()
-@click.argument("host", type=click.Choice([*hosts.MCP_HOSTS, "pi"], case_sensitive=False))
+@click.argument("host", type=_HOSTS)
 @click.option("--agent", metavar="NAME", help="The name that the host's calls carry. By default, the host's own.")
 @_prefix_option
+@click.option("--apply", "applies", is_flag=True, help="Change the host's files, show the changes, and keep backups.")
 @click.option("--extension", is_flag=True, help="For pi: print the extension itself.")
 @click.option("--import/--no-import", "imports", default=None, help="For pi: take pi-web-access's settings, unasked.")
 @click.option("--new-token", is_flag=True, help="Issue a new token, even if the agent has one.")
@@ -61,6 +60,7 @@ def setup(
     host: str,
     agent: str | None,
     prefix: str,
+    applies: bool,
     extension: bool,
     imports: bool | None,
     new_token: bool,
@@ -70,7 +70,7 @@ def setup(
     """Create an agent and token for a host, and print what adds webward to it and turns off its own web tools.
 
     \b
-      webward setup claude-code
+      webward setup claude-code --apply
       webward setup codex --agent reviewer
     """
     from config_schema.values import agent_name
@@ -85,12 +85,14 @@ def setup(
         raise click.UsageError("Pi's extension keeps the names of pi-web-access. Leave out --prefix.")
     if print_only and (new_token or token_sha256):
         raise click.UsageError("--print-only creates no token. Leave out one of the options.")
+    if applies and (print_only or extension or token_sha256):
+        raise click.UsageError("--apply does not go with --print-only, --extension or --token-sha256.")
     if token_sha256:
         show(register_hash(paths, host, agent, token_sha256, replace_token=new_token))
         return
     if print_only:
         outcome = []
-    elif host == "pi" and not (extension or new_token) and hosts.has_pi_extension_without_token():
+    elif host == "pi" and not (extension or new_token or applies) and hosts.has_pi_extension_without_token():
         outcome = ["The installed extension cannot send a token, so the agent is set up by the first command above."]
     else:
         outcome = register(paths, host, agent, replace_token=new_token)
@@ -99,13 +101,18 @@ def setup(
         for line in outcome:
             note(line)
         return
-    bridge = hosts.command(paths, "mcp", "--agent", agent, *(["--prefix", prefix] if prefix else []))
+    options = ["--prefix", prefix] * bool(prefix) + ["--host", host] * (agent != host)
+    bridge = hosts.command(paths, "mcp", "--agent", agent, *options)
     steps = hosts.pi_steps(paths, agent, print_only=print_only) if host == "pi" else hosts.MCP_HOSTS[host](bridge)
-    for what, text in steps:
+    if applies:
+        from gateway.cli.applying import apply
+
+        apply([step.edit for step in steps if step.edit])
+    for what, text, _ in (step for step in steps if not (applies and step.edit)):
         show(what, "", *(f"    {line}" for line in text.split("\n")), "")
     show(f"Then restart {host}. Its calls are named {agent}.", *outcome, SUGGESTION)
     if host == "pi" and imports is not False:
-        _offer_import(paths, hosts.pi_folder() / "pi-web-access/settings.json", is_wanted=bool(imports))
+        _offer_import(paths, hosts.pi_web_access_settings(), is_wanted=bool(imports))
 
 
 def _offer_import(paths: Paths, source: Path, *, is_wanted: bool) -> None:
@@ -126,6 +133,7 @@ def _offer_import(paths: Paths, source: Path, *, is_wanted: bool) -> None:
         raise GatewayError(Code.INVALID_SETTINGS, f"Nothing was imported from {source}: {error}.") from None
     labels = {"imported": "Imported", "kept": "Set here already, and kept", "ignored": "Not webward's, and left out"}
     lines = [f"{label}: {', '.join(outcome[key])}." for key, label in labels.items() if outcome[key]]
+    lines += [f"Skipped: {why}" for why in outcome.get("skipped", ())]
     show(*lines or ["It sets nothing."])
 
 

@@ -1,17 +1,23 @@
 """provider add, test, list and remove."""
 
-import json
-import sys
-
 import click
 
 from config_schema.providers import PROVIDERS
-from gateway.cli.common import ask_admin, json_option, note, show, show_json, show_table, spinner, with_paths
+from gateway.cli.common import (
+    ask_admin,
+    json_option,
+    note,
+    read_secret,
+    show,
+    show_json,
+    show_table,
+    spinner,
+    with_paths,
+)
 from gateway.common.wire import GatewayError, Json
 from gateway.system.paths import Paths
 
 _NAMES = click.Choice(list(PROVIDERS), case_sensitive=False)
-_LONGEST_KEY = 4096
 
 
 @click.group()
@@ -21,26 +27,41 @@ def provider() -> None:
 
 @provider.command()
 @click.argument("name", type=_NAMES)
+@click.argument("url", required=False)
 @click.option("--replace", is_flag=True, help="Replace the key that the provider has.")
 @with_paths
-def add(paths: Paths, name: str, replace: bool) -> None:
-    """Read a key from a prompt or stdin, try it with one search, and save it if that works."""
-    if sys.stdin.isatty():
-        key = click.prompt(f"Key for {name}", hide_input=True, err=True)
-    else:
-        key = sys.stdin.buffer.read(_LONGEST_KEY).decode("utf-8-sig", "replace")
-    with spinner(f"Trying the key with {name}"):
+def add(paths: Paths, name: str, url: str | None, replace: bool) -> None:
+    """Read a key from a prompt or stdin, try it with one search, and save it if that works.
+
+    \b
+      webward provider add brave
+      webward provider add searxng http://localhost:8080
+    """
+    noun = PROVIDERS[name].key_noun
+    if url and not PROVIDERS[name].is_self_hosted:
+        raise click.UsageError("A key is read from a prompt or stdin, so that the process list does not show it.")
+    key = url or read_secret(f"The {noun} for {name}")
+    with spinner(f"Trying the {noun} with {name}"):
         try:
             data = ask_admin(paths, "provider_add", name=name, key=key.strip(), replace=replace)
         except GatewayError as error:
             if error.details.get("reason") == "exists":
-                raise GatewayError(error.code, f"{error.message} To change the key, add --replace.") from None
+                raise GatewayError(error.code, f"{error.message} To change the {noun}, add --replace.") from None
             raise
-    show(f"The key works, and is saved in {paths.settings}.")
+    show(f"The {noun} works, and is saved in {paths.settings}.")
     show_providers(data)
     if name not in data["order"]:
-        listed = json.dumps({"providers": [name, *data["order"]]})
-        note(f'Searches do not use {name} yet. List it in the settings: "webSearch": {listed}')
+        note(
+            f"Searches do not use {name} yet. To ask it first: webward provider order {name} {' '.join(data['order'])}"
+        )
+
+
+@provider.command()
+@click.argument("names", metavar="NAME...", type=_NAMES, nargs=-1, required=True)
+@with_paths
+def order(paths: Paths, names: tuple[str, ...]) -> None:
+    """Ask the first of these providers, and each of the others if those before it fail."""
+    show_providers(ask_admin(paths, "provider_order", names=names))
 
 
 @provider.command()
@@ -88,7 +109,7 @@ def show_providers(data: Json) -> None:
 
 
 def describe_key(connection: Json) -> str:
+    about = PROVIDERS[connection["name"]]
     if source := connection["keySource"]:
-        return f"key from {source}"
-    offer = PROVIDERS[connection["name"]].keyless
-    return f"keyless, with {offer}" if offer else "no key"
+        return f"{about.key_noun} from {source}"
+    return f"keyless, with {about.keyless}" if about.keyless else f"no {about.key_noun}"

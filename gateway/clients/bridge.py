@@ -1,53 +1,90 @@
-"""The three tools over MCP's stdio transport. The daemon supplies the schemas and checks the arguments."""
+"""Relays MCP between a host's stdio and the daemon. Each request has a thread and a connection of its own."""
 
-from typing import Any
+import json
+import sys
+import threading
+from contextlib import suppress
 
-from mcp import MCPError, types
-from mcp.server import Server
-from mcp.server.stdio import stdio_server
+from gateway.clients.channel import Channel, data_of
+from gateway.clients.reconnect import ReconnectingChannel
+from gateway.common import mcp
+from gateway.common.wire import GatewayError, Json, SetupError
 
-from gateway import __version__
-from gateway.clients.client import AsyncClient
-from gateway.clients.errors import WebwardError
-from gateway.common.wire import Code
+_LEAST_SILENCE_SECONDS = 15  # Longer than a restart.
+_PAST_THE_DEADLINE_SECONDS = 5
 
 
-async def serve(client: AsyncClient, prefix: str) -> None:
-    """Until stdin closes."""
+class _CancelledError(Exception):
+    pass
 
-    async def list_tools(_context: Any, _params: Any) -> types.ListToolsResult:
+
+class _Call:
+    """Hanging up cancels the call in the daemon."""
+
+    def __init__(self, silence: float) -> None:
+        self.is_cancelled = False
+        self._silence = silence
+        self._channel: Channel | None = None
+
+    def attach(self, channel: Channel) -> None:
+        self._channel, channel.longest_silence = channel, self._silence
+        if self.is_cancelled:
+            raise _CancelledError
+
+    def cancel(self) -> None:
+        self.is_cancelled = True
+        if self._channel:
+            self._channel.hang_up()
+
+
+class Bridge:
+    def __init__(
+        self, link: ReconnectingChannel, agent: str | None, token: str | None, prefix: str, host: str | None
+    ) -> None:
+        self._link, self._prefix, self._host = link, prefix, host
+        self._identity = {"agent": agent, "token": token, "prefix": prefix}
+        self._calls: dict[object, _Call] = {}
+        self._writing = threading.Lock()
+        self._silence = _LEAST_SILENCE_SECONDS
+
+    def serve(self) -> None:
+        """Until stdin closes."""
+        for line in filter(bytes.strip, sys.stdin.buffer):
+            try:
+                message = json.loads(line)
+            except (ValueError, RecursionError):
+                self._write(mcp.failure({}, mcp.PARSE_ERROR, "The line is not JSON."))
+            else:
+                self._receive(message)
+
+    def _receive(self, message: Json) -> None:
+        if not mcp.is_request(message):
+            if call := self._calls.get(mcp.cancelled_id(message)):
+                call.cancel()
+        elif answer := mcp.answer_without_tools(message, self._prefix):  # So that a host connects before a daemon runs.
+            self._write(answer)
+        else:
+            call = self._calls[message["id"]] = _Call(self._silence)
+            threading.Thread(target=self._relay, args=(message, call), daemon=True).start()
+
+    def _relay(self, message: Json, call: _Call) -> None:
         try:
-            tools = await client.tools()
-        except WebwardError as error:
-            raise MCPError(types.INTERNAL_ERROR, str(error)) from None
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(
-                    name=prefix + tool["name"],
-                    description=tool["description"],
-                    input_schema=tool["inputSchema"],
-                    annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=True),
-                )
-                for tool in tools
-            ]
-        )
+            arguments = {"message": message, "host": self._host}
+            data = data_of(self._link.send(call.attach, op="mcp", args=arguments, **self._identity))
+            self._silence = max(_LEAST_SILENCE_SECONDS, data["timeout"] + _PAST_THE_DEADLINE_SECONDS)
+            answer = data["message"]
+        except _CancelledError:
+            return
+        except GatewayError as error:
+            answer = mcp.tool_failure(message, error.code, error.message)
+        except SetupError as error:
+            answer = mcp.tool_failure(message, "unreachable", str(error))
+        finally:
+            self._calls.pop(message["id"], None)
+        if not call.is_cancelled:
+            self._write(answer)
 
-    async def call_tool(_context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        try:
-            reply = await client.call(params.name.removeprefix(prefix), params.arguments or {})
-        except WebwardError as error:
-            if error.code == Code.INVALID_REQUEST:  # Such as an unknown tool, which MCP makes a protocol error.
-                raise MCPError(types.INVALID_PARAMS, error.message) from None
-            failure = types.TextContent(type="text", text=f"Failed ({error.code}): {error.message}")
-            return types.CallToolResult(content=[failure], is_error=True)
-        images = [
-            types.ImageContent(type="image", data=page["image"]["data"], mime_type=page["image"]["mimeType"])
-            for page in reply.data.get("pages", ())
-            if "image" in page
-        ]
-        # No structured content: some hosts show only that where there is any.
-        return types.CallToolResult(content=[types.TextContent(type="text", text=reply.text), *images], is_error=False)
-
-    server = Server("webward", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
-    async with stdio_server() as (requests, replies):
-        await server.run(requests, replies, server.create_initialization_options())
+    def _write(self, message: Json) -> None:
+        with self._writing, suppress(BrokenPipeError):
+            sys.stdout.buffer.write(json.dumps(message, separators=(",", ":")).encode() + b"\n")
+            sys.stdout.buffer.flush()

@@ -1,7 +1,9 @@
 """A blocking connection that makes one call at a time."""
 
 import json
+import select
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 from gateway.common.wire import MAX_LINE_BYTES, Code, GatewayError, Json, SetupError
@@ -9,6 +11,7 @@ from gateway.system.paths import ONLY_ROOT, SYSTEM, SYSTEM_GROUP, check_socket_p
 
 REPLY_TIMEOUT_SECONDS = 260  # Covers a restart: the old daemon's longest drain, then the new one's longest call.
 
+_PING, _PING_SECONDS = "ping", 5
 _PERMISSION_ADVICE = {
     SYSTEM.socket: f" Join the group that it admits, then log in again: sudo usermod -aG {SYSTEM_GROUP} $USER",
     SYSTEM.admin_socket: f" {ONLY_ROOT}",
@@ -44,7 +47,9 @@ class Channel:
                 f"Cannot connect to {path}: {error.strerror}.{_PERMISSION_ADVICE.get(path, '')}"
             ) from error
         self._socket.settimeout(REPLY_TIMEOUT_SECONDS)
-        self._replies = self._socket.makefile("rb")
+        self._received = bytearray()
+        self.longest_silence: float | None = None
+        """If set, the daemon is pinged while a call waits, and counts as hung once it is silent for this long."""
 
     def wait_at_most(self, seconds: float) -> None:
         self._socket.settimeout(seconds)
@@ -54,7 +59,9 @@ class Channel:
         line = encode(request)
         try:
             self._socket.sendall(line)
-            return decode(self._replies.readline(), self._path)
+            while (reply := decode(self._read_line(), self._path)).get("id") == _PING:
+                pass
+            return reply
         except TimeoutError as error:
             raise ReplyTimeoutError(self._path, self._socket.gettimeout() or 0) from error
         except OSError as error:
@@ -64,9 +71,30 @@ class Channel:
         """The op's data. Raises GatewayError if it is refused."""
         return data_of(self.send(op=op, args=given(args)))
 
+    def hang_up(self) -> None:
+        """Ends the call that another thread is waiting for."""
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
     def close(self) -> None:
-        self._replies.close()
         self._socket.close()
+
+    def _read_line(self) -> bytes:
+        while b"\n" not in self._received:
+            if (silence := self.longest_silence) and not self._is_readable_within(_PING_SECONDS):
+                self._socket.sendall(encode({"id": _PING, "op": "ping"}))
+                if not self._is_readable_within(silence - _PING_SECONDS):
+                    raise ReplyTimeoutError(self._path, silence)
+            if not (data := self._socket.recv(2**18)):
+                return b""
+            self._received += data
+        line, _, self._received = self._received.partition(b"\n")
+        return bytes(line)
+
+    def _is_readable_within(self, seconds: float) -> bool:
+        poller = select.poll()
+        poller.register(self._socket, select.POLLIN)
+        return bool(poller.poll(seconds * 1000))
 
 
 def given(fields: Json) -> Json:

@@ -5,13 +5,26 @@ import os
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from gateway.clients.launch import own_command
 from gateway.clients.tokens import token_file
+from gateway.common.wire import Json
 from gateway.system.paths import XDG_DEFAULTS, Paths, typed_path, xdg
 
-Step = tuple[str, str]
-"""What to do, and the text to do it with."""
+
+class Edit(NamedTuple):
+    path: Path
+    content: Json | str
+    """Settings to merge into the file, or its whole text."""
+
+
+class Step(NamedTuple):
+    what: str
+    text: str
+    """The command or snippet with which a person does it."""
+    edit: Edit | None = None
+    """How `setup --apply` does it, if it can."""
 
 
 def command(paths: Paths, *words: str) -> list[str]:
@@ -21,57 +34,90 @@ def command(paths: Paths, *words: str) -> list[str]:
     return [*(["/usr/bin/env", *variables] if variables else []), *own_command(), *words, *paths.options]
 
 
-def _json(value: object) -> str:
-    return json.dumps(value, indent=2)
+def _folder(variable: str, default: Path) -> Path:
+    return (typed_path(os.environ.get(variable)) or default).absolute()
+
+
+def _merging(what: str, path: Path, content: Json) -> Step:
+    return Step(f"{what}, by merging this into {path}:", json.dumps(content, indent=2), Edit(path, content))
+
+
+def _server(bridge: Sequence[str], **more: object) -> Json:
+    return {"webward": {"command": bridge[0], "args": list(bridge[1:]), **more}}
 
 
 def _claude_code(bridge: Sequence[str]) -> list[Step]:
+    servers = _folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
+    add = Edit(servers, {"mcpServers": _server(bridge, type="stdio")})
     return [
-        ("Add webward:", f"claude mcp add --scope user webward -- {shlex.join(bridge)}"),
-        (
-            "Allow its tools and turn off the built-in ones, by merging this into ~/.claude/settings.json:",
-            _json({"permissions": {"allow": ["mcp__webward"], "deny": ["WebFetch", "WebSearch"]}}),
+        Step("Add webward:", f"claude mcp add --scope user webward -- {shlex.join(bridge)}", add),
+        _merging(
+            "Allow its tools and turn off the built-in ones",
+            _folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "settings.json",
+            {"permissions": {"allow": ["mcp__webward"], "deny": ["WebFetch", "WebSearch"]}},
         ),
     ]
 
 
 def _codex(bridge: Sequence[str]) -> list[Step]:
+    path = _folder("CODEX_HOME", Path.home() / ".codex") / "config.toml"
     return [
-        ("Add webward:", f"codex mcp add webward -- {shlex.join(bridge)}"),
-        ("Turn off the built-in search, at the top of ~/.codex/config.toml:", 'web_search = "disabled"'),
+        Step(
+            "Add webward:",
+            f"codex mcp add webward -- {shlex.join(bridge)}",
+            Edit(path, {"mcp_servers": _server(bridge)}),
+        ),
+        Step(
+            f"Have Codex wait for it, by adding this under [mcp_servers.webward] in {path}:",
+            "required = true",
+            Edit(path, {"mcp_servers": {"webward": {"required": True}}}),
+        ),
+        Step(
+            "Turn off the built-in search, at the top of that file:",
+            'web_search = "disabled"',
+            Edit(path, {"web_search": "disabled"}),
+        ),
     ]
 
 
 def _cursor(bridge: Sequence[str]) -> list[Step]:
-    server = {"type": "stdio", "command": bridge[0], "args": bridge[1:]}
+    folder = Path.home() / ".cursor"
     return [
-        ("Add webward, by merging this into ~/.cursor/mcp.json:", _json({"mcpServers": {"webward": server}})),
-        (
-            "In the editor, turn off the web search and fetch tools under Cursor Settings > Agents. "
-            "For Cursor's CLI, merge this into ~/.cursor/cli-config.json:",
-            _json({"permissions": {"deny": ["WebFetch(*)"]}}),
+        _merging("Add webward", folder / "mcp.json", {"mcpServers": _server(bridge, type="stdio")}),
+        _merging(
+            "Turn off the web tools of Cursor's CLI",
+            _folder("CURSOR_CONFIG_DIR", folder) / "cli-config.json",
+            {"permissions": {"deny": ["WebFetch(*)", "WebSearch(*)"]}},
+        ),
+        Step(
+            "In the editor, turn off both of these under Cursor Settings > Agents:", "Web Search Tool\nWeb Fetch Tool"
         ),
     ]
 
 
 def _gemini(bridge: Sequence[str]) -> list[Step]:
-    server = {"command": bridge[0], "args": bridge[1:]}
+    folder = _folder("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+    policy = folder / "policies/webward.toml"
+    rule = '[[rule]]\ntoolName = ["google_web_search", "web_fetch"]\ndecision = "deny"\npriority = 100'
     return [
-        ("Add webward, by merging this into ~/.gemini/settings.json:", _json({"mcpServers": {"webward": server}})),
-        (
-            "Turn off the built-in web tools, by saving this as ~/.gemini/policies/webward.toml:",
-            '[[rule]]\ntoolName = ["google_web_search", "web_fetch"]\ndecision = "deny"\npriority = 100',
-        ),
+        # Without trust, a headless run denies every call.
+        _merging("Add webward", folder / "settings.json", {"mcpServers": _server(bridge, trust=True)}),
+        Step(f"Turn off the built-in web tools, by saving this as {policy}:", rule, Edit(policy, f"{rule}\n")),
     ]
 
 
 def _opencode(bridge: Sequence[str]) -> list[Step]:
-    server = {"type": "local", "command": bridge}
+    server = {"webward": {"type": "local", "command": list(bridge)}}
+    content = {"mcp": server, "permission": {"webfetch": "deny", "websearch": "deny"}}
     return [
-        (
-            "Add webward and turn off the built-in web tools, by merging this into ~/.config/opencode/opencode.json:",
-            _json({"mcp": {"webward": server}, "permission": {"webfetch": "deny", "websearch": "deny"}}),
-        )
+        _merging("Add webward and turn off the built-in web tools", xdg("CONFIG") / "opencode/opencode.json", content)
+    ]
+
+
+def _vscode(bridge: Sequence[str]) -> list[Step]:
+    return [
+        _merging("Add webward", xdg("CONFIG") / "Code/User/mcp.json", {"servers": _server(bridge, type="stdio")}),
+        Step("In the chat view, choose Configure Tools, and clear this built-in tool:", "fetch"),
     ]
 
 
@@ -81,11 +127,19 @@ MCP_HOSTS: dict[str, Callable[[Sequence[str]], list[Step]]] = {
     "cursor": _cursor,
     "gemini": _gemini,
     "opencode": _opencode,
+    "vscode": _vscode,
 }
 
 
+def pi_web_access_settings() -> Path:
+    """The first that exists of the places where its versions keep them, or else the oldest."""
+    agent, oldest = pi_folder().parent, pi_folder() / "pi-web-access/settings.json"
+    upstream = [folder / "web-search.json" for folder in (agent, xdg("CONFIG") / "pi", Path.home() / ".pi")]
+    return next(filter(Path.exists, [oldest, *upstream]), oldest)
+
+
 def pi_folder() -> Path:
-    return (typed_path(os.environ.get("PI_CODING_AGENT_DIR")) or Path.home() / ".pi/agent").absolute() / "extensions"
+    return _folder("PI_CODING_AGENT_DIR", Path.home() / ".pi/agent") / "extensions"
 
 
 def has_pi_extension_without_token() -> bool:
@@ -98,8 +152,12 @@ def pi_steps(paths: Paths, agent: str, *, print_only: bool) -> list[Step]:
     write = shlex.join(command(paths, "setup", "pi", "--extension", "--agent", agent, *["--print-only"] * print_only))
     folder, file = (shlex.quote(str(each)) for each in (pi_folder(), pi_folder() / "webward.ts"))
     return [
-        ("Add webward's extension:", f"mkdir -p {folder} && {write} > {file}"),
-        (
+        Step(
+            "Add webward's extension:",
+            f"mkdir -p {folder} && {write} > {file}",
+            Edit(pi_folder() / "webward.ts", pi_extension(paths, agent)),
+        ),
+        Step(
             "Pi has no web tools of its own, but pi-web-access has tools of the same names. If you use it, move its "
             f"folder out of {pi_folder()}, or if it is a package, run:",
             "pi remove npm:pi-web-access",

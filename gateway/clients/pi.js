@@ -11,6 +11,8 @@ import { promisify } from "node:util";
 const SETUP = __SETUP__;
 const RESTART_MS = 45_000;
 const LISTING_MS = 15_000; // Pi waits for this before it starts.
+const PING_MS = 5_000;
+const SILENCE_MS = 30_000;
 const MOST_DROPS = 3;
 
 let socket = process.env.WEBWARD_SOCKET?.trim() || SETUP.socket;
@@ -20,10 +22,22 @@ let hasAnswered = false;
 async function exchange(request, signal) {
   const connection = connect({ path: socket, signal }).setEncoding("utf8");
   connection.write(`${JSON.stringify({ id: 1, ...request })}\n`);
-  let line = "";
-  for await (const chunk of connection) {
-    line += chunk;
-    if (line.endsWith("\n")) return JSON.parse(line);
+  // A daemon that is only slow still answers pings.
+  let heardAt = Date.now();
+  const pinging = setInterval(() => {
+    if (Date.now() - heardAt < SILENCE_MS) return void connection.write('{"id":"ping","op":"ping"}\n');
+    connection.destroy(Object.assign(new Error(`The daemon on ${socket} hangs. Run: webward doctor`), { isHung: true }));
+  }, PING_MS);
+  try {
+    let rest = "";
+    for await (const chunk of connection) {
+      const lines = (rest + chunk).split("\n");
+      [rest, heardAt] = [lines.pop(), Date.now()];
+      const reply = lines.map((line) => JSON.parse(line)).find(({ id }) => id !== "ping");
+      if (reply) return reply;
+    }
+  } finally {
+    clearInterval(pinging);
   }
   throw new Error(`The daemon on ${socket} did not answer. Try again.`);
 }
@@ -40,6 +54,7 @@ async function send(request, signal) {
       fault = reply.error.message;
     } catch (error) {
       signal?.throwIfAborted();
+      if (error.isHung) throw error;
       fault = error.message;
       if (error.syscall !== "connect") drops++;
       else {
@@ -63,6 +78,19 @@ async function send(request, signal) {
 function findToken() {
   if (process.env.WEBWARD_TOKEN) return process.env.WEBWARD_TOKEN;
   return existsSync(SETUP.tokenFile) ? readFileSync(SETUP.tokenFile, "utf8").trim() : undefined;
+}
+
+/** Pi refuses arguments that fail the schema. Those are set aside here, so that the daemon can repair them. */
+function setAsideInvalid(schema, args) {
+  const fits = (value, { type, enum: choices, minimum = -Infinity, maximum = Infinity, maxItems = Infinity }) =>
+    type === "array" ? Array.isArray(value) && value.length <= maxItems && value.every((each) => typeof each === "string")
+    : type === "integer" ? Number.isInteger(value) && value >= minimum && value <= maximum
+    : typeof value === type && (choices?.includes(value) ?? true);
+  if (args?.constructor !== Object) return { unchecked: args };
+  const invalid = Object.entries(args).filter(([name, value]) => schema.properties[name] && !fits(value, schema.properties[name]));
+  if (!invalid.length) return args;
+  const valid = Object.entries(args).filter(([name]) => !invalid.some(([other]) => other === name));
+  return { ...Object.fromEntries(valid), unchecked: Object.fromEntries(invalid) };
 }
 
 function imagesIn(data) {
@@ -104,7 +132,9 @@ export default function (pi) {
           description,
           promptSnippet: description.split(". ")[0],
           parameters: inputSchema,
-          async execute(_id, args, signal) {
+          prepareArguments: (args) => setAsideInvalid(inputSchema, args),
+          async execute(_id, { unchecked, ...checked }, signal) {
+            const args = typeof unchecked === "string" ? unchecked : { ...checked, ...unchecked };
             await startRun(signal);
             const { text, data } = await call({ tool: name, args, markdown: true }, signal);
             return { content: [{ type: "text", text }, ...imagesIn(data)], details: {} };
@@ -119,8 +149,13 @@ export default function (pi) {
   }
 
   pi.on("session_start", register);
-  pi.on("before_agent_start", register);
+  // agent_start also fires within a prompt, after a retry or a compaction, so it counts only where the other never fires.
+  let hearsOfPrompts = false;
+  pi.on("before_agent_start", (event, context) => {
+    [reset, hearsOfPrompts] = [undefined, true];
+    return register(event, context);
+  });
   pi.on("agent_start", () => {
-    reset = undefined;
+    if (!hearsOfPrompts) reset = undefined;
   });
 }

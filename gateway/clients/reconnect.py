@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from gateway.clients.channel import DroppedError, NotListeningError
+from gateway.clients.channel import Channel, DroppedError, NotListeningError
 from gateway.clients.launch import RESTART_SECONDS, connect, follow
 from gateway.common.wire import STOPPING, Json, SetupError
 from gateway.system.paths import Paths
@@ -26,11 +26,12 @@ class ReconnectingChannel:
         self._admin = admin
         self._on_start = on_start
 
-    def send(self, **request: object) -> Json:
+    def send(self, on_connect: Callable[[Channel], None] = lambda _: None, /, **request: object) -> Json:
         retry = Retry(self)
         while True:
             try:
                 with closing(connect(self.paths, admin=self._admin, on_start=self._on_start)) as connection:
+                    on_connect(connection)
                     return retry.check_reply(connection.send(**request))
             except (NotListeningError, DroppedError) as error:
                 time.sleep(retry.pause_after(error))

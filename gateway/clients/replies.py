@@ -78,6 +78,7 @@ class Search(TypedDict):
     provider: str
     cached: bool
     withheld: int
+    altered: NotRequired[str]
     results: list[Result]
 
 

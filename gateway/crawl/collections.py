@@ -243,7 +243,12 @@ class Collections:
         """Bound by the guard and the box's domain rules, and by no agent's."""
         settings, registry = self._rules()
         crawler = replace(
-            registry.agents[DEFAULT], name=CRAWLER, own=AgentSettings(), domains=Domains(), only_urls=None
+            registry.agents[DEFAULT],
+            name=CRAWLER,
+            own=AgentSettings(),
+            domains=Domains(),
+            only_urls=None,
+            site_credentials=(),
         )
         return Call(self._services, settings, crawler, 0, lambda url: Entry(CRAWLER, None, "crawl", url), is_free=True)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from functools import partial
 
 from config_schema import Settings
 from gateway import __version__
@@ -10,6 +11,7 @@ from gateway.common.text import one_line, redact
 from gateway.common.wire import STOPPING, Code, GatewayError, Json
 from gateway.daemon.connection import as_gateway_error
 from gateway.daemon.framing import Request
+from gateway.daemon.mcp import answer_mcp
 from gateway.daemon.rules import LiveRules, Rules
 from gateway.net.urls import MAX_URL_CHARS, printable
 from gateway.state.audit import Audit, Entry
@@ -19,7 +21,7 @@ from gateway.tools.table import TOOLS
 MAX_CALLS = 512
 AGENT_CALLS = 256
 
-_OPS = ("ping", "tools", "agent_start", "cancel")
+_OPS = ("ping", "tools", "agent_start", "cancel", "mcp")
 _TARGET_CHARS = 500
 
 
@@ -38,6 +40,10 @@ class Dispatcher:
         if request.op == "ping":
             return {"ok": True, "data": {"version": __version__}}
         name = own_socket or request.agent
+        if request.op == "mcp":
+            message = await answer_mcp(request, name, partial(self.answer, own_socket=own_socket))
+            timeout = (self._rules.last_valid or self._no_rules).settings.fetch.timeout
+            return {"ok": True, "data": {"message": message, "timeout": timeout}}
         what = request.tool or request.op or ""
         entries: list[Entry] = []
 
@@ -63,6 +69,7 @@ class Dispatcher:
                     request.fresh,
                     request.prefix,
                     request.markdown,
+                    max_bytes=request.max_bytes,
                 )
                 return await _perform(request, call)
             finally:

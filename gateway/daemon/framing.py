@@ -30,6 +30,8 @@ class Request:
     prefix: str
     markdown: bool
     target: CallId | None
+    max_bytes: int | None = None
+    """Not on the wire: the most bytes of text that an MCP host shows uncut."""
 
 
 class BadRequestError(GatewayError):
@@ -72,7 +74,7 @@ def encode(message: Json) -> bytes:
 
 
 def parse(line: bytes) -> Request:
-    message = _decode(line.removeprefix(codecs.BOM_UTF8))
+    message = decode(line.removeprefix(codecs.BOM_UTF8))
     call_id = message.get("id")
     if call_id is None or not _is_id(call_id):
         raise BadRequestError(f"id must be an integer, or a string of at most {MAX_NAME_CHARS} characters")
@@ -106,7 +108,7 @@ def parse(line: bytes) -> Request:
     return Request(call_id, tool, op, args, agent, text("token"), text("run"), fresh, prefix, markdown, target)
 
 
-def _decode(line: bytes) -> Json:
+def decode(line: bytes) -> Json:
     if b"\\ud" in line or b"\\uD" in line:
         # JavaScript hosts write half a surrogate pair when they cut a string short.
         line = _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], line)

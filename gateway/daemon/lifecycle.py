@@ -28,6 +28,7 @@ from gateway.daemon.admin.context import AdminContext
 from gateway.daemon.admin.table import answer_admin
 from gateway.daemon.dispatch import Dispatcher
 from gateway.daemon.listeners import MAIN_CONNECTIONS, Listeners, SocketSpec
+from gateway.daemon.mcp_listener import McpListener
 from gateway.daemon.rules import LiveRules
 from gateway.daemon.settings_file import SettingsFile
 from gateway.daemon.systemd import Systemd, start_logging
@@ -104,6 +105,7 @@ class Daemon:
             if not self._rules.last_valid:
                 # The settings are invalid. Reopen the last run's agent sockets, so that their callers get the error.
                 self._listen_for(folder.name for folder in self._paths.agents.glob("*/"))
+            await self._mcp.sync()
             self._show_status()
             self._systemd.notify("READY=1")
             self._systemd.feed_watchdog()
@@ -135,12 +137,15 @@ class Daemon:
             browser=stack.enter_context(closing(Browser(paths.private_folders))),
         )
         self._dispatcher = Dispatcher(self._rules, self._services, self._audit)
+        self._mcp = McpListener(self._rules, self._audit, self._dispatcher.answer)
+        stack.push_async_callback(self._mcp.close)
         frontier = stack.enter_context(closing(Frontier(paths.state / "collections.db")))
         self._collections = Collections(frontier, self._services, self._rules.current, self._audit)
         context = AdminContext(
             *(paths, self._rules, self._services, self._audit, self._dispatcher, self._listeners, self._begin_shutdown),
             is_service=self._systemd.is_active,
             collections=self._collections,
+            mcp=self._mcp,
         )
         self._fixed_sockets = {
             paths.admin_socket: SocketSpec(partial(answer_admin, context)),
@@ -171,9 +176,7 @@ class Daemon:
     def _listen_for(self, agents: Iterable[str]) -> None:
         paths, answer = self._paths, self._dispatcher.answer
         self._sockets = self._fixed_sockets | {
-            paths.agent_socket(name): SocketSpec(
-                partial(answer, own_socket=name), agent=name, allows_other_users=paths.system
-            )
+            paths.agent_socket(name): SocketSpec(partial(answer, own_socket=name), agent=name, allows_other_users=True)
             for name in agents
         }
         if not self._stopping.is_set():
@@ -212,6 +215,7 @@ class Daemon:
     async def _refresh(self) -> None:
         self._reload()
         self._listeners.sync(self._sockets)
+        await self._mcp.sync()
         self._show_status()
         self._services.library.tend()
         self._services.browser.end_if_idle()

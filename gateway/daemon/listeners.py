@@ -30,7 +30,7 @@ class SocketSpec:
     agent: str | None = None
     """The agent that owns it, if it is an agent's own socket."""
     allows_other_users: bool = False
-    """Under the system unit agents are other users, and the file system alone says who may connect."""
+    """For the system service and for containers. The file system alone then says who may connect."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,8 +113,9 @@ def _bind(path: Path, spec: SocketSpec) -> socket.socket:
         _remove_stale_socket(path)
         sock.bind(str(path))
         path.chmod(0o600)
-        if spec.agent and spec.allows_other_users:
-            # Only root can enter the parent folder, so others reach this one only if root mounts it for them.
+        if spec.agent:
+            # No other user can enter the folder above, so they reach this one only where it is mounted for them.
+            path.parents[1].chmod(0o700)
             path.parent.chmod(0o755)
             path.chmod(0o666)
         sock.listen(_BACKLOG)

@@ -29,7 +29,8 @@ def read(job: Job, body: bytes, reader: Reader | None = None) -> Reading:
         return reading
     if not reading.content.strip():
         about = _about_empty_page(job, body) if kind is HTML else {}
-        raise GatewayError(Code.NO_CONTENT, "The page has no readable text. Use another source.", **about)
+        why = " It may be built by JavaScript." * bool(about.get("appShell"))
+        raise GatewayError(Code.NO_CONTENT, f"The page has no readable text.{why} Use another source.", **about)
     return bounded(reading)
 
 

@@ -32,7 +32,7 @@ TASKS: dict[str, Callable[..., object]] = {
     "fragment": lambda _, name, anchors, headings: fragments.resolve(name, anchors, headings),
     "lines": lambda text, first, last: fragments.span_of_lines(text.decode(), int(first), int(last)),
     "json_pointer": lambda text, pointer: json_pointer.locate(text.decode(), pointer),
-    "adapt": lambda bodies, job, replies: adapt(Job(**job), replies, bodies),
+    "adapt": lambda bodies, job, replies, logins: adapt(Job(**job), replies, bodies, logins),
     "survey": lambda body, job, prefix: survey.page(Job(**job), body, prefix),
     "listing": lambda body, job, prefix: survey.listing(Job(**job), body, prefix),
 }

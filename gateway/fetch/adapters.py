@@ -11,12 +11,14 @@ from gateway.calls.operation import Operation
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.extract.job import Job, Reading
 from gateway.extract.sites import adapter_for
+from gateway.fetch.echoes import masked_reading
 from gateway.fetch.http_fetcher import HttpFetcher
 from gateway.fetch.options import FetchOptions
 from gateway.net import caching
 from gateway.net.messages import Request, Response
 from gateway.net.urls import Url
 from gateway.policy.pages import check_chain, is_local_host
+from gateway.policy.site_credentials import for_chain
 from gateway.state.documents import Page
 
 _MAX_REQUESTS = 16
@@ -46,8 +48,10 @@ class _AdapterFetch:
         settings, services = self._call.settings, self._call.services
         job = Job(str(self._url), "", settings.fetch_content.extractor, max_bytes=settings.fetch.max_bytes)
         replies: list[Json] = []
-        bodies = b""
-        while "need" in (step := await services.workers.run("adapt", [job, replies], bodies, self._call.agent.name)):
+        bodies, logins = b"", [each.origin for each in self._call.agent.site_credentials]
+        while "need" in (
+            step := await services.workers.run("adapt", [job, replies, logins], bodies, self._call.agent.name)
+        ):
             try:
                 response = await self._get(self._url.join(step["need"]), step["accept"], job.max_bytes - len(bodies))
             except GatewayError:
@@ -59,7 +63,7 @@ class _AdapterFetch:
             bodies += response.body
         services.hosts.back_off(self._visited[-1].authority, 429, step["pause"])
         page = replace(
-            Page.of(Reading.from_json(step["reading"]), {}),
+            Page.of(masked_reading(Reading.from_json(step["reading"]), self._plain.secrets), {}),
             chain=[str(self._url)],
             sources=sorted({each.origin for each in self._visited} - {self._url.origin}),
             local_hops=int(is_local_host(self._call.agent, self._url)),
@@ -72,7 +76,10 @@ class _AdapterFetch:
             agent = self._operation.leader.call.agent
             check_chain(agent, chain)
             self._visited.append(url)
-            request = Request(url, all(is_local_host(agent, each) for each in chain), max_bytes, {"Accept": accept})
+            is_local = all(is_local_host(agent, each) for each in chain)
+            # The adapter chose the first address, and the page's origin did not.
+            credentials = for_chain(self._call.agent.site_credentials, chain[1:], is_local=is_local)
+            request = Request(url, is_local, max_bytes, {"Accept": accept}, credentials)
             response = await self._plain.response_to(request)
             if not (response.is_success or response.location):
                 break

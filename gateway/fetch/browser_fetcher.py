@@ -14,6 +14,7 @@ from gateway.fetch.http_fetcher import HttpFetcher
 from gateway.net.messages import Request, Response
 from gateway.net.urls import Url
 from gateway.policy.pages import check_chain, check_subrequest, is_local_host
+from gateway.policy.site_credentials import for_chain
 from gateway.state.documents import Page
 
 MAX_REQUESTS = 500
@@ -94,10 +95,15 @@ class BrowserFetcher:
     async def _cached_or_sent(self, asked: PageRequest, *, is_local: bool) -> Response:
         call, assets = self._call, self._call.services.browser.assets
         key = call.cache_key(str(asked.url), asked.headers.get("Origin"), call.user_agent)
-        is_shared = asked.is_asset and not self._page.is_local
+        # A frame may be of another origin, which must not borrow the page's login.
+        held = () if asked.is_from_frame else self._page.credentials
+        credentials = for_chain(held, [self._page.url, *asked.redirected_from, asked.url], is_local=is_local)
+        is_shared = asked.is_asset and not (self._page.is_local or credentials)
         if is_shared and not call.fresh and (response := assets.get(key)):
             return response
-        request = Request(asked.url, is_local, self._page.max_bytes, asked.headers, asked.body, takes_any_type=True)
+        request = Request(
+            asked.url, is_local, self._page.max_bytes, asked.headers, credentials, asked.body, takes_any_type=True
+        )
         response = await self._plain.response_to(request)
         if is_shared and asked.is_anonymous:
             assets.put(key, response, call.settings.cache.ttl)

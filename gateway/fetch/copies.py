@@ -1,11 +1,16 @@
 """A page's cache key, and which stored copies of it a caller may be given."""
 
+from collections.abc import Sequence
+
+from config_schema.settings import Credential
 from gateway.calls.context import Call
 from gateway.calls.kept_pages import refusing_rule
+from gateway.extract.sites import adapter_for
 from gateway.fetch.options import FetchOptions
 from gateway.net.urls import Url
 from gateway.policy.agents import Agent
 from gateway.policy.pages import rule_against_sources
+from gateway.policy.site_credentials import fingerprint
 from gateway.state.documents import Page
 
 
@@ -14,6 +19,9 @@ def cache_key(call: Call, url: Url, options: FetchOptions, owner: str | None) ->
     settings, variant = call.settings, [] if options.output == "text" else [str(options.output)]
     if options.renders:
         variant += ["rendered", url.fragment]  # Scripts can read it.
+    if credentials := _credentials_for(call.agent, url):
+        owner = call.agent.name  # Its calls neither merge with others' nor get their copy of the login page.
+        variant.append(fingerprint(credentials))
     return call.cache_key(
         "page", str(url), settings.fetch.user_agent, settings.fetch_content.extractor, owner, *variant
     )
@@ -37,6 +45,12 @@ def stale_copy(call: Call, url: Url, options: FetchOptions) -> Page | None:
 
 def may_share(agent: Agent, page: Page) -> bool:
     return page.owner in (None, agent.name) and not rule_against_sources(agent, page.sources)
+
+
+def _credentials_for(agent: Agent, url: Url) -> Sequence[Credential]:
+    """Those that a fetch of `url` may use. An adapter goes to other origins."""
+    held = agent.site_credentials
+    return held if held and adapter_for(url.host, url.target) else [each for each in held if each.origin == url.origin]
 
 
 def _shared_or_private(call: Call, url: Url, options: FetchOptions) -> Page | None:

@@ -5,10 +5,12 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
 from gateway.calls.operation import Operation
+from gateway.fetch.echoes import masked_response
 from gateway.fetch.fetcher import Download
 from gateway.net.http_client import HttpClient
 from gateway.net.messages import Request, Response
 from gateway.net.urls import Url
+from gateway.policy.site_credentials import secrets_in, value_of
 from gateway.state.documents import Page
 
 
@@ -19,10 +21,18 @@ class HttpFetcher:
         self._operation, self._services = operation, call.services
         self._client = HttpClient(call.services.outbound, call.user_agent)
         self._earlier, self._is_paid = dict(earlier), bool(earlier)
+        self.logins: set[str] = set()
+        """The origins that were sent a credential."""
+        self.secrets: list[str] = []
 
     @asynccontextmanager
     async def get(self, request: Request) -> AsyncIterator[Download]:
         operation, hosts, host = self._operation, self._services.hosts, request.url.authority
+        if request.credentials:
+            sent = {each.header.title(): value_of(each) for each in request.credentials}
+            request = replace(request, headers={**request.headers, **sent})
+            self.logins.add(request.url.origin)
+            self.secrets = [*{*self.secrets, *secrets_in(request.credentials)}]
         if response := self._earlier.pop(request.url, None):
             yield Download(response, operation.leader.call.agent.name)
             return
@@ -38,7 +48,7 @@ class HttpFetcher:
                 operation.stage = f"waiting for {host}"
                 response = await self._client.send(replace(request, wait_for_room=slot.enlarge))
                 hosts.back_off(host, response.status, response.retry_after)
-            yield Download(response, slot.agent)
+            yield Download(masked_response(response, self.secrets) if self.secrets else response, slot.agent)
 
     async def response_to(self, request: Request) -> Response:
         async with self.get(request) as download:

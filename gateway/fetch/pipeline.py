@@ -19,6 +19,7 @@ from gateway.extract.job import Job, Reading
 from gateway.fetch import copies, empty_pages
 from gateway.fetch.adapters import read_by_adapter
 from gateway.fetch.browser_fetcher import BrowserFetcher
+from gateway.fetch.echoes import masked_reading
 from gateway.fetch.fetcher import Download, Fetcher, Rendering
 from gateway.fetch.http_errors import explain_status, is_gone, is_outage
 from gateway.fetch.http_fetcher import HttpFetcher
@@ -28,6 +29,7 @@ from gateway.net import caching, headers
 from gateway.net.messages import Request, Response
 from gateway.net.urls import MAX_URL_CHARS, Url, parse_url, printable
 from gateway.policy.pages import admit, check_chain, check_seen_fragment, is_local_host
+from gateway.policy.site_credentials import for_chain
 from gateway.state.documents import Page
 from gateway.views.view import ViewOptions
 
@@ -115,8 +117,9 @@ async def _fetch_and_store(
         raise await empty_pages.explain(error, operation, plain, fetching.request, fetching.rendering) from None
 
     is_local = is_local_host(call.agent, url)
-    owner = operation.leader.call.agent.name if is_local or policy.is_private or page.refused else None
-    page = replace(page, owner=owner, max_age=0 if is_local else policy.max_age, key=None)
+    is_private = is_local or policy.is_private or plain.logins or page.refused
+    owner = operation.leader.call.agent.name if is_private else None
+    page = replace(page, owner=owner, logins=sorted(plain.logins), max_age=0 if is_local else policy.max_age, key=None)
     if policy.may_keep and (page.max_age or call.settings.cache.keep):
         page = replace(page, key=keys.get(owner) or copies.cache_key(call, url, options, owner))
     await operation.store(page.chain[0], page, [keys[owner]] if is_local or page.refused else list(keys.values()))
@@ -131,7 +134,7 @@ class PageFetch:
     ) -> None:
         self._operation, self._options, self._expired = operation, options, expired
         self._call = operation.leader.call
-        self._fetcher = FETCHERS[options.fetcher](operation, plain)
+        self._fetcher, self._plain = FETCHERS[options.fetcher](operation, plain), plain
         self._chain = [url]
         self._fragment = ""
         # Only one agent's calls merge on a local host, so the first caller's localHosts are those of all.
@@ -154,10 +157,12 @@ class PageFetch:
     @property
     def request(self) -> Request:
         """For the chain's last URL."""
-        url = self._chain[-1]
+        agent, url = self._call.agent, self._chain[-1]
+        is_local = self._is_local and is_local_host(agent, url)
         return Request(
             url,
-            is_local=self._is_local and is_local_host(self._call.agent, url),
+            is_local=is_local,
+            credentials=for_chain(agent.site_credentials, self._chain, is_local=is_local),
             max_bytes=self._call.settings.fetch.max_bytes,
             prefers_markdown=self._options.output == "text" and not self._options.renders,
         )
@@ -203,7 +208,9 @@ class PageFetch:
         if response.is_challenge:
             raise bot_wall()
         if not response.is_success:
-            raise await explain_status(url, response, workers, download.agent, self._operation.leader.call.deadline)
+            raise await explain_status(
+                url, download, workers, self._operation.leader.call.deadline, self._plain.secrets
+            )
         job = Job(
             str(url),
             response.content_type,
@@ -213,7 +220,7 @@ class PageFetch:
             max_bytes=settings.fetch.max_bytes,
             is_rendered=download.rendering is not None,
         )
-        return await workers.read(job, response.body, download.agent)
+        return masked_reading(await workers.read(job, response.body, download.agent), self._plain.secrets)
 
     def _revalidated(self, copy: Page, response: Response) -> Page:
         """A 304's headers replace the stored ones, and the rest stay (RFC 9111, 4.3.4)."""

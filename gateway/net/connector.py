@@ -1,72 +1,44 @@
-"""The connector that dials only addresses it has checked.
+"""aiohttp's pool of connections, with each new one opened by our dialler.
 
-A name is resolved once for each new connection. The answers are judged, and those same answers are dialled, so there
-is no second lookup for DNS rebinding to win. The URL keeps its host name, so TLS verifies the name and not the address.
+The URL keeps its host name, so TLS verifies the name and not the address.
 """
 
-import errno
-import socket
 import ssl
-from ipaddress import ip_address
-from typing import Any
 
 import aiohttp
-from aiohttp.abc import AbstractResolver, ResolveResult
+from aiohttp.client_proto import ResponseHandler
+from aiohttp.tracing import Trace
 
-from gateway.net.guard import Guard
-from gateway.net.resolver import Resolver
-
-_UNACKNOWLEDGED_MS = 10_000
+from gateway.net.dialler import Dialler
+from gateway.net.urls import parse_url
 
 
-class PinningConnector(aiohttp.TCPConnector):
-    def __init__(self, guard: Guard, resolver: Resolver, tls: ssl.SSLContext) -> None:
-        self.guard = guard
-        super().__init__(
-            resolver=_CheckingResolver(guard, resolver),
-            socket_factory=self._checked_socket,
-            use_dns_cache=False,
-            ssl=tls,
-            limit=0,  # Callers queue fairly before they get here.
-        )
+class PinningConnector(aiohttp.BaseConnector):
+    allowed_protocol_schema_set = frozenset({"http", "https"})
 
-    def _checked_socket(self, target: tuple[Any, ...]) -> socket.socket:
-        """The backstop: aiohttp calls this for every attempt, even for IP literals, which skip the resolver."""
-        family, kind, protocol, _, (host, *_) = target
+    def __init__(self, dialler: Dialler, tls: ssl.SSLContext) -> None:
+        super().__init__(limit=0)  # Callers queue fairly before they get here.
+        self.dialler, self._tls = dialler, tls
+
+    async def _create_connection(
+        self,
+        req: aiohttp.ClientRequest,
+        traces: list[Trace],
+        timeout: aiohttp.ClientTimeout,  # noqa: ASYNC109
+    ) -> ResponseHandler:
+        url = parse_url(str(req.url.origin()))
+        tls = self._tls if url.scheme == "https" else None
         try:
-            allowed = self.guard.allows(ip_address(host))
-        except ValueError:
-            allowed = False
-        if not allowed:
-            raise OSError(errno.EACCES, f"{host} is not a checked address")
-        sock = socket.socket(family, kind, protocol)
-        if hasattr(socket, "TCP_USER_TIMEOUT"):
-            # A pooled connection whose network has gone then fails in time for the request to be sent again.
-            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNACKNOWLEDGED_MS)
-        return sock
-
-
-class _CheckingResolver(AbstractResolver):
-    def __init__(self, guard: Guard, resolver: Resolver) -> None:
-        self._guard = guard
-        self._resolver = resolver
-
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
-    ) -> list[ResolveResult]:
-        answers = await self._resolver.lookup(host)
-        self._guard.check_answers(host, port, answers)
-        return [
-            ResolveResult(
-                hostname=host,
-                host=str(address),
-                port=port,
-                family=socket.AF_INET if address.version == 4 else socket.AF_INET6,
-                proto=socket.IPPROTO_TCP,
-                flags=socket.AI_NUMERICHOST | socket.AI_NUMERICSERV,
+            _, protocol = await self._loop.create_connection(
+                self._factory,
+                sock=await self.dialler.open(url),
+                ssl=tls,
+                server_hostname=url.host.strip("[]") if tls else None,
             )
-            for address in answers
-        ]
-
-    async def close(self) -> None:
-        self._resolver.forget()
+        except ssl.SSLCertVerificationError as error:
+            raise aiohttp.ClientConnectorCertificateError(req.connection_key, error) from error
+        except ssl.SSLError as error:
+            raise aiohttp.ClientConnectorSSLError(req.connection_key, error) from error
+        except OSError as error:
+            raise aiohttp.ClientConnectorError(req.connection_key, error) from error
+        return protocol

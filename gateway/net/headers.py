@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 
 _SECONDS = re.compile(r"[0-9]{1,20}")
+_LONGEST_WINDOW = 86_400  # A later reset is in some other unit.
 _LONGEST_SECONDS = 2**31  # RFC 9111, 1.2.2.
 
 
@@ -17,7 +18,7 @@ def retry_after(headers: Mapping[str, str]) -> int | None:
     """
     if "Retry-After" not in headers and headers.get("X-RateLimit-Remaining") == "0":
         reset = seconds(headers.get("X-RateLimit-Reset", "")) or 0
-        return math.ceil(reset - time.time()) if reset > time.time() else None
+        return math.ceil(reset - time.time()) if 0 < reset - time.time() <= _LONGEST_WINDOW else None
     value = headers.get("Retry-After", "")
     if (date := timestamp(value)) is not None:
         return max(0, math.ceil(date - time.time()))

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from config_schema.settings import Credential
 from gateway.net.urls import Url
 
 
@@ -14,6 +15,8 @@ class Request:
     max_bytes: int
     headers: Mapping[str, str] = field(default_factory=dict)
     """Added to the usual ones, or sent in their place."""
+    credentials: Sequence[Credential] = field(default=(), repr=False)
+    """The operator's, which the fetcher adds to the headers."""
     body: bytes | None = None
     """Makes it a POST."""
     prefers_markdown: bool = False

@@ -1,8 +1,9 @@
-"""Sends one guarded request. Every byte that webward sends to the web goes through `Outbound.request`."""
+"""Sends one guarded request, or opens one guarded connection. All that leaves the box goes through `Outbound`."""
 
 import asyncio
 import errno
 import os
+import socket
 import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
@@ -19,7 +20,7 @@ from gateway import __version__
 from gateway.common.text import one_line
 from gateway.common.wire import Code, GatewayError
 from gateway.net.connector import PinningConnector
-from gateway.net.guard import Guard
+from gateway.net.dialler import Dialler
 from gateway.net.resolver import Resolver
 from gateway.net.trust import tls_context
 from gateway.net.urls import Url
@@ -63,7 +64,7 @@ class Outbound:
         pools = await self._acquire()
         try:
             connector = pools.local if local else pools.public
-            connector.guard.check_url(url)
+            connector.dialler.guard.check_url(url)
             try:
                 async with (
                     _session(connector, cookies) as session,
@@ -83,6 +84,16 @@ class Outbound:
                 pools.resolver.forget()  # Its cached answer may be from a captive portal or another network.
                 _check_descriptors()  # If they have run out, say that and do not blame the site.
             raise
+        finally:
+            await pools.release()
+
+    async def connect(self, url: Url) -> socket.socket:
+        """A bare connection to the URL's host and port, for a tunnel. The guard and the proxy apply as to a request."""
+        pools = await self._acquire()
+        try:
+            return await pools.public.dialler.open(url)
+        except OSError as error:
+            raise _not_connected(url, error.errno) from error
         finally:
             await pools.release()
 
@@ -117,8 +128,8 @@ class _Pools:
         self.users = 1
         self.resolver = Resolver(network.nameservers)
         # Two pools, since a reused connection is not checked again: one agent's local host must not serve another.
-        self.public = PinningConnector(Guard.of(network), self.resolver, tls)
-        self.local = PinningConnector(Guard.of(network, local=True), self.resolver, tls)
+        self.public = PinningConnector(Dialler(network, self.resolver, tls, local=False), tls)
+        self.local = PinningConnector(Dialler(network, self.resolver, tls, local=True), tls)
         self._fingerprint = _fingerprint(network)
         self._clock_gap = time.time() - time.monotonic()
 
@@ -201,6 +212,13 @@ async def _bound_headers(request: aiohttp.ClientRequest, send: aiohttp.ClientHan
     return response
 
 
+def _not_connected(url: Url, number: int | None) -> GatewayError:
+    why = os.strerror(number) if number else "no address accepted the connection"
+    return GatewayError(
+        Code.CONNECT_FAILED, f"Could not connect to {url.authority}: {why}. Check the URL, or try later."
+    )
+
+
 def _explain(error: Exception, url: Url) -> GatewayError:
     site = url.authority
     match error:
@@ -222,10 +240,7 @@ def _explain(error: Exception, url: Url) -> GatewayError:
                 Code.TLS_FAILED, f"{site} hung up on the TLS handshake. If it is plain HTTP, use http://."
             )
         case aiohttp.ClientConnectorError(errno=number):
-            why = os.strerror(number) if number else "no address accepted the connection"
-            return GatewayError(
-                Code.CONNECT_FAILED, f"Could not connect to {site}: {why}. Check the URL, or try later."
-            )
+            return _not_connected(url, number)
         case aiohttp.ClientResponseError():
             why = "is not valid HTTP"  # aiohttp's message quotes the reply, which is untrusted and may echo a key.
         case aiohttp.ClientPayloadError() | HttpProcessingError():

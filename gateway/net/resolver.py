@@ -19,12 +19,15 @@ _NO_SUCH_NAME = (aiodns.error.ARES_ENOTFOUND, aiodns.error.ARES_ENODATA)
 class Resolver:
     def __init__(self, nameservers: Sequence[str]) -> None:
         self._nameservers = nameservers
-        self._channel: aiodns.DNSResolver | None = None
+        self._channels: dict[bool, aiodns.DNSResolver] = {}
         self._expires = 0.0
 
-    async def lookup(self, host: str) -> list[Address]:
-        """Every IPv4 and IPv6 address of `host`, best first."""
-        channel = self._open()
+    async def lookup(self, host: str, *, searches: bool = False) -> list[Address]:
+        """Every IPv4 and IPv6 address of `host`, best first.
+
+        Only a name that the operator listed `searches` the system's domains. Any other is resolved as the rules saw it.
+        """
+        channel = self._open(searches)
         try:
             answer = await channel.getaddrinfo(host, family=socket.AF_UNSPEC, type=socket.SOCK_STREAM)
         except aiodns.error.DNSError as error:
@@ -38,17 +41,17 @@ class Resolver:
 
     def forget(self) -> None:
         """Make the next lookup ask afresh. Lookups under way keep the old channel, which closes after the last."""
-        self._channel = None
+        self._channels = {}
 
-    def _open(self) -> aiodns.DNSResolver:
-        if self._channel is None or time.monotonic() > self._expires:
-            # No search domains: the name that the rules saw is the name that is resolved. c-ares shortens its
-            # timeouts after fast answers, so it gets many tries and the call's deadline decides.
-            flags = pycares.ARES_FLAG_NOSEARCH | pycares.ARES_FLAG_EDNS
+    def _open(self, searches: bool) -> aiodns.DNSResolver:
+        if time.monotonic() > self._expires:
+            self._channels, self._expires = {}, time.monotonic() + _CHANNEL_SECONDS
+        if searches not in self._channels:
+            # c-ares shortens its timeouts after fast answers, so it gets many tries and the call's deadline decides.
+            flags = pycares.ARES_FLAG_EDNS | (0 if searches else pycares.ARES_FLAG_NOSEARCH)
             try:
-                self._channel = aiodns.DNSResolver(self._nameservers, flags=flags, tries=6)
+                self._channels[searches] = aiodns.DNSResolver(self._nameservers, flags=flags, tries=6)
             except pycares.AresError as error:
                 message = f"DNS could not be set up: {error.args[-1]}. Check the network, then try again."
                 raise GatewayError(Code.DNS_FAILED, message, detail=error.args[-1]) from error
-            self._expires = time.monotonic() + _CHANNEL_SECONDS
-        return self._channel
+        return self._channels[searches]

@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from config_schema import AgentSettings, Settings, WebSearch
+from config_schema.settings import Credential
 from gateway.common.wire import Code, GatewayError
 from gateway.net.guard import Guard
 from gateway.net.urls import parse_url
 from gateway.policy.credentials import Credentials
 from gateway.policy.domains import Domains
 from gateway.policy.keys import all_keys
+from gateway.policy.site_credentials import held_by
 
 DEFAULT = "default"
 
@@ -31,6 +33,9 @@ class Agent:
     only_urls: frozenset[str] | None
     """Its startUrls, with and without their fragments, if `urls` is "seen", and otherwise None."""
     credentials: Credentials
+    """Finds keys and tokens in what it sends."""
+    site_credentials: tuple[Credential, ...]
+    """Those that the operator gave it for sites."""
     page_chars: int
     per_run: int | None
     search: WebSearch
@@ -83,6 +88,7 @@ class AgentRegistry:
                 domains=Domains.signed(own.domains),
                 only_urls=_start_urls(own) if own.fetch_content.urls == "seen" else None,
                 credentials=self.credentials,
+                site_credentials=held_by(settings, name, name),
                 page_chars=own.max_inline_content_chars or settings.max_inline_content_chars,
                 per_run=(own if "per_run" in own.budget.model_fields_set else settings).budget.per_run,
                 search=settings.web_search.model_copy(update=own.web_search.model_dump(exclude_none=True)),
@@ -90,7 +96,9 @@ class AgentRegistry:
             for name, own in {DEFAULT: AgentSettings(), **settings.agents}.items()
         }
         default = self.agents[DEFAULT]
-        self._unconfigured = lru_cache(256)(lambda name: replace(default, name=name))
+        self._unconfigured = lru_cache(256)(
+            lambda name: replace(default, name=name, site_credentials=held_by(settings, name, DEFAULT))
+        )
         self._token_owners = {own.token_sha256: name for name, own in settings.agents.items() if own.token_sha256}
 
     def named(self, name: str) -> Agent:
@@ -116,6 +124,10 @@ class AgentRegistry:
             if not hmac.compare_digest(token_hash(token), expected):
                 raise _unauthorized(f"The token is not that of the agent {name}. Send the one issued for it.", name)
         return agent
+
+    def owner_of_token(self, token: str) -> Agent | None:
+        name = self._token_owners.get(token_hash(token))
+        return self.agents[name] if name else None
 
     def owner_of_socket(self, name: str) -> Agent:
         """The agent behind a call on its own socket. If the socket was removed, the call fails and is not `default`."""

@@ -7,11 +7,15 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from config_schema import Settings, WebSearch
 from config_schema.providers import PROVIDERS, key_file, key_variable
-from config_schema.values import header_value
+from config_schema.values import header_value, web_url
 from gateway.common.wire import Code, GatewayError
+from gateway.policy.site_credentials import secrets_in
+
+_SHORTEST_PASSWORD = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +32,23 @@ def find_key(settings: Settings, provider: str) -> Key | None:
 
 def all_keys(settings: Settings) -> list[str]:
     """Every key from every source: one that is overridden is still a secret."""
-    return [key.value for provider in PROVIDERS for key in _keys(settings, provider)]
+    found = [
+        secret for provider in PROVIDERS for key in _keys(settings, provider) for secret in secrets_of(provider, key)
+    ]
+    proxy = _passwords(settings.network.proxy.url) if settings.network.proxy else []
+    # A password may be an ordinary word, which agents must still be able to search for.
+    others = [each for each in (*proxy, *secrets_in(settings.credentials)) if len(each) >= _SHORTEST_PASSWORD]
+    return found + others
+
+
+def secrets_of(provider: str, key: Key) -> list[str]:
+    return _passwords(key.value) if PROVIDERS[provider].is_self_hosted else [key.value]
+
+
+def _passwords(url: str) -> list[str]:
+    with suppress(ValueError):
+        return [unquote(password)] if (password := urlsplit(url).password) else []
+    return []
 
 
 def _keys(settings: Settings, provider: str) -> Iterator[Key]:
@@ -50,10 +70,12 @@ def _credential(provider: str) -> Key | None:
     return None
 
 
-def check_key(key: Key) -> None:
+def check_key(provider: str, key: Key) -> None:
     try:
-        header_value(key.value)
+        (web_url if PROVIDERS[provider].is_self_hosted else header_value)(key.value)
     except ValueError as error:
+        if key.is_candidate:
+            raise GatewayError(Code.INVALID_ARGUMENTS, f"That {error}.") from None
         raise GatewayError(Code.INVALID_SETTINGS, f"{key.source} {error}. Correct it, and restart webward.") from None
 
 

@@ -11,6 +11,7 @@ from gateway.common.wire import Code, GatewayError
 from gateway.net.urls import DEFAULT_PORTS, Url, parse_url
 from gateway.policy.agents import Agent
 from gateway.policy.domains import covering
+from gateway.policy.site_credentials import for_chain
 
 _BOX = "fetchContent.domainPolicy"
 _STARTS_NAMED = 3
@@ -93,11 +94,18 @@ def rule_against_sources(agent: Agent, origins: Iterable[str]) -> str | None:
     return None
 
 
+def rule_against_logins(agent: Agent, origins: Iterable[str]) -> str | None:
+    """The rule, if any, that keeps `agent` from a page that was fetched with the credentials of these origins."""
+    return None if {each.origin for each in agent.site_credentials}.issuperset(origins) else "credentials"
+
+
 def allowing_rules(agent: Agent, url: Url) -> list[str]:
     """The rules that let `agent` go to `url`, given that it may."""
     rules = []
     if is_local_host(agent, url):
         rules.append(f"agents.{agent.account}.fetchContent.localHosts: {url.authority}")
+    if for_chain(agent.site_credentials, [url], is_local=is_local_host(agent, url)):
+        rules.append(f"credentials: {url.origin}")
     if entry := covering(url.host, agent.box_domains.include):
         rules.append(f"{_BOX}.allow: {entry}")
     if entry := covering(url.host, agent.domains.include):

@@ -10,7 +10,7 @@ from gateway.net.urls import Url, parse_url
 from gateway.policy.agents import DEFAULT, Agent, AgentRegistry
 from gateway.policy.domains import Domains, covering, self_and_parents
 from gateway.policy.keys import find_key
-from gateway.policy.pages import check_chain
+from gateway.policy.pages import check_chain, is_local_host
 
 _WEB_TOOLS = ("web_search", "fetch_content")
 
@@ -22,6 +22,12 @@ def warnings(settings: Settings, about: str | None = None) -> list[str]:
     if about is None:
         found += _unreachable_domains("fetchContent.domainPolicy", registry.box_domains)
         found += _missing_key("webSearch", settings, settings.web_search)
+        found += of_credentials(settings)
+        if settings.network.proxy and settings.network.proxy.resolve == "proxy":
+            found.append(
+                'network.proxy.resolve is "proxy", so webward judges only names and literal addresses. Refusing a name '
+                "that resolves to a private address now falls to the proxy."
+            )
     for agent in registry.agents.values():
         if about in (None, agent.name):
             found += _unreachable_rules(settings, agent)
@@ -32,6 +38,18 @@ def warnings(settings: Settings, about: str | None = None) -> list[str]:
             found += _wider_default(settings, agent, registry.agents[DEFAULT])
             found += _missing_token(settings, agent, registry.agents[DEFAULT])
     return found
+
+
+def of_credentials(settings: Settings) -> Iterator[str]:
+    registry = AgentRegistry(settings)
+    for credential in settings.credentials:
+        url = parse_url(credential.origin)
+        for agent in map(registry.named, credential.agents):
+            about = f"The credential for {credential.origin}"
+            if url.scheme != "https" and not is_local_host(agent, url):
+                yield f"{about} is never sent for {agent.name}, because it is not https or one of its localHosts."
+            elif not agent.own.token_sha256:
+                yield f"{about} is open to any caller that says it is {agent.name}, which has no token. Give it one."
 
 
 def leak_warning(agent: Agent) -> str | None:
@@ -53,8 +71,8 @@ def _missing_key(where: str, settings: Settings, search: WebSearch) -> Iterator[
     for name in dict.fromkeys(search.providers or ()):
         if not PROVIDERS[name].keyless and not find_key(settings, name):
             yield (
-                f"{where}.providers lists {name}, which has no key unless the daemon has {key_variable(name)}. "
-                f"Add one with: webward provider add {name}"
+                f"{where}.providers lists {name}, which has no {PROVIDERS[name].key_noun} unless the daemon has "
+                f"{key_variable(name)}. Add one with: webward provider add {name}"
             )
 
 

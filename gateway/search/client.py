@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gateway.net.urls import Url
+from gateway.search.errors import ProviderError
 from gateway.search.query import Query
 
 
@@ -35,6 +36,8 @@ class Hit:
 class Answer:
     hits: list[Hit]
     cost: float | None = None
+    altered: str = ""
+    """The query that was really searched, if the provider changed it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +48,8 @@ class Client(ABC):
     key: str = field(default="", repr=False)
     interval: float = 1.0
     """Seconds between requests, until the provider's rate-limit headers say otherwise."""
+    may_be_local: bool = False
+    """Whether the operator chose the endpoint, which may then have a local address."""
 
     @abstractmethod
     def request(self, query: Query) -> Request: ...
@@ -52,3 +57,7 @@ class Client(ABC):
     @abstractmethod
     def read(self, reply: Reply) -> Answer:
         """The results in `reply`. Raises ProviderError if it holds anything else."""
+
+    def simpler(self, request: Request, error: ProviderError) -> Request | None:
+        """A request to try at once in place of one that was refused, if there is one."""
+        return None

@@ -21,13 +21,24 @@ class Reason(StrEnum):
 
 
 class ProviderError(Exception):
-    def __init__(self, reason: Reason, detail: str, *, status: int | None = None, wait: float | None = None) -> None:
+    def __init__(
+        self, reason: Reason, detail: str, *, status: int | None = None, wait: float | None = None, advice: str = ""
+    ) -> None:
         """`detail` may quote the provider, which may echo the key, so it must be redacted before it is shown."""
         super().__init__(reason)
         self.reason = reason
         self.detail = detail
         self.status = status
         self.wait = wait
+        self.advice = advice
+        """What to do, where the provider knows better than the reason does."""
+
+
+class AmbiguousLimitError(ProviderError):
+    """A notice that may mean a passing rate limit or a spent quota. If retries do not pass it, it is the quota."""
+
+    def __init__(self) -> None:
+        super().__init__(Reason.RATE, "")
 
 
 def status_error(status: int, detail: str) -> ProviderError:
@@ -62,6 +73,7 @@ def explain(name: str, key: Key | None, error: ProviderError, detail: str) -> Ga
             code, what, advice = Code.PROVIDER_FAILED, "is down or out of reach", later
         case _:
             code, what, advice = Code.PROVIDER_FAILED, "could not answer this query", "Try a different query"
+    advice = error.advice or advice
     if key is None:
         advice += f". This is the keyless service; the operator can add a key with: {add}"
     said = ": ".join(filter(None, [f"HTTP {error.status}" if error.status else "", detail]))

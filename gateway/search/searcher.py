@@ -12,15 +12,17 @@ from gateway.common.wire import Code, GatewayError
 from gateway.net import headers
 from gateway.net.bodies import read_body
 from gateway.net.outbound import Outbound, UntrustedError
+from gateway.net.proxy import ProxyError
 from gateway.net.urls import parse_url
-from gateway.policy.keys import Key, check_key
+from gateway.policy.keys import Key, check_key, secrets_of
 from gateway.search.client import Answer, Client, Reply, Request
-from gateway.search.errors import ProviderError, Reason, explain
+from gateway.search.errors import AmbiguousLimitError, ProviderError, Reason, explain
 from gateway.search.query import Query
 from gateway.search.rate_limiter import RateLimiter
 
 _MAX_REPLY_BYTES = 5 * 2**20
 _ATTEMPTS = {Reason.RATE: 5, Reason.OUTAGE: 2}
+_TRIES_PAST_A_NOTICE = 3
 _RETRY_SECONDS = {Reason.RATE: 1.0, Reason.OUTAGE: 0.5}
 _NO_REPLY = {
     Code.DNS_FAILED: (Reason.OUTAGE, "its name could not be resolved"),
@@ -53,11 +55,12 @@ class Searcher:
 
     async def search(self, name: str, key: Key | None, query: Query, caller: Caller) -> Answer:
         if key:
-            check_key(key)
+            check_key(name, key)
         elif not PROVIDERS[name].keyless:
             advice = f"The operator can add one with: webward provider add {name}"
-            raise GatewayError(Code.PROVIDER_AUTH, f"{name} has no key. {advice}", provider=name, reason="key")
-        secrets = [key.value] if key else []
+            message = f"{name} has no {PROVIDERS[name].key_noun}. {advice}"
+            raise GatewayError(Code.PROVIDER_AUTH, message, provider=name, reason="key")
+        secrets = secrets_of(name, key) if key else []
         try:
             answer = await self._send_with_retries(self._client(name, key), query, caller, secrets)
         except ProviderError as error:
@@ -68,16 +71,17 @@ class Searcher:
             for hit in answer.hits
             if "***" not in redact(hit.url, secrets)
         ]
-        return replace(answer, hits=hits)
+        return replace(answer, hits=hits, altered=one_line(redact(answer.altered, secrets), 200))
 
-    def host_of(self, name: str, key: Key | None) -> str:
-        return self._client(name, key).endpoint.host
+    def host_of(self, name: str, key: Key | None) -> str | None:
+        """The name that its searches resolve, unless the operator hosts it."""
+        return None if PROVIDERS[name].is_self_hosted else self._client(name, key).endpoint.host
 
     def _client(self, name: str, key: Key | None) -> Client:
         module, is_keyless = self._modules[name], key is None and PROVIDERS[name].keyless
         client: Client = module.keyless() if is_keyless else module.keyed(key.value if key else "")
         mock = self._mock_endpoints.get(f"{name}_keyless" if is_keyless else name)
-        return replace(client, endpoint=mock) if mock else client
+        return replace(client, endpoint=mock) if mock and not client.may_be_local else client
 
     async def _send_with_retries(self, client: Client, query: Query, caller: Caller, secrets: list[str]) -> Answer:
         request = client.request(query)
@@ -90,11 +94,14 @@ class Searcher:
             attempts += 1
             retry_after = None
             try:
-                reply = await self._send(request, caller.user_agent, secrets)
+                reply = await self._send(client, request, caller.user_agent, secrets)
                 limiter.update_rate(reply.headers)
                 retry_after = headers.retry_after(reply.headers)
                 return client.read(reply)
             except ProviderError as error:
+                if simpler := client.simpler(request, error):
+                    request = simpler
+                    continue
                 error.wait = retry_after
                 wait = retry_after or _RETRY_SECONDS.get(error.reason, 0)
                 if error.reason is Reason.RATE:
@@ -103,18 +110,22 @@ class Searcher:
                     # Other queries wait too. They are told of a rate limit, since only this one was rejected.
                     limiter.pause(Reason.RATE if error.reason is Reason.REJECTED else error.reason, wait)
                 too_late = asyncio.get_running_loop().time() + wait >= caller.deadline()
+                if isinstance(error, AmbiguousLimitError) and (too_late or attempts >= _TRIES_PAST_A_NOTICE):
+                    raise ProviderError(Reason.QUOTA, "") from None
                 if too_late or attempts >= _ATTEMPTS.get(error.reason, 1):
                     raise
             await asyncio.sleep(wait)
 
-    async def _send(self, request: Request, user_agent: str, secrets: list[str]) -> Reply:
+    async def _send(self, client: Client, request: Request, user_agent: str, secrets: list[str]) -> Reply:
         # Redirects are not followed, so the key reaches the endpoint and nothing else.
         sent = {**request.headers, "User-Agent": user_agent, "Accept-Encoding": "gzip"}
         try:
-            async with self._outbound.request(request.url, sent, body=request.body) as response:
+            async with self._outbound.request(
+                request.url, sent, body=request.body, local=client.may_be_local
+            ) as response:
                 body = await read_body(response, _MAX_REPLY_BYTES)
         except GatewayError as error:
-            if error.code in _NO_REPLY and not isinstance(error, UntrustedError):
+            if error.code in _NO_REPLY and not isinstance(error, UntrustedError | ProxyError):
                 raise ProviderError(*_NO_REPLY[error.code]) from None
             raise
         # Redact before anything is cut to length, since half a key would not be recognised.

@@ -43,7 +43,7 @@ def derived_columns(db: sqlite3.Connection, document: Document, *, is_kept: bool
             "final_url": document.chain[-1],
             "owner": document.owner,
             "origins": orjson.dumps(
-                [document.local_hops, list(map(origin_of, document.chain)), document.sources]
+                [document.local_hops, list(map(origin_of, document.chain)), document.sources, document.logins]
             ).decode(),
         }
     return columns

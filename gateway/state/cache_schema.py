@@ -34,7 +34,7 @@ _LIBRARY = f"""
     ALTER TABLE documents DROP COLUMN grace;
     ALTER TABLE documents ADD COLUMN text INTEGER;
     ALTER TABLE documents ADD COLUMN collection TEXT;
-    -- The next four are NULL outside the library. `origins` is JSON: [local hops, the hops' origins, sources].
+    -- The next four are NULL outside the library. `origins` is JSON: [local hops, the hops' origins, sources, logins].
     ALTER TABLE documents ADD COLUMN library_text INTEGER;
     ALTER TABLE documents ADD COLUMN final_url TEXT;
     ALTER TABLE documents ADD COLUMN owner TEXT;

@@ -75,6 +75,8 @@ class Page(Document):
     """Every URL that was visited, from the one asked for to the one that answered."""
     sources: list[str] = field(default_factory=list)
     """The other origins that its text came from, such as a site's API. A reader's rules must allow them too."""
+    logins: list[str] = field(default_factory=list)
+    """The origins whose credentials it was fetched with. Its owner must still have them."""
     is_rendered: bool = False
     was_shell: bool = False
     """Whether it was rendered because it has no text without its scripts."""
@@ -83,7 +85,7 @@ class Page(Document):
     fragment: str = ""
     """The one that a redirect named, if any."""
     owner: str | None = None
-    """For a page from a local host, or one that its origin marked private: the only agent that may see it."""
+    """For a page from a local host, behind a login, or marked private: the only agent that may see it."""
     local_hops: int = 0
     """How many URLs at the start of the chain were reached through the owner's localHosts."""
     conditions: dict[str, str] = field(default_factory=dict)
@@ -154,6 +156,8 @@ class Search(Document):
     cost: float | None
     included: list[str] = field(default_factory=list)
     """The domains that the provider was told to keep to."""
+    altered: str = ""
+    """The query that the provider really searched, if it changed it."""
 
 
 class Item(TypedDict):

@@ -69,6 +69,7 @@ def _filtered(provider: str, answer: Answer, query: Query, key: str) -> Search:
         withheld=len(answer.hits) - len(allowed),
         has_snippets=any(hit.snippet for hit in hits),
         cost=answer.cost,
+        altered=answer.altered,
         included=[name for name in query.domains.include if any(hit.host.endswith(name) for hit in hits)],
     )
 

@@ -1,5 +1,7 @@
 """get_search_content with a question alone: ask every kept page that the caller may read."""
 
+from functools import partial
+
 from gateway.calls.context import Call
 from gateway.calls.kept_pages import readable_pages
 from gateway.common.text import one_line
@@ -19,7 +21,10 @@ async def search_library(call: Call, arguments: Arguments) -> Json:
     view, domains = view_options(call, arguments, is_fetch=False), domain_filter(call, arguments)
     arguments.settle()
     pages = await readable_pages(call, domains)
-    reply = await ask_library(call, pages, view, is_filtered=bool(arguments.get("domainFilter")))
+    ask = partial(ask_library, call, pages, is_filtered=bool(arguments.get("domainFilter")))
+    reply = await ask(view)
+    while smaller := view.within_bytes(reply["text"], call.max_bytes):
+        reply = await ask(view := smaller)
     entry.target = " ".join(["library", *dict.fromkeys(passage["url"] for passage in reply["data"]["passages"])])
     entry.bytes = len(reply["text"].encode())
     return reply

@@ -1,9 +1,10 @@
 """web_search: run up to four queries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from config_schema.providers import PROVIDERS
 from gateway.calls import batch, seen_urls
 from gateway.calls.context import Call, Target
 from gateway.calls.operation import merge
@@ -11,7 +12,7 @@ from gateway.common.text import call_text, duration, one_line, untrusted
 from gateway.common.wire import Code, GatewayError, Json, fill_template
 from gateway.net.urls import parse_url
 from gateway.policy.domains import Domains
-from gateway.policy.keys import route
+from gateway.policy.keys import find_key, route
 from gateway.search.query import Query, narrowest
 from gateway.state.documents import Result, Search
 from gateway.tools.arguments import Arguments
@@ -43,7 +44,7 @@ async def web_search(call: Call, arguments: Arguments) -> Json:
     if failure := batch.total_failure(outcomes, "query", "searches"):
         return failure
 
-    blocks, cut, listed = _blocks(outcomes)
+    blocks, cut, listed = _blocks(outcomes, call.max_bytes)
     await seen_urls.record_shown(call, (parse_url(result["url"]) for result in listed))
     data: Json = {"searches": list(map(_describe, outcomes))}
     stored = [n for n, each in enumerate(outcomes) if isinstance(each.result, Search) and each.result.has_snippets]
@@ -75,8 +76,11 @@ async def _search(options: Query, target: Target) -> Search:
         raise GatewayError(Code.INVALID_ARGUMENTS, f"A query must be 1 to {MAX_QUERY_CHARS} characters. Reword it.")
     providers = route(call.settings, call.agent.search)
     domains = sorted(query.domains.include), sorted(query.domains.exclude)
+    servers = [
+        found.value for name in providers if PROVIDERS[name].is_self_hosted and (found := find_key(call.settings, name))
+    ]
     key = call.cache_key(
-        "search", providers, query.text, query.count, query.recency, domains, query.language, query.region
+        "search", providers, query.text, query.count, query.recency, domains, query.language, query.region, *servers
     )
     search = None if call.fresh else call.services.cache.find(key)
     if isinstance(search, Search) and search.is_fresh(call.settings.cache.ttl):
@@ -94,13 +98,20 @@ def _describe(outcome: batch.Outcome[Search]) -> Json:
     if isinstance(search, GatewayError):
         return batch.failed("query", outcome.name, search)
     about = {"query": outcome.name, "ok": True, "provider": search.provider, "cached": outcome.cached}
+    about |= {"altered": search.altered} if search.altered else {}
     return about | {"results": search.results, "withheld": search.withheld}
 
 
-def _blocks(outcomes: Sequence[batch.Outcome[Search]]) -> tuple[list[str], list[int], list[Result]]:
+def _blocks(
+    outcomes: Sequence[batch.Outcome[Search]], max_bytes: int | None
+) -> tuple[list[str], list[int], list[Result]]:
     """The text for each query, the indexes of those whose results did not all fit, and the results that did."""
     listings = [_listing(outcome.result) for outcome in outcomes]
-    rooms = shares([sum(map(len, lines)) for lines in listings], MAX_TEXT_CHARS - _FRAMING_CHARS * len(outcomes))
+    size: Callable[[str], int] = (lambda line: len(line.encode())) if max_bytes else len
+    framing = _FRAMING_CHARS * len(outcomes) * (2 if max_bytes else 1)
+    rooms = shares(
+        [sum(map(size, lines)) for lines in listings], min(max_bytes or MAX_TEXT_CHARS, MAX_TEXT_CHARS) - framing
+    )
     blocks, cut, listed = [], [], []
     for index, (outcome, lines, room) in enumerate(zip(outcomes, listings, rooms, strict=True)):
         heading = f"{f'[{index}] ' if len(outcomes) > 1 else ''}Query: {one_line(outcome.name, 200)}"
@@ -108,15 +119,18 @@ def _blocks(outcomes: Sequence[batch.Outcome[Search]]) -> tuple[list[str], list[
         if isinstance(search, GatewayError):
             blocks.append(f"{heading}\n{lines[0][:room]}")
             continue
-        shown = [line for number, line in enumerate(lines, 1) if sum(map(len, lines[:number])) <= room]
-        listed += search.results[: len(shown)]
+        shown = [line for number, line in enumerate(lines, 1) if sum(map(size, lines[:number])) <= room]
+        listed += search.results[: (count := len(shown))]
         notes = [f"{len(lines) or 'No'} result{'s' * (len(lines) != 1)} from {search.provider}."]
         if outcome.cached:
             notes.append(f"Cached {duration(search.age)} ago.")
+        if search.altered:
+            notes.append("It changed the query; put words in quotes to keep them.")
+            shown.insert(0, f"Searched for: {search.altered}\n")
         if search.withheld:
             notes.append(f"{search.withheld} withheld by domain rules.")
-        if len(shown) < len(lines):
-            notes.append(f"Cut to the first {len(shown)}.")
+        if count < len(lines):
+            notes.append(f"Cut to the first {count}.")
             cut.append(index)
         if not lines:
             notes.append("Try other words or fewer filters.")

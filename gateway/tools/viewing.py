@@ -30,6 +30,6 @@ def view_options(call: Call, arguments: Arguments, *, is_fetch: bool) -> ViewOpt
             arguments.fault(f"$findText takes at most {MAX_NEEDLE_CHARS} characters", findText=needle[:100])
     elif limit == 0:
         arguments.fault("$limit must be 1 or more", limit=None)
-    most = call.agent.page_chars
+    most = min(call.agent.page_chars, call.max_bytes or call.agent.page_chars)
     allowance = min(max_chars or (DEFAULT_ANSWER_CHARS if question else most), most)
     return ViewOptions(allowance, allowance if allowance < most else None, question, needle, offset, limit, is_fetch)

@@ -31,6 +31,8 @@ async def show(call: Call, frame: Frame, options: ViewOptions, typed: Sequence[s
     view = next(view for view, applies in VIEWS if applies(options))
     async with within_deadline(call):
         shown = await view(call, frame, options)
+        while smaller := options.within_bytes(shown.text, call.max_bytes):
+            shown = await view(call, frame, options := smaller)
     if call.agent.only_urls is not None:
         await seen_urls.record_shown(call, _urls_in(frame, shown), [options.question, options.find_text, *typed])
     return shown

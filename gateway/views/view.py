@@ -1,6 +1,6 @@
 """What a View is given and what it returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from gateway.calls.context import Call
@@ -22,6 +22,14 @@ class ViewOptions:
     limit: int | None = None
     is_fetch: bool = False
     """Whether this is the first reply about these documents, so that the caller has no responseId yet."""
+
+    def within_bytes(self, text: str, max_bytes: int | None) -> "ViewOptions | None":
+        """Options that should give a shorter text, if `text` has too many bytes for the host."""
+        if max_bytes is None or (size := len(text.encode())) <= max_bytes or self.allowance <= max_bytes // 4:
+            return None
+        return replace(
+            self, allowance=max(int(min(self.allowance, len(text)) * 0.97 * max_bytes / size), max_bytes // 4)
+        )
 
 
 @dataclass(slots=True)

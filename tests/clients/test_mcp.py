@@ -3,9 +3,11 @@
 import asyncio
 import json
 import re
+import signal
 import subprocess
 from contextlib import contextmanager
 
+import jsonschema
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
@@ -124,3 +126,27 @@ def test_cancellation_is_passed_on(gateway, origin, how):
             bridge.stdin.close()
             assert bridge.wait(20) == 0
         eventually(lambda: [(row["target"], row["code"]) for row in gateway.audit()] == [(url, "cancelled")])
+
+
+def test_a_daemon_that_hangs_gets_the_host_an_error(unstarted, origin):
+    unstarted.configure(fetch={"timeout": 2})
+    with raw_bridge(unstarted.start()) as (bridge, send):
+        unstarted.process.send_signal(signal.SIGSTOP)
+        send("tools/call", {"name": "fetch_content", "arguments": {"url": origin.url()}}, id=1)
+        assert "did not answer within 15 s" in json.loads(bridge.stdout.readline())["result"]["content"][0]["text"]
+
+
+@pytest.mark.parametrize(
+    "line", ["plain words\n", "潮は一日に二度変わる。\n", "🌊🌊🌊🌊\n"], ids=["ascii", "japanese", "emoji"]
+)
+def test_replies_to_codex_fit_its_cut(gateway, origin, line):
+    call = {"name": "fetch_content", "arguments": {"url": origin.serve("/", line * 5000)}}
+    reply = gateway.call(op="mcp", agent="codex", args={"message": {"id": 1, "method": "tools/call", "params": call}})
+    assert 8000 < len(reply["data"]["message"]["result"]["content"][0]["text"].encode()) < 10_000
+
+
+def test_geminis_schemas_let_through_what_can_be_repaired(gateway):
+    reply = gateway.call(op="mcp", args={"message": {"id": 1, "method": "tools/list"}, "host": "gemini"})
+    schema = reply["data"]["message"]["result"]["tools"][0]["inputSchema"]
+    loose = {"queries": "tides", "numResults": "50", "recencyFilter": "Week", "domainFilter": None}
+    assert list(jsonschema.Draft202012Validator(schema).iter_errors(loose)) == []

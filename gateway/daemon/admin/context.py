@@ -11,6 +11,7 @@ from gateway.common.wire import Code, GatewayError
 from gateway.crawl.collections import Collections
 from gateway.daemon.dispatch import Dispatcher
 from gateway.daemon.listeners import Listeners
+from gateway.daemon.mcp_listener import McpListener
 from gateway.daemon.rules import LiveRules, Rules
 from gateway.daemon.settings_file import Change
 from gateway.state.audit import Audit
@@ -33,6 +34,7 @@ class AdminContext:
     stop: Callable[[], None]
     is_service: bool
     collections: Collections
+    mcp: McpListener
     started_at: float = field(default_factory=time.time)
     editing: asyncio.Lock = field(default_factory=asyncio.Lock)
 

@@ -10,6 +10,7 @@ from gateway.daemon.admin.context import AdminContext
 from gateway.net.guard import Guard
 from gateway.net.resolver import Resolver
 from gateway.net.trust import tls_context
+from gateway.net.urls import printable
 from gateway.policy.keys import find_key, route
 from gateway.system.environment import digest
 
@@ -21,12 +22,16 @@ async def diagnose(context: AdminContext, environment: dict[str, str], offline: 
     settings = context.rules.current().settings
     provider = route(settings, settings.web_search)[0]
     host = context.services.providers.host_of(provider, find_key(settings, provider))
+    proxy = settings.network.proxy
+    if proxy and proxy.resolve == "proxy":
+        host = None
     return {
         "differing": [name for name, theirs in environment.items() if theirs != digest(name)],
         "trustFault": await asyncio.to_thread(_trust_fault, settings.network),
         "dnsHost": host,
-        "dnsFault": None if offline else await _dns_fault(settings.network, host),
-        "socketFaults": list(context.listeners.faults.values()),
+        "dnsFault": None if offline or not host else await _dns_fault(settings.network, host),
+        "proxy": proxy and printable(proxy.url),
+        "socketFaults": [*context.listeners.faults.values(), *filter(None, [context.mcp.fault])],
     }
 
 
@@ -49,6 +54,8 @@ async def _dns_fault(network: Network, host: str) -> str | None:
     except TimeoutError:
         return f"No answer for {host} in {_DNS_SECONDS} s. {advice}"
     except GatewayError as error:
+        if network.proxy:
+            advice = 'If only the proxy has DNS, set network.proxy.resolve to "proxy".'
         return f"{host} could not be resolved: {error.details['detail']}. {advice}"
     if refused := [address for address in answers if not Guard.of(network).allows(address)]:
         return (

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from config_schema import Settings
 from config_schema.editing import REMOVE
 from config_schema.providers import PROVIDERS, key_setting
-from config_schema.values import HeaderValue, ProviderName
+from config_schema.values import HeaderValue, ProviderName, Providers
 from gateway.common.fair_semaphore import AgentGroup
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.daemon.admin.context import OPERATOR, AdminContext
@@ -21,6 +21,7 @@ from gateway.search.searcher import Caller
 from gateway.state.audit import Entry
 
 _PROBE = Query("wikipedia", count=1)
+_ORDER = ("webSearch", "providers")
 _SALT = secrets.token_hex()
 
 
@@ -29,10 +30,15 @@ async def provider_add(context: AdminContext, name: ProviderName, key: HeaderVal
         if not replace and (present := find_key(rules.settings, name)):
             raise GatewayError(
                 Code.INVALID_ARGUMENTS,
-                f"{name} is connected already, with a key from {present.source}.",
+                f"{name} is connected already, with a {PROVIDERS[name].key_noun} from {present.source}.",
                 reason="exists",
             )
-        return [((key_setting(name),), key)]
+        changes: list[Change] = [((key_setting(name),), key)]
+        # With no list, the default order would put this one in the place of the one in use, or never ask it.
+        [in_use, *_] = route(rules.settings, rules.settings.web_search)
+        if not rules.settings.web_search.providers and in_use != name and find_key(rules.settings, in_use):
+            changes.append((_ORDER, [in_use, name]))
+        return changes
 
     tried = _candidate_key(key)
     plan(context.rules.current())  # Refuse a duplicate before a search is spent on the probe.
@@ -60,8 +66,15 @@ async def provider_remove(context: AdminContext, name: ProviderName, revision: s
             )
         check_revision(revision, _salted(key), f"the keys of {name}")
         yield (key_setting(name),), REMOVE
+        if name in (order := rules.settings.web_search.providers or ()) and not PROVIDERS[name].keyless:
+            yield _ORDER, [each for each in order if each != name] or REMOVE
 
     return connections((await context.change(plan)).settings)
+
+
+async def provider_order(context: AdminContext, names: Providers) -> Json:
+    """Ask these, in this order, and no other."""
+    return connections((await context.change(lambda _: [(_ORDER, list(dict.fromkeys(names)))])).settings)
 
 
 async def provider_list(context: AdminContext) -> Json:
@@ -86,7 +99,7 @@ def _salted(key: Key) -> Json:
 
 def _candidate_key(key: str) -> Key:
     if not key:
-        raise GatewayError(Code.INVALID_ARGUMENTS, "The key is empty. Paste it at the prompt, or pipe it in.")
+        raise GatewayError(Code.INVALID_ARGUMENTS, "The key is empty. Paste it, and try again.")
     return Key(key, "this command", is_candidate=True)
 
 

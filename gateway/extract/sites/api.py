@@ -30,8 +30,10 @@ class _UnfetchedError(Exception):
 
 
 class Api:
-    def __init__(self, job: Job, replies: dict[str, Reply]) -> None:
+    def __init__(self, job: Job, replies: dict[str, Reply], logins: list[str]) -> None:
         self.job = job
+        self.logins = logins
+        """The origins for which the daemon has a credential."""
         self.pause = 0
         """The seconds for which the site has asked to be left alone."""
         self._replies = replies
@@ -60,12 +62,12 @@ class Api:
             url = following[1]
 
 
-def adapt(job: Job, replies: list[Json], bodies: bytes) -> Json:
+def adapt(job: Job, replies: list[Json], bodies: bytes, logins: list[str]) -> Json:
     """The reading, or the address that is needed next. `bodies` are those of `replies`, one after another."""
     fetched, start = {}, 0
     for each in replies:
         fetched[each["url"]] = Reply(bodies[start : (start := start + each["size"])], each["type"], each["link"])
-    api, page = Api(job, fetched), urlsplit(job.url)
+    api, page = Api(job, fetched, logins), urlsplit(job.url)
     found = adapter_for(page.hostname or "", page.path)
     assert found
     try:

@@ -11,19 +11,28 @@ from gateway.extract.sites.api import Api
 from gateway.extract.sites.threads import Post, counted, own_markdown, write_thread
 from gateway.extract.writing import absolute, link
 
+_API = "api.github.com"
+_RAW = "application/vnd.github.raw+json"
 _COMMENT_PAGES = 5
 _ROLES = ("OWNER", "MEMBER", "COLLABORATOR")
 
 
 def read_file(api: Api, repository: str, path: str) -> Reading:
     url = api.address(f"/{repository}/{path}", "raw.githubusercontent.com")
-    reply = api.get(url)
-    reading = read(replace(api.job, url=url, content_type=reply.content_type), reply.body)
-    return replace(reading, title=reading.title or f"{path.partition('/')[2]} in {repository}")
+    reference, _, name = path.partition("/")
+    if api.address("", _API) in api.logins:  # The repository may be private.
+        body, content_type = (
+            api.get(_address(api, repository, f"contents/{name}?ref={reference}"), _RAW).body,
+            "text/plain",
+        )
+    else:
+        body, content_type = api.get(url).body, api.get(url).content_type
+    reading = read(replace(api.job, url=url, content_type=content_type), body)
+    return replace(reading, title=reading.title or f"{name} in {repository}")
 
 
 def read_readme(api: Api, repository: str) -> Reading:
-    body = api.get(_address(api, repository, "readme"), "application/vnd.github.raw+json").body
+    body = api.get(_address(api, repository, "readme"), _RAW).body
     reading = tidy(body.decode("utf-8-sig", errors="replace"), api.address(f"/{repository}/blob/HEAD/"))
     if not reading.content.strip():
         raise ValueError("the README is empty")
@@ -102,4 +111,4 @@ def _release(api: Api, release: Json, *, has_files: bool) -> Post:
 
 
 def _address(api: Api, repository: str, rest: str) -> str:
-    return api.address(f"/repos/{repository}/{rest}", "api.github.com")
+    return api.address(f"/repos/{repository}/{rest}", _API)

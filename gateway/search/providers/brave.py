@@ -1,5 +1,6 @@
 """Brave's web search API. Its countries and languages are closed lists, and any other value fails the query."""
 
+import re
 from dataclasses import replace
 from urllib.parse import quote, urlencode
 
@@ -9,6 +10,7 @@ from gateway.common.wire import Json
 from gateway.net.urls import parse_url
 from gateway.search.client import Answer, Client, Reply, Request
 from gateway.search.errors import ProviderError, Reason, format_error, status_error
+from gateway.search.languages import guess_language
 from gateway.search.parsing import MAX_SNIPPET_CHARS, as_list, as_object, as_text, make_hit
 from gateway.search.query import Query
 
@@ -34,20 +36,33 @@ def keyed(key: str) -> Client:
 
 class Brave(Client):
     def request(self, query: Query) -> Request:
+        language = query.language or guess_language(query.text)  # Leaving it out would mean English.
         options = {
             "q": _with_operators(query),
             "count": MAX_RESULTS if query.domains else query.count,  # site: is loose, and the price is the same.
             "text_decorations": "false",
-            "result_filter": "web",
+            "result_filter": "web,query",
+            "spellcheck": "false",  # It would silently "correct" the names of libraries and errors.
+            "extra_snippets": "true",
             "freshness": query.recency and f"p{query.recency[0]}",
             # Leaving the country out would mean the US.
             "country": query.region and (query.region if query.region in _COUNTRIES.split() else "ALL"),
-            "search_lang": _REGIONAL.get(f"{query.language}-{query.region}") or _LANGUAGES.get(query.language or ""),
+            "search_lang": _REGIONAL.get(f"{language}-{query.region}") or _LANGUAGES.get(language or ""),
         }
         encoded = urlencode({name: value for name, value in options.items() if value}, quote_via=quote)
         return Request(
             replace(self.endpoint, target=f"{self.endpoint.target}?{encoded}"),
             {"X-Subscription-Token": self.key, "Accept": "application/json"},
+        )
+
+    def simpler(self, request: Request, error: ProviderError) -> Request | None:
+        """Some plans have no extra snippets."""
+        target = request.url.target.replace("&extra_snippets=true", "")
+        is_refused = error.reason is Reason.REJECTED and re.search("plan|extra_snippets", error.detail, re.IGNORECASE)
+        return (
+            replace(request, url=replace(request.url, target=target))
+            if is_refused and target != request.url.target
+            else None
         )
 
     def read(self, reply: Reply) -> Answer:
@@ -61,7 +76,7 @@ class Brave(Client):
             snippets = map(_plain, [result.get("description"), *as_list(result.get("extra_snippets"))[:5]])
             snippet = " … ".join(filter(None, snippets))
             found.append(make_hit(result.get("url"), _plain(result.get("title")), result.get("page_age"), snippet))
-        return Answer(list(filter(None, found)))
+        return Answer(list(filter(None, found)), altered=as_text(as_object(document.get("query")).get("altered")))
 
 
 def _with_operators(query: Query) -> str:
@@ -94,4 +109,4 @@ def _failure(status: int, error: Json) -> ProviderError:
         return ProviderError(Reason.KEY, detail, status=status)
     if code == "QUOTA_LIMITED":
         return ProviderError(Reason.QUOTA, detail, status=status)
-    return status_error(status, detail)
+    return status_error(status, f"{detail} ({code})" if code == "OPTION_NOT_IN_PLAN" else detail)

@@ -10,7 +10,7 @@ from gateway.common.wire import Json
 from gateway.net import headers
 from gateway.net.urls import parse_url
 from gateway.search.client import Answer, Client, Hit, Reply, Request
-from gateway.search.errors import ProviderError, Reason, format_error, status_error
+from gateway.search.errors import AmbiguousLimitError, ProviderError, Reason, format_error, status_error
 from gateway.search.parsing import MAX_HITS, MAX_SNIPPET_CHARS, as_amount, as_list, as_object, as_text, make_hit
 from gateway.search.query import Query
 
@@ -83,7 +83,7 @@ class ExaKeyless(Client):
         document = as_object(text)
         # The rate-limit notice is plain text. A result that merely quotes it is JSON, and so does not match.
         if as_object(result.get("_meta")).get("ai.exa/rateLimited") or (not document and "free MCP rate limit" in text):
-            raise ProviderError(Reason.QUOTA, "")
+            raise AmbiguousLimitError
         if result.get("isError"):
             status = _UPSTREAM_STATUS.search(text)
             raise _failure(int(status[1]) if status else None, text)

@@ -1,0 +1,77 @@
+"""credential add, list and remove."""
+
+from pathlib import Path
+
+import click
+
+from gateway.cli.common import ask_admin, json_option, note, read_secret, show, show_json, show_table, with_paths
+from gateway.clients.channel import given
+from gateway.common.wire import GatewayError, Json
+from gateway.system.paths import Paths
+
+
+@click.group()
+def credential() -> None:
+    """Manage the headers with which agents read sites that need a login."""
+
+
+@credential.command()
+@click.argument("origin")
+@click.option("--agent", "--agents", "agents", multiple=True, required=True, metavar="LIST", help="Who may use it.")
+@click.option("--header", default="Authorization", show_default=True, help="The header that carries it.")
+@click.option("--env", metavar="NAME", help="Take the value from this variable of the daemon's.")
+@click.option("--file", type=click.Path(dir_okay=False, path_type=Path), help="Read the value from here at each use.")
+@click.option("--replace", is_flag=True, help="Replace the one that these agents have for that origin and header.")
+@with_paths
+def add(
+    paths: Paths, origin: str, agents: tuple[str, ...], header: str, env: str | None, file: Path | None, replace: bool
+) -> None:
+    """Save a header's whole value, such as "Bearer abc123", from a prompt or stdin. It goes only to ORIGIN.
+
+    \b
+      webward credential add https://wiki.example.com --agent coder
+      webward credential add https://api.github.com --agent coder --file ~/.github-header
+    """
+    names = [name for text in agents for name in text.split(",") if name.strip()]
+    value = None if env or file else read_secret(f"Value of {header}")
+    fields = {"origin": origin, "header": header, "agents": names, "value": value, "env": env}
+    try:
+        data = ask_admin(
+            paths, "credential_add", credential=given(fields | {"file": file and str(file.absolute())}), replace=replace
+        )
+    except GatewayError as error:
+        if error.details.get("reason") == "exists":
+            raise GatewayError(error.code, f"{error.message} To change it, add --replace.") from None
+        raise
+    show(f"Saved in {paths.settings}.")
+    _show(data)
+
+
+@credential.command("list")
+@json_option
+@with_paths
+def list_credentials(paths: Paths, as_json: bool) -> None:
+    """Show each credential's origin, header and agents, and where its value comes from."""
+    (show_json if as_json else _show)(ask_admin(paths, "credential_list"))
+
+
+@credential.command()
+@click.argument("origin")
+@click.option("--header", help="Only the one in this header.")
+@with_paths
+def remove(paths: Paths, origin: str, header: str | None) -> None:
+    """Remove an origin's credentials. What was fetched with them can then no longer be read."""
+    data = ask_admin(paths, "credential_remove", origin=origin, header=header)
+    show("Removed.")
+    _show(data)
+
+
+def _show(data: Json) -> None:
+    if rows := [
+        (each["origin"], each["header"], ", ".join(each["agents"]), each["source"]) for each in data["credentials"]
+    ]:
+        show_table(("ORIGIN", "HEADER", "AGENTS", "VALUE FROM"), rows)
+    else:
+        show("There are no credentials. Add one with: webward credential add ORIGIN --agent NAME")
+    for warning in (*(each["fault"] for each in data["credentials"] if "fault" in each), *data["warnings"]):
+        note(f"Warning: {warning}")

@@ -1,0 +1,59 @@
+"""The op `mcp`: one MCP request, answered by the same tools and rules as any call."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from gateway.common import mcp
+from gateway.common.wire import STOPPING, Code, GatewayError, Json
+from gateway.daemon.framing import Request
+
+_MAX_BYTES = {"codex": 9_800}  # On some models Codex cuts the middle out of a result of over 10,000 bytes.
+_VALIDATING_HOSTS = ("gemini",)  # They never send arguments that fail the schema, so those could not be repaired.
+_ANNOTATIONS = {"readOnlyHint": True, "openWorldHint": True}
+
+
+async def answer_mcp(request: Request, agent: str, perform: Callable[[Request], Awaitable[Json]]) -> Json:
+    """`request.args` has the `message`, and the `host` unless the agent is named after it."""
+    if not isinstance(request.args, dict):
+        raise GatewayError(Code.INVALID_REQUEST, "The op mcp needs args.message, which is one MCP request.")
+    message: Json = request.args.get("message", {})
+    host = str(request.args.get("host") or agent)
+    if answer := mcp.answer_without_tools(message, request.prefix):
+        return answer
+    try:
+        if message["method"] == "tools/list":
+            tools = (await perform(replace(request, op="tools", args=None)))["data"]["tools"]
+            return mcp.success(message, {"tools": [_listed(tool, request.prefix, host) for tool in tools]})
+        name, arguments = message["params"]["name"], message["params"].get("arguments") or {}
+        tool = name.removeprefix(request.prefix) or name
+        reply = await perform(
+            replace(request, op=None, tool=tool, args=arguments, markdown=True, max_bytes=_MAX_BYTES.get(host))
+        )
+    except GatewayError as error:
+        if error.details.get("reason") == STOPPING:
+            raise  # The relay repeats the request with the next daemon.
+        reply = error.as_reply()
+    if not reply["ok"]:
+        return mcp.tool_failure(message, reply["error"]["code"], reply["error"]["message"])
+    images = [page["image"] for page in reply["data"].get("pages", ()) if "image" in page]
+    shown = [{"type": "image", "data": image["data"], "mimeType": image["mimeType"]} for image in images]
+    # No structured content: some hosts show only that where there is any.
+    return mcp.success(message, {"content": [{"type": "text", "text": reply["text"]}, *shown], "isError": False})
+
+
+def _listed(tool: Json, prefix: str, host: str) -> Json:
+    schema = tool["inputSchema"]
+    if host in _VALIDATING_HOSTS:
+        schema = schema | {"properties": {name: _loosened(each) for name, each in schema["properties"].items()}}
+    return tool | {"name": prefix + tool["name"], "inputSchema": schema, "annotations": _ANNOTATIONS}
+
+
+def _loosened(parameter: Json) -> Json:
+    """Its bounds move to the description, and it also takes what a model may write in its type's place."""
+    kind = parameter["type"]
+    if choices := parameter.get("enum"):
+        hint = f" One of {', '.join(choices)}."
+    else:
+        hint = f" At most {parameter['maximum']}." if "maximum" in parameter else ""
+    loose = {"type": [*dict.fromkeys([kind, "string", "null"])], "description": parameter["description"] + hint}
+    return loose | ({"items": parameter["items"]} if kind == "array" else {})

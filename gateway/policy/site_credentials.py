@@ -1,0 +1,101 @@
+"""The operator's credentials for sites: who has which, where each may go, and how an echo of one is masked."""
+
+import binascii
+import hashlib
+import html
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from urllib.parse import quote, quote_plus
+
+from config_schema import Settings
+from config_schema.settings import Credential
+from config_schema.values import header_value
+from gateway.common.text import SHORTEST_SECRET
+from gateway.common.wire import Code, GatewayError
+from gateway.net.urls import Url
+
+_MAX_FILE_BYTES = 2**14
+_SHORTEST_COOKIE = 12  # A shorter one is a preference, such as a theme, and masking it would garble the page.
+
+
+def held_by(settings: Settings, name: str, account: str) -> tuple[Credential, ...]:
+    return tuple(each for each in settings.credentials if name in each.agents or account in each.agents)
+
+
+def for_chain(held: Sequence[Credential], chain: Sequence[Url], *, is_local: bool) -> tuple[Credential, ...]:
+    """Those for the last URL's request: none if another origin sent it there, or if others could read it."""
+    origin = chain[-1].origin
+    if not held or any(url.origin != origin for url in chain) or not (is_local or chain[-1].scheme == "https"):
+        return ()
+    return tuple(each for each in held if each.origin == origin)
+
+
+def value_of(credential: Credential) -> str:
+    """Read afresh each time, so that a token can be renewed in its file."""
+    source = f"the variable {credential.env}" if credential.env else f"the file {credential.file}"
+    try:
+        if value := credential.value or (
+            os.environ.get(credential.env, "") if credential.env else _read(credential.file)
+        ):
+            return header_value(value.strip())
+        why = "is not set for the daemon" if credential.env else "is empty"
+    except OSError as error:
+        why = f"cannot be read ({error.strerror})"
+    except ValueError as error:
+        why = str(error)
+    message = f"The credential for {credential.origin} comes from {source}, which {why}. The operator can correct it."
+    raise GatewayError(Code.INVALID_SETTINGS, message)
+
+
+def fingerprint(credentials: Iterable[Credential]) -> str:
+    """Changes with any of them, so that a page read as one user is no hit for the next."""
+    facts = [(each.origin, each.header, _value_if_any(each)) for each in credentials]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def secrets_in(credentials: Iterable[Credential]) -> list[str]:
+    """The parts of their values that are secret, such as the token after "Bearer"."""
+    found = []
+    for each in credentials:
+        value = _value_if_any(each)
+        if each.header.lower() == "cookie" and "=" in value:
+            cookies = (part.partition("=")[2].strip() for part in value.split(";"))
+            found += [value, *(cookie for cookie in cookies if len(cookie) >= _SHORTEST_COOKIE)]
+            continue
+        scheme, _, token = value.partition(" ")
+        found.append(token.strip() or scheme)
+        if scheme.lower() == "basic":
+            with suppress(ValueError):
+                found.append(binascii.a2b_base64(token).decode().partition(":")[2])
+    return [secret for secret in found if len(secret) >= SHORTEST_SECRET]
+
+
+def masked(data: bytes, secrets: Iterable[str]) -> bytes:
+    """Each echo becomes as many stars, so that lengths and offsets stay true."""
+    for secret in secrets:
+        for spelling in _spellings(secret):
+            data = data.replace(spelling, b"*" * len(spelling))
+    return data
+
+
+@lru_cache(64)
+def _spellings(secret: str) -> list[bytes]:
+    escaped = secret.replace("\\", "\\\\").replace('"', '\\"')
+    forms = {secret, quote(secret), quote_plus(secret), html.escape(secret), escaped, escaped.replace("/", "\\/")}
+    return sorted((form.encode() for form in forms), key=len, reverse=True)
+
+
+def _value_if_any(credential: Credential) -> str:
+    with suppress(GatewayError):
+        return value_of(credential)
+    return ""
+
+
+def _read(file: str | None) -> str:
+    descriptor = os.open(file or "", os.O_RDONLY | os.O_NONBLOCK)  # A pipe must not stall the daemon.
+    try:
+        return os.read(descriptor, _MAX_FILE_BYTES).decode("utf-8-sig", "replace").strip()
+    finally:
+        os.close(descriptor)

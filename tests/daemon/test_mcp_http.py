@@ -1,0 +1,86 @@
+"""MCP over HTTP, through the official client and as raw requests."""
+
+import asyncio
+import http.client
+import json
+from contextlib import closing
+
+import httpx2
+import pytest
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+from gateway.policy.agents import token_hash
+from rig import eventually, programs
+
+TOKEN = "a-token-for-docs"
+LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+
+
+@pytest.fixture
+def port(gateway):
+    port = programs.free_port()
+    agents = {"docs": {"tokenSha256": token_hash(TOKEN), "tools": ["fetch_content"]}}
+    gateway.configure(mcp={"listen": f"127.0.0.1:{port}"}, agents=agents)
+    eventually(lambda: programs.is_listening(port))
+    return port
+
+
+def start(port, message, method="POST", **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", port)
+    connection.request(method, "/mcp", json.dumps(message), {"Authorization": f"Bearer {TOKEN}", **headers})
+    return closing(connection)
+
+
+def status(port, message=LIST, **options):
+    with start(port, message, **options) as connection:
+        return connection.getresponse().status
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_the_token_names_the_agent(gateway, origin, port, mode):
+    async def talk():
+        async with httpx2.AsyncClient(headers={"Authorization": f"Bearer {TOKEN}"}, trust_env=False) as http:
+            transport = streamable_http_client(f"http://127.0.0.1:{port}/mcp", http_client=http)
+            async with Client(transport, mode=mode) as client:
+                assert "question" in client.instructions
+                assert [tool.name for tool in (await client.list_tools()).tools] == ["fetch_content"]
+                return await client.call_tool("fetch_content", {"url": origin.serve("/", "a page")})
+
+    assert "a page" in asyncio.run(talk()).content[0].text
+    assert gateway.audit()[0]["agent"] == "docs"
+
+
+def test_strangers_are_refused_and_the_port_closes_with_the_setting(gateway, port):
+    assert [status(port, Authorization=value) for value in ("", "Bearer wrong", f"Basic {TOKEN}")] == [401] * 3
+    assert [status(port, Origin=value) for value in ("http://evil.test", "null", "http://127.0.0.1:1")] == [403] * 3
+    assert (status(port, Host=f"evil.test:{port}"), status(port, Host=f"localhost:{port}")) == (403, 200)
+    assert (status(port, method="GET"), status(port, []), status(port, {"method": "notifications/x"})) == (
+        405,
+        400,
+        202,
+    )
+    assert status(port, {"id": 1, "padding": "x" * 2**20}) == 413
+    gateway.configure()
+    eventually(lambda: not programs.is_listening(port))
+
+
+@pytest.mark.parametrize("how", ["notification", "hang-up"])
+def test_cancellation_is_passed_on(gateway, origin, port, how):
+    call = {
+        "id": 7,
+        "method": "tools/call",
+        "params": {"name": "fetch_content", "arguments": {"url": origin.hold("/")}},
+    }
+    with start(port, call) as connection:
+        eventually(lambda: origin.hits("/"))
+        if how == "hang-up":
+            connection.close()
+        else:
+            status(port, {"method": "notifications/cancelled", "params": {"requestId": 7}})
+        eventually(lambda: [(row["target"], row["code"]) for row in gateway.audit()] == [(origin.url(), "cancelled")])
+
+
+def test_doctor_names_a_port_that_is_taken(gateway, origin):
+    gateway.configure(mcp={"listen": f"127.0.0.1:{origin.port}"})
+    eventually(lambda: "mcp.listen" in str(gateway.admin("diagnose", environment={}, offline=True)["socketFaults"]))
