@@ -165,7 +165,7 @@ def _header_name(text: str) -> str:
     return text
 
 
-def _tunnel(text: str) -> str:
+def tunnel(text: str) -> str:
     try:
         host, port = _split_port(text)
         return domain(host) + ("" if port == ":443" else port)
@@ -207,7 +207,7 @@ Origin = Annotated[Text, AfterValidator(_origin)]
 ProxyUrl = Annotated[Text, Field(min_length=1), AfterValidator(_server_url("http", "https", "socks5"))]
 Resolution = Annotated[Literal["local", "proxy"], _ANY_CASE]
 ServerUrl = Annotated[Text, AfterValidator(web_url)]
-Tunnel = Annotated[Text, AfterValidator(_tunnel)]
+Tunnel = Annotated[Text, AfterValidator(tunnel)]
 if TYPE_CHECKING:
     ProviderName = str
 else:

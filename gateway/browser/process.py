@@ -71,7 +71,7 @@ class Chromium(asyncio.Protocol):
             return sandbox.unavailable(
                 f"its sandbox could not be made ({one_line(refusal, 200)})",
                 "It needs unprivileged user namespaces. Under systemd, run: webward browser on. Otherwise see "
-                "docs/browser.md for your system's setting.",
+                "docs/sandbox.md for your system's setting.",
             )
         return sandbox.unavailable(
             f"Chromium did not start ({one_line(lines[-1], 200)})",

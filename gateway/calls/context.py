@@ -88,6 +88,7 @@ class Target:
     provider: str | None = None
     cost: float | None = None
     saved: float | None = None
+    redirected_to: str | None = None
     last_error: GatewayError | None = None
     """The last provider's own error, where the reply has that of the first."""
     outage: GatewayError | None = None

@@ -20,6 +20,7 @@ from gateway.cli import (
     model,
     providers,
     reading,
+    run,
     service,
     usage,
 )
@@ -58,7 +59,7 @@ def _keep_summaries_whole(group: click.Group) -> None:
     commands=[
         *(reading.fetch, reading.search, reading.get, library.library),
         *(daemon.serve, daemon.start, daemon.stop, service.service, config.config),
-        *(hosts.mcp, hosts.setup, hosts.completion, doctor.doctor),
+        *(run.run, hosts.mcp, hosts.setup, hosts.completion, doctor.doctor),
         *(
             agents.agent,
             agents.explain,

@@ -45,6 +45,7 @@ _OPTIONS: list[tuple[str, str, Callable[[Any], object], Json]] = [
     ("--tools --tool", "tools", _names, _LIST | {"help": 'The tools it may call, or "none".'}),
     ("--domains --domain", "domains", _names, _LIST | {"help": "Such as +example.com,-blog.example.com."}),
     ("--local-hosts --local-host", "fetchContent.localHosts", _names, _LIST | {"help": "Such as localhost:3000."}),
+    ("--tunnels", "tunnels", _names, _LIST | {"help": "The hosts that it may connect to under webward run."}),
     ("--urls", "fetchContent.urls", str, {"metavar": "any|seen", "help": "seen: only results and links it was shown."}),
     ("--start-url", "fetchContent.startUrls", _urls, _REPEATED | {"help": "Always open to it under --urls seen."}),
     ("--max-chars", "maxInlineContentChars", int, {"type": int, "help": "The most characters in one reply."}),
@@ -63,6 +64,8 @@ _OPTIONS: list[tuple[str, str, Callable[[Any], object], Json]] = [
 def _agent_options(command: Callable[..., None]) -> Callable[..., None]:
     click.option("--yes", is_flag=True, help="Save even if its sensitive data could leave.")(command)
     click.option("--token/--no-token", default=None, help="Issue a new token, shown once; or drop it.")(command)
+    click.option("--no-tunnel", "dropped", multiple=True, metavar="HOST", help="Take this from its tunnels.")(command)
+    click.option("--tunnel", "added", multiple=True, metavar="HOST", help="Add this to its tunnels.")(command)
     for spellings, setting, _, declaration in reversed(_OPTIONS):
         click.option(*spellings.split(), _variable(setting), default=None, **declaration)(command)
     return command
@@ -157,6 +160,8 @@ def explain(paths: Paths, url: str, name: str | None, run: str | None, as_json: 
                 show("If it is an app shell it is rendered, and the same rules judge each request that it makes.")
         else:
             show(f"{verdict['error']['message']} [{verdict['error']['code']}]")
+        if verdict.get("tunnel"):
+            show("Under webward run, it also has a tunnel to that host and port.")
     if not verdict["allowed"]:
         sys.exit(exit_for(Code(verdict["error"]["code"])))
 
@@ -169,10 +174,14 @@ def _save(
     token: bool | None,
     yes: bool,
     as_json: bool,
+    added: tuple[str, ...],
+    dropped: tuple[str, ...],
     **options: Any,
 ) -> None:
     given = ((setting, read, options[_variable(setting)]) for _, setting, read, _ in _OPTIONS)
     values = {setting: read(value) for setting, read, value in given if value not in (None, ())}
+    if added or dropped:
+        values["tunnels"] = _changed_tunnels(paths, name, values.get("tunnels"), _names(added), _names(dropped))
     issued = new_token() if token else None  # Made here, so that only its hash is sent.
     if issued:
         values["tokenSha256"] = token_hash(issued)
@@ -202,6 +211,21 @@ def _save(
         )
 
 
+def _changed_tunnels(paths: Paths, name: str, listed: Any, added: list[str], dropped: list[str]) -> list[str]:
+    from config_schema.values import tunnel
+
+    if listed is None:
+        agents = ask_admin(paths, "agent_list")["agents"]
+        listed = next((each["tunnels"] for each in agents if each["name"] == name.strip().lower()), [])
+    try:
+        wanted, unwanted = dict.fromkeys(map(tunnel, [*listed, *added])), set(map(tunnel, dropped))
+    except ValueError as error:
+        raise click.UsageError(f"{error}.") from None
+    if absent := unwanted - wanted.keys():
+        raise click.UsageError(f"{name} has no tunnel to {min(absent)}. It has: {', '.join(wanted) or 'none'}.")
+    return [each for each in wanted if each not in unwanted]
+
+
 def _confirm(warning: str) -> None:
     note(f"Warning: {warning}")
     if not sys.stdin.isatty():
@@ -220,6 +244,7 @@ def _show_agents(agents: list[Json], context: Json) -> None:
             "domains": (" ".join(each["domains"]) or "unrestricted") + box,
             "only URLs": fetching["urls"] == "seen" and ", ".join(["those it is shown", *fetching["startUrls"]]),
             "local hosts": ", ".join(fetching["localHosts"]),
+            "tunnels": ", ".join(each.get("tunnels", ())),
             "budget": _pairs(each["budget"]) or "the box's limits alone",
             "search": _pairs(each["webSearch"]),
             "page size": f"{each['maxInlineContentChars']} characters",

@@ -68,6 +68,7 @@ def _run_checks(paths: Paths, offline: bool) -> Iterator[Finding]:
         return
     yield from _units(paths)
     yield from _modes(paths)
+    yield _sandbox()
     settings = list(_settings(paths)) if answers or not is_running(paths) else []  # A stuck daemon would hang this.
     yield from settings
     if answers and settings[0].level == _OK:
@@ -111,6 +112,20 @@ def _modes(paths: Paths) -> Iterator[Finding]:
         yield Finding(_WARN, "file modes", f"Others have access. Run: chmod go= {shlex.join(map(str, loose))}")
     else:
         yield Finding(_OK, "file modes", "Others can neither read the stores nor change the settings.")
+
+
+def _sandbox() -> Finding:
+    """Only `run` and the browser need it, so its absence is no fault."""
+    import shutil
+    import subprocess
+
+    if not (bwrap := shutil.which("bwrap")):
+        return Finding(_OK, "sandbox", "None, so webward run is refused. On Debian: sudo apt install bubblewrap")
+    trial = [bwrap, "--unshare-all", "--unshare-user", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
+    if (done := subprocess.run(trial, capture_output=True, text=True, errors="replace", check=False)).returncode:
+        why = done.stderr.strip().partition("\n")[0]
+        return Finding(_WARN, "sandbox", f"webward run cannot make one ({why}). docs/sandbox.md has the remedy.")
+    return Finding(_OK, "sandbox", "bubblewrap works, so webward run can confine a command.")
 
 
 def _units(paths: Paths) -> Iterator[Finding]:

@@ -158,10 +158,13 @@ def _log_line(row: Json) -> str:
         row["cache"] and f"cache {row['cache']}",
         row["provider"],
         row["cost"] and f"${row['cost']:.3f}",
-        row["bytes"] and f"{row['bytes']} B",
+        row.get("status") and f"HTTP {row['status']}",
+        row.get("finalUrl") and f"redirected to {row['finalUrl']}",
+        f"{row['sent']} B sent, {row['bytes']} B received" if row.get("sent") else row["bytes"] and f"{row['bytes']} B",
         f"{row['ms']:.0f} ms",
     ]
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row["at"]))
     who = row["agent"] + (f"/{row['run']}" if row["run"] else "")
     outcome = row["decision"] + (f" ({row['code']})" if row["code"] else "")
-    return f"{when}  {who}  {row['tool']}  {outcome}  {row['target'] or '-'}  [{', '.join(filter(None, details))}]"
+    line = f"{when}  {who}  {row['tool']}  {outcome}  {row['target'] or '-'}  [{', '.join(filter(None, details))}]"
+    return line + (f"  To allow it: {row['remedy']}" if row.get("remedy") else "")

@@ -71,6 +71,10 @@ class Channel:
         """The op's data. Raises GatewayError if it is refused."""
         return data_of(self.send(op=op, args=given(args)))
 
+    def duplicate(self) -> socket.socket:
+        """The same connection, to be used once this channel has been closed."""
+        return self._socket.dup()
+
     def hang_up(self) -> None:
         """Ends the call that another thread is waiting for."""
         with suppress(OSError):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gateway.clients.launch import own_command
 from gateway.clients.tokens import token_file
 from gateway.common.wire import Json
-from gateway.system.paths import XDG_DEFAULTS, Paths, typed_path, xdg
+from gateway.system.paths import XDG_DEFAULTS, Paths, folder_named_by, xdg
 
 
 class Edit(NamedTuple):
@@ -34,10 +34,6 @@ def command(paths: Paths, *words: str) -> list[str]:
     return [*(["/usr/bin/env", *variables] if variables else []), *own_command(), *words, *paths.options]
 
 
-def _folder(variable: str, default: Path) -> Path:
-    return (typed_path(os.environ.get(variable)) or default).absolute()
-
-
 def _merging(what: str, path: Path, content: Json) -> Step:
     return Step(f"{what}, by merging this into {path}:", json.dumps(content, indent=2), Edit(path, content))
 
@@ -47,20 +43,20 @@ def _server(bridge: Sequence[str], **more: object) -> Json:
 
 
 def _claude_code(bridge: Sequence[str]) -> list[Step]:
-    servers = _folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
+    servers = folder_named_by("CLAUDE_CONFIG_DIR", "") / ".claude.json"
     add = Edit(servers, {"mcpServers": _server(bridge, type="stdio")})
     return [
         Step("Add webward:", f"claude mcp add --scope user webward -- {shlex.join(bridge)}", add),
         _merging(
             "Allow its tools and turn off the built-in ones",
-            _folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "settings.json",
+            folder_named_by("CLAUDE_CONFIG_DIR", ".claude") / "settings.json",
             {"permissions": {"allow": ["mcp__webward"], "deny": ["WebFetch", "WebSearch"]}},
         ),
     ]
 
 
 def _codex(bridge: Sequence[str]) -> list[Step]:
-    path = _folder("CODEX_HOME", Path.home() / ".codex") / "config.toml"
+    path = folder_named_by("CODEX_HOME", ".codex") / "config.toml"
     return [
         Step(
             "Add webward:",
@@ -86,7 +82,7 @@ def _cursor(bridge: Sequence[str]) -> list[Step]:
         _merging("Add webward", folder / "mcp.json", {"mcpServers": _server(bridge, type="stdio")}),
         _merging(
             "Turn off the web tools of Cursor's CLI",
-            _folder("CURSOR_CONFIG_DIR", folder) / "cli-config.json",
+            folder_named_by("CURSOR_CONFIG_DIR", ".cursor") / "cli-config.json",
             {"permissions": {"deny": ["WebFetch(*)", "WebSearch(*)"]}},
         ),
         Step(
@@ -96,7 +92,7 @@ def _cursor(bridge: Sequence[str]) -> list[Step]:
 
 
 def _gemini(bridge: Sequence[str]) -> list[Step]:
-    folder = _folder("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+    folder = folder_named_by("GEMINI_CLI_HOME", "") / ".gemini"
     policy = folder / "policies/webward.toml"
     rule = '[[rule]]\ntoolName = ["google_web_search", "web_fetch"]\ndecision = "deny"\npriority = 100'
     return [
@@ -139,7 +135,7 @@ def pi_web_access_settings() -> Path:
 
 
 def pi_folder() -> Path:
-    return _folder("PI_CODING_AGENT_DIR", Path.home() / ".pi/agent") / "extensions"
+    return folder_named_by("PI_CODING_AGENT_DIR", ".pi/agent") / "extensions"
 
 
 def has_pi_extension_without_token() -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gateway.clients.channel import Channel, NotListeningError, ReplyTimeoutError
 from gateway.common.wire import Json, SetupError
-from gateway.system.paths import SYSTEM, Paths, locate, open_private, trim_log
+from gateway.system.paths import SANDBOX_SOCKET, SYSTEM, Paths, locate, open_private, trim_log
 from gateway.system.units import installed_unit, systemctl_command
 
 RESTART_SECONDS = 45  # Longer than a drain with the default timeout, and shorter than most hosts' tool timeout.
@@ -22,6 +22,9 @@ _NOT_INHERITED = ("WEBWARD_", "NOTIFY_SOCKET", "WATCHDOG_", "CREDENTIALS_DIRECTO
 
 
 def find(profile: Path | None = None, settings: Path | None = None, socket: Path | None = None) -> Paths:
+    # In a sandbox a host may have cleared WEBWARD_SOCKET, and may name the daemon's usual place, which is hidden.
+    if os.path.lexists(SANDBOX_SOCKET) and not (socket and os.path.lexists(socket)):
+        socket = SANDBOX_SOCKET
     return follow(locate(profile, settings, socket))
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from enum import StrEnum, auto
 from typing import Any
@@ -15,6 +16,8 @@ PREFIX = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
 """What a host may put before the tools' names."""
 STOPPING = "stopping"
 """The `reason` of a `busy` error from a daemon that is draining."""
+REFUSED_HEADER = "Webward-Refused"
+"""In the proxy's 403: the host, and then "unlisted" if listing it would allow it."""
 _PLACEHOLDER = re.compile(r"\$(\w+|\$)")
 
 Json = dict[str, Any]
@@ -104,6 +107,10 @@ class GatewayError(Exception):
 def fill_template(template: str, names: Mapping[str, str]) -> str:
     """An error's `template` has $name for each argument, so that a client can put its own name for it there."""
     return _PLACEHOLDER.sub(lambda found: names.get(found[1], found[1]), template)
+
+
+def tunnel_command(agent: str, *hosts: str) -> str:
+    return shlex.join(["webward", "agent", "set", agent, *(word for host in hosts for word in ("--tunnel", host))])
 
 
 def bot_wall() -> GatewayError:

@@ -6,28 +6,40 @@ A client that does not read is not read from, so it delays only itself.
 
 import asyncio
 import logging
+import os
 import resource
 import select
+import socket
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from gateway.common.wire import CallId, Code, GatewayError, Json
 from gateway.daemon import framing
+from gateway.daemon.buffers import OpenConnections
 from gateway.daemon.framing import BadRequestError, LineTooLongError, Request
 from gateway.daemon.peers import check_peer
 from gateway.daemon.scheduler import InputScheduler
 
 log = logging.getLogger(__name__)
 
-Handler = Callable[[Request], Coroutine[Any, Any, Json]]
+
+class Takeover(NamedTuple):
+    """A handler's answer that ends the line protocol. The request is answered, and `receive` gets the socket."""
+
+    receive: Callable[[socket.socket], None]
+
+
+Handler = Callable[[Request], Coroutine[Any, Any, Json | Takeover]]
 
 _LINES_PER_ITERATION = 4  # One request can be slow, and every other connection waits meanwhile.
 _UNSENT_BYTES = 2**20
 _HANG_UP_POLL_SECONDS = 0.1
 _LINGER_SECONDS = 2
 _SPARE_DESCRIPTORS = 64
+_IDLE_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,22 +52,37 @@ class ConnectionGroup:
     scheduler: InputScheduler = field(default_factory=InputScheduler)
 
     def check_capacity(self, descriptor: int) -> None:
-        if len(self.members) >= self.limit:
+        if len(self.members) >= self.limit and not self._make_room():
             raise GatewayError(Code.BUSY, f"This socket has {self.limit} connections open. Try again shortly.")
         # Descriptors are given out lowest first. The last are kept for calls, and for each socket's first client.
         max_files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if self.members and 0 < max_files - descriptor <= _SPARE_DESCRIPTORS:
+        if self.members and 0 < max_files - descriptor <= _SPARE_DESCRIPTORS and not self._make_room():
             message = f"The daemon is near its limit of {max_files} open files. Try again shortly."
             raise GatewayError(Code.BUSY, message)
 
+    def _make_room(self) -> bool:
+        """Close the connection that has been stalled longest. With none stalled, one that has long been idle."""
+        idle_since = asyncio.get_running_loop().time() - _IDLE_SECONDS
+        resting = [each for each in self.members if not (each.calls or each.is_waiting)]
+        candidates = [each for each in resting if each.held_bytes] or [
+            each for each in resting if each.progressed_at < idle_since
+        ]
+        if candidates:
+            min(candidates, key=lambda each: each.progressed_at).evict()
+        return bool(candidates)
+
 
 class Connection(asyncio.Protocol):
-    def __init__(self, handler: Handler, all_connections: set["Connection"], group: ConnectionGroup) -> None:
-        self.calls: dict[CallId, asyncio.Task[Json]] = {}
+    def __init__(
+        self, handler: Handler, all_connections: "OpenConnections[Connection]", group: ConnectionGroup
+    ) -> None:
+        self.calls: dict[CallId, asyncio.Task[Json | Takeover]] = {}
         self._handler = handler
         self._all_connections = all_connections
         self._group = group
         self._loop = asyncio.get_running_loop()
+        self.progressed_at = self._loop.time()
+        """When it last began a line or a call."""
         self._lines = framing.Lines()
         self._has_backlog = False  # Lines may be waiting in the buffer.
         self._congested = False
@@ -68,15 +95,20 @@ class Connection(asyncio.Protocol):
         """Whether it has input that is queued in the scheduler."""
         return self._process_lines in self._group.scheduler
 
+    @property
+    def held_bytes(self) -> int:
+        return len(self._lines) + self._transport.get_write_buffer_size()
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._transport.set_write_buffer_limits(_UNSENT_BYTES)
-        self._all_connections.add(self)
+        self._all_connections.members.add(self)
         sock = transport.get_extra_info("socket")
+        self._descriptor: int = sock.fileno()
         try:
             if not self._group.allows_other_users:
                 check_peer(sock)
-            self._group.check_capacity(sock.fileno())
+            self._group.check_capacity(self._descriptor)
             self._group.members.add(self)
         except GatewayError as error:
             self._reject(error)
@@ -84,7 +116,10 @@ class Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         if self._discarding:
             return
+        if not self.held_bytes:
+            self.progressed_at = self._loop.time()
         self._lines.feed(data)
+        self._all_connections.note(len(data))
         if self._got_eof or self.is_waiting:
             self._has_backlog = True  # So that it is neither closed nor read from while it waits.
             self._update_transport()
@@ -104,7 +139,7 @@ class Connection(asyncio.Protocol):
         self._group.scheduler.queue(self._process_lines)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._all_connections.discard(self)
+        self._all_connections.members.discard(self)
         self._group.members.discard(self)
         self.cancel_all()
 
@@ -118,6 +153,16 @@ class Connection(asyncio.Protocol):
 
     def abort(self) -> None:
         self._transport.abort()
+
+    def evict(self) -> None:
+        if not (self._transport.is_closing() or self._transport.get_write_buffer_size()):
+            why = "This connection was stalled or idle, and was closed to make room for others. Connect again."
+            with suppress(OSError):
+                os.write(self._descriptor, framing.encode({"id": None, **GatewayError(Code.BUSY, why).as_reply()}))
+        self._lines, self._discarding = framing.Lines(), True
+        self._group.members.discard(self)
+        self._all_connections.members.discard(self)
+        self.abort()
 
     def _process_lines(self) -> None:
         if self._discarding or self._transport.is_closing():
@@ -135,6 +180,7 @@ class Connection(asyncio.Protocol):
                 self._has_backlog = False
                 break
             if line.strip():
+                self.progressed_at = self._loop.time()
                 self._start(line)
         else:
             self._group.scheduler.queue(self._process_lines)
@@ -160,10 +206,10 @@ class Connection(asyncio.Protocol):
             self._cancel(task)
         return {"ok": True, "data": {"cancelled": task is not None and not task.done()}}
 
-    def _cancel(self, task: asyncio.Task[Json]) -> None:
+    def _cancel(self, task: asyncio.Task[Json | Takeover]) -> None:
         self._loop.call_soon(task.cancel)  # A task that is cancelled before it starts would leave no audit row.
 
-    def _finish(self, call_id: CallId, task: asyncio.Task[Json]) -> None:
+    def _finish(self, call_id: CallId, task: asyncio.Task[Json | Takeover]) -> None:
         del self.calls[call_id]
         try:
             reply = task.result()
@@ -171,12 +217,26 @@ class Connection(asyncio.Protocol):
             reply = as_gateway_error(error).as_reply()
             if not isinstance(error, GatewayError | asyncio.CancelledError):
                 log.exception("A call failed unexpectedly")
-        self._send(call_id, reply)
-        self._update_transport()
+        if isinstance(reply, Takeover):
+            self._hand_over(call_id, reply)
+        else:
+            self._send(call_id, reply)
+            self._update_transport()
+
+    def _hand_over(self, call_id: CallId, takeover: Takeover) -> None:
+        if self._transport.is_closing():
+            return
+        with suppress(OSError):  # The client then finds the connection closed, and tries again.
+            os.write(self._descriptor, framing.encode({"id": call_id, "ok": True, "data": {}}))
+            sock = socket.socket(fileno=os.dup(self._descriptor))
+            sock.setblocking(False)
+            self._loop.call_soon(takeover.receive, sock)
+        self.abort()
 
     def _send(self, call_id: CallId | None, reply: Json) -> None:
         if not self._transport.is_closing():
-            self._transport.write(framing.encode({"id": call_id, **reply}))
+            self._transport.write(line := framing.encode({"id": call_id, **reply}))
+            self._all_connections.note(len(line))
 
     def _reject(self, error: GatewayError) -> None:
         self._send(None, error.as_reply())
@@ -205,7 +265,7 @@ class Connection(asyncio.Protocol):
         if self._transport.is_closing():
             return
         poller = select.poll()
-        poller.register(self._transport.get_extra_info("socket").fileno(), select.POLLHUP)
+        poller.register(self._descriptor, select.POLLHUP)
         if poller.poll(0):
             self._transport.abort()
         else:

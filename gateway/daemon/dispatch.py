@@ -14,12 +14,15 @@ from gateway.daemon.framing import Request
 from gateway.daemon.mcp import answer_mcp
 from gateway.daemon.rules import LiveRules, Rules
 from gateway.net.urls import MAX_URL_CHARS, printable
+from gateway.policy.agents import DEFAULT
 from gateway.state.audit import Audit, Entry
 from gateway.tools.listing import list_tools
 from gateway.tools.table import TOOLS
 
 MAX_CALLS = 512
 AGENT_CALLS = 256
+QUIET_CALLS, MAX_QUIET_CALLS = 16, 2048
+"""An agent with under QUIET_CALLS is let in past MAX_CALLS, so that no other agent's flood locks it out."""
 
 _OPS = ("ping", "tools", "agent_start", "cancel", "mcp")
 _TARGET_CHARS = 500
@@ -28,20 +31,24 @@ _TARGET_CHARS = 500
 class Dispatcher:
     def __init__(self, rules: LiveRules, services: Services, audit: Audit) -> None:
         self.draining = False
+        self.is_out_of_time = False
+        """Whether calls are being cancelled for the next daemon to repeat."""
         self.in_flight: Counter[str] = Counter()
-        self.answered = 0
+        self.answered = self._total = 0
         self._rules = rules
         self._no_rules = Rules.of(Settings())
         self._services = services
         self._audit = audit
 
-    async def answer(self, request: Request, own_socket: str | None = None) -> Json:
-        """`own_socket` names the agent whose socket the request came in on."""
+    async def answer(self, request: Request, own_socket: str | None = None, *, is_sandboxed: bool = False) -> Json:
+        """`own_socket` names the agent whose socket, or whose sandbox, the request came from."""
         if request.op == "ping":
             return {"ok": True, "data": {"version": __version__}}
         name = own_socket or request.agent
         if request.op == "mcp":
-            message = await answer_mcp(request, name, partial(self.answer, own_socket=own_socket))
+            message = await answer_mcp(
+                request, name, partial(self.answer, own_socket=own_socket, is_sandboxed=is_sandboxed)
+            )
             timeout = (self._rules.last_valid or self._no_rules).settings.fetch.timeout
             return {"ok": True, "data": {"message": message, "timeout": timeout}}
         what = request.tool or request.op or ""
@@ -57,7 +64,10 @@ class Dispatcher:
             try:
                 _check_known(request)
                 settings, registry = self._rules.current()
-                agent = registry.owner_of_socket(name) if own_socket else registry.identify(name, request.token)
+                if own_socket:
+                    agent = registry.configured(name) if is_sandboxed else registry.owner_of_socket(name)
+                else:
+                    agent = registry.identify(name, request.token)
                 deadline = asyncio.get_running_loop().time() + settings.fetch.timeout
                 call = Call(
                     self._services,
@@ -75,6 +85,9 @@ class Dispatcher:
             finally:
                 self._count_out(name)
         except BaseException as fault:
+            if self.is_out_of_time and isinstance(fault, asyncio.CancelledError):
+                error = _stopping("The daemon is shutting down, and could not wait for this call.")
+                raise error from None
             error = as_gateway_error(fault)
             raise
         finally:
@@ -83,34 +96,41 @@ class Dispatcher:
 
     def _count_in(self, agent: str) -> None:
         if self.draining:
-            advice = "Connect again and repeat the call."
-            raise GatewayError(Code.BUSY, f"The daemon is shutting down. {advice}", reason=STOPPING)
-        if self.in_flight[agent] >= AGENT_CALLS or self.in_flight.total() >= MAX_CALLS:
+            raise _stopping("The daemon is shutting down.")
+        own = self.in_flight[agent]
+        if own >= AGENT_CALLS or self._total >= (MAX_CALLS if own >= QUIET_CALLS else MAX_QUIET_CALLS):
             raise GatewayError(
                 Code.BUSY,
                 f"Too many calls are under way (at most {AGENT_CALLS} for one agent, and {MAX_CALLS} in all). "
                 "Wait for some to finish, then repeat this one.",
             )
-        self.in_flight[agent] += 1
+        self.in_flight[agent], self._total = own + 1, self._total + 1
 
     def _count_out(self, agent: str) -> None:
-        self.answered += 1
+        self.answered, self._total = self.answered + 1, self._total - 1
         if others := self.in_flight.pop(agent) - 1:
             self.in_flight[agent] = others
 
     def _record(self, entries: list[Entry], error: GatewayError | None, token: str | None) -> None:
-        credentials = (self._rules.last_valid or self._no_rules).registry.credentials
+        registry = (self._rules.last_valid or self._no_rules).registry
+        credentials = registry.credentials
 
         def masked(text: str) -> str:
             return redact(credentials.mask(text), [token]) if token else credentials.mask(text)
 
         for entry in entries:
             entry.conclude(error)
+            entry.account = entry.agent if entry.agent in registry.agents else DEFAULT
             entry.agent = masked(entry.agent)
+            entry.final_url = entry.final_url and masked(entry.final_url)[:_TARGET_CHARS]
             entry.run = entry.run and one_line(masked(entry.run), 100)
             entry.tool = entry.tool if entry.tool in TOOLS else one_line(masked(entry.tool), 40)
             entry.target = entry.target and masked(entry.target)[:_TARGET_CHARS]
             self._audit.record(entry)
+
+
+def _stopping(why: str) -> GatewayError:
+    return GatewayError(Code.BUSY, f"{why} Connect again and repeat the call.", reason=STOPPING)
 
 
 def _check_known(request: Request) -> None:

@@ -50,6 +50,9 @@ class Lines:
         self._buffer = bytearray()
         self._searched = 0  # A line that comes a byte at a time is still searched only once.
 
+    def __len__(self) -> int:
+        return len(self._buffer)
+
     def feed(self, data: bytes) -> None:
         self._buffer += data
 

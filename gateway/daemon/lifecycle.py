@@ -16,7 +16,6 @@ from pathlib import Path
 
 import uvloop
 
-from config_schema import Settings
 from gateway import __version__
 from gateway.browser.browser import Browser
 from gateway.calls.context import Services, key_prefix
@@ -29,7 +28,8 @@ from gateway.daemon.admin.table import answer_admin
 from gateway.daemon.dispatch import Dispatcher
 from gateway.daemon.listeners import MAIN_CONNECTIONS, Listeners, SocketSpec
 from gateway.daemon.mcp_listener import McpListener
-from gateway.daemon.rules import LiveRules
+from gateway.daemon.rules import LiveRules, Rules
+from gateway.daemon.sandboxes import Sandboxes
 from gateway.daemon.settings_file import SettingsFile
 from gateway.daemon.systemd import Systemd, start_logging
 from gateway.extract.pool import Pool
@@ -43,11 +43,13 @@ from gateway.state.ledger import Ledger
 from gateway.state.seen import Seen
 from gateway.system import heap
 from gateway.system.paths import Paths, open_private, trim_log
+from gateway.tunnels.table import Tunnels
 
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.5
 _SWEEP_SECONDS = 60
+_DRAIN_SECONDS = 5
 _CLOSE_TIMEOUT_SECONDS = 3
 _MAX_OPEN_FILES = 8192
 
@@ -72,6 +74,7 @@ class Daemon:
         """Take over this process until the daemon is told to stop."""
         start_logging()
         os.umask(0o077)
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])  # `webward run` blocks some, and may be what started this.
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_MAX_OPEN_FILES, hard)), hard))
@@ -139,6 +142,8 @@ class Daemon:
         self._dispatcher = Dispatcher(self._rules, self._services, self._audit)
         self._mcp = McpListener(self._rules, self._audit, self._dispatcher.answer)
         stack.push_async_callback(self._mcp.close)
+        self._tunnels = Tunnels(outbound, self._audit, lambda: self._rules.current().registry)
+        sandboxes = Sandboxes(self._rules, self._dispatcher, self._listeners, self._tunnels)
         frontier = stack.enter_context(closing(Frontier(paths.state / "collections.db")))
         self._collections = Collections(frontier, self._services, self._rules.current, self._audit)
         context = AdminContext(
@@ -148,8 +153,12 @@ class Daemon:
             mcp=self._mcp,
         )
         self._fixed_sockets = {
-            paths.admin_socket: SocketSpec(partial(answer_admin, context)),
-            paths.socket: SocketSpec(self._dispatcher.answer, MAIN_CONNECTIONS, allows_other_users=paths.system),
+            paths.admin_socket: SocketSpec(sandboxes.around(partial(answer_admin, context), is_admin=True)),
+            paths.socket: SocketSpec(
+                sandboxes.around(self._dispatcher.answer, is_admin=False),
+                MAIN_CONNECTIONS,
+                allows_other_users=paths.system,
+            ),
         }
         self._sockets = self._fixed_sockets
         stack.callback(self._listeners.close)
@@ -164,7 +173,9 @@ class Daemon:
         with suppress(GatewayError):  # Logged already, and every call will say so.
             self._rules.current()
 
-    def _apply(self, settings: Settings) -> None:
+    def _apply(self, rules: Rules) -> None:
+        settings = rules.settings
+        self._tunnels.enforce(rules.registry)
         self._services.outbound.network = settings.network
         if (prefix := key_prefix(settings.network)) != self._key_prefix:
             self._key_prefix = prefix
@@ -237,7 +248,7 @@ class Daemon:
                 log.warning("%s", error, exc_info=not isinstance(error, GatewayError))
 
     async def _drain(self) -> None:
-        """Stop accepting, and let the calls under way finish. Each has a deadline, so the wait is bounded."""
+        """Stop accepting, and let the calls under way finish. Slow ones are cut off, since every host is waiting."""
         self._dispatcher.draining = True
         if self._is_upgrading and not self._systemd.is_active:
             self._handed_over = self._listeners.hand_over()
@@ -249,7 +260,12 @@ class Daemon:
             self._systemd.notify("STOPPING=1")
         await _wait_until(lambda: not any(connection.is_waiting for connection in self._connections))
         if calls := [task for connection in self._connections for task in connection.calls.values()]:
+            await asyncio.wait(calls, timeout=_DRAIN_SECONDS)
+            self._dispatcher.is_out_of_time = True
+            for task in calls:
+                task.cancel()
             await asyncio.wait(calls)
+        await self._tunnels.close()
         await asyncio.sleep(0)  # Their replies are written by callbacks.
         for connection in list(self._connections):
             connection.close()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from gateway.common.wire import SetupError
 from gateway.daemon.acceptor import Acceptor
+from gateway.daemon.buffers import OpenConnections
 from gateway.daemon.connection import Connection, ConnectionGroup, Handler
 from gateway.daemon.systemd import Systemd
 from gateway.system.paths import check_socket_path, make_private_folder
@@ -44,7 +45,7 @@ class _Listener:
 
 class Listeners:
     def __init__(self, systemd: Systemd) -> None:
-        self.connections: set[Connection] = set()
+        self.connections = OpenConnections[Connection]()
         self.faults: dict[Path, str] = {}
         self._systemd = systemd
         self._open: dict[Path, _Listener] = {}

@@ -22,7 +22,7 @@ class Rules(NamedTuple):
 
 
 class LiveRules:
-    def __init__(self, file: SettingsFile, on_change: Callable[[Settings], None]) -> None:
+    def __init__(self, file: SettingsFile, on_change: Callable[[Rules], None]) -> None:
         self.file = file
         self.last_valid: Rules | None = None
         self._on_change = on_change
@@ -40,6 +40,6 @@ class LiveRules:
             if self.last_valid or self.fault:
                 log.info("Loaded %s", self.file.path)
             self.last_valid = Rules.of(settings)
-            self._on_change(settings)
+            self._on_change(self.last_valid)
         self.fault = None  # Cleared even if the settings are unchanged, as after a brief failure to open the file.
         return self.last_valid

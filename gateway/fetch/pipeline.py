@@ -81,6 +81,7 @@ async def _cached_or_fetched(target: Target, url: Url, options: FetchOptions, ea
     if copy and copy.is_fresh(call.settings.cache.ttl):
         target.cache = target.cache if target.has_paid else "hit"
         if redirects := copy.chain[1:]:
+            target.redirected_to = redirects[-1]
             check_chain(agent, [url, *map(parse_url, redirects)])
         return copy
 
@@ -199,7 +200,11 @@ class PageFetch:
             raise GatewayError(error.code, f"The page redirects. {error.message}") from None
         self._chain.append(url if url.fragment else replace(url, fragment=self._chain[-1].fragment))
         self._fragment = clean(location.partition("#")[2]) or self._fragment
-        self._operation.require(lambda target: check_chain(target.call.agent, self._chain))
+        self._operation.require(self._admit)
+
+    def _admit(self, target: Target) -> None:
+        target.redirected_to = str(self._chain[-1])
+        check_chain(target.call.agent, self._chain)
 
     async def _read(self, url: Url, download: Download) -> Reading:
         """The body goes to a worker, which chooses its Reader from `formats.FORMATS`."""

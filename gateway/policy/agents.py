@@ -125,6 +125,13 @@ class AgentRegistry:
                 raise _unauthorized(f"The token is not that of the agent {name}. Send the one issued for it.", name)
         return agent
 
+    def configured(self, name: str) -> Agent:
+        """The agent of a sandbox, which never falls back to `default`."""
+        if name not in self.agents:
+            advice = f"Add it with: webward agent add {shlex.quote(name)}"
+            raise GatewayError(Code.UNAUTHORIZED, f"No agent named {name} is configured. {advice}", rule="agents")
+        return self.agents[name]
+
     def owner_of_token(self, token: str) -> Agent | None:
         name = self._token_owners.get(token_hash(token))
         return self.agents[name] if name else None

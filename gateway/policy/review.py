@@ -11,6 +11,7 @@ from gateway.policy.agents import DEFAULT, Agent, AgentRegistry
 from gateway.policy.domains import Domains, covering, self_and_parents
 from gateway.policy.keys import find_key
 from gateway.policy.pages import check_chain, is_local_host
+from gateway.policy.tunnels import check_tunnel
 
 _WEB_TOOLS = ("web_search", "fetch_content")
 
@@ -113,6 +114,11 @@ def _unreachable_rules(settings: Settings, agent: Agent) -> Iterator[str]:
         host = _local_url(entry).host
         if not (agent.domains.allows(host) and agent.box_domains.allows(host)):
             yield f"{where}.fetchContent.localHosts: {entry} can never match, because the domain rules forbid {host}."
+    for entry in own.tunnels:
+        try:
+            check_tunnel(agent, parse_url(f"https://{entry}"))
+        except GatewayError as error:
+            yield f"{where}.tunnels: {entry} can never match. {error.message}"
     for index, text in enumerate(own.fetch_content.start_urls):
         try:
             agent.check_outgoing(text, "URL")
@@ -162,6 +168,7 @@ def _ways_wider(settings: Settings, first: Agent, second: Agent) -> list[str]:
         "tools": not all(map(second.may_use, tools)),
         "domains": _allows_more(first.domains, second.domains),
         "URLs": "fetch_content" in tools and second.only_urls is not None and first.only_urls is None,
+        "tunnels": not {*first.own.tunnels} <= {*second.own.tunnels},
         "credentials": first.own.allow_credentials and not second.own.allow_credentials,
         "local hosts": "fetch_content" in tools
         and not {*first.own.fetch_content.local_hosts} <= {*second.own.fetch_content.local_hosts},

@@ -3,16 +3,20 @@
 import sqlite3
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import orjson
 
-from gateway.common.wire import REFUSALS, GatewayError, Json
+from gateway.common.wire import REFUSALS, GatewayError, Json, tunnel_command
 from gateway.state.database import Database, StoreError
 
 MAX_ROWS = 100_000
+MAX_REFUSALS = 50_000
+"""Refusals have a room of their own, so that no flood of other rows pushes them out."""
 MAX_DAYS = 30
 
 _MIGRATIONS = [
@@ -23,8 +27,16 @@ _MIGRATIONS = [
         ms REAL NOT NULL, provider TEXT, cost REAL, saved REAL
     );
     CREATE INDEX audit_by_time ON audit (at)
+    """,
     """
+    ALTER TABLE audit ADD COLUMN sent INTEGER;
+    ALTER TABLE audit ADD COLUMN status INTEGER;
+    ALTER TABLE audit ADD COLUMN final_url TEXT;
+    ALTER TABLE audit ADD COLUMN account TEXT NOT NULL DEFAULT '';
+    CREATE INDEX audit_by_room ON audit (decision = 'denied', account)
+    """,
 ]
+_TRIM_EVERY = 1000  # Rows. Counting them all takes a few milliseconds.
 
 
 @dataclass(slots=True)
@@ -45,6 +57,13 @@ class Entry:
     provider: str | None = None
     cost: float | None = None
     saved: float | None = None
+    sent: int | None = None
+    """The bytes that a tunnel carried out. `bytes` has those that it carried in."""
+    status: int | None = None
+    final_url: str | None = None
+    """Where a redirect led."""
+    account: str = ""
+    """Whose share of the audit it takes up."""
 
     def conclude(self, error: GatewayError | None = None) -> None:
         """Note how it ended, unless that is known already."""
@@ -56,6 +75,7 @@ class Entry:
         else:
             self.decision = "denied" if error.code in REFUSALS else "failed"
             self.code, self.rule = error.code.value, error.details.get("rule")
+            self.status = error.details.get("status")
 
 
 class Filter(NamedTuple):
@@ -73,6 +93,7 @@ _SUMS = """
     sum(provider IS NOT NULL AND coalesce(cache, '') NOT IN ('hit', 'merged')) AS searches,
     round(total(cost), 6) AS cost, round(total(saved), 6) AS saved
 """
+_SEARCHED = "printf('%s %s %s %s %s', target, final_url, rule, code, run)"
 _COUNTED = "at >= :since AND (tool != 'agent_start' OR decision != 'allowed')"
 _COLUMNS = [column.name for column in fields(Entry)]
 # One statement for a whole batch: row by row, the writer would take the GIL from the event loop for each.
@@ -84,6 +105,7 @@ class Audit:
     def __init__(self, path: Path) -> None:
         self._db = Database(path, _MIGRATIONS, expendable=True)
         self._pending: deque[Entry] = deque(maxlen=MAX_ROWS)  # Bounded, for when the disk is full.
+        self._trimmed_at = 0
 
     def record(self, entry: Entry) -> None:
         self._pending.append(entry)
@@ -95,8 +117,11 @@ class Audit:
         self._pending.clear()
 
         def work(db: sqlite3.Connection) -> None:
-            db.execute(_INSERT, (orjson.dumps(batch).decode(),))
-            _trim(db)
+            newest = db.execute(_INSERT, (orjson.dumps(batch).decode(),)).lastrowid or 0
+            _expire(db)
+            if abs(newest - self._trimmed_at) >= _TRIM_EVERY:
+                self._trimmed_at = newest
+                _trim(db)
 
         try:
             await self._db.transact(work)
@@ -110,10 +135,12 @@ class Audit:
             SELECT * FROM audit
             WHERE seq > coalesce(:after, 0) AND seq < coalesce(:before, 1e19) AND agent = coalesce(:agent, agent)
               AND decision = coalesce(:decision, decision) AND tool = coalesce(:tool, tool)
-              AND (:text IS NULL OR instr(lower(printf('%s %s %s %s', target, rule, code, run)), lower(:text)))
+              AND (:text IS NULL OR instr(fold({_SEARCHED}), fold(:text)))
             ORDER BY seq {"DESC" if wanted.after is None else "ASC"} LIMIT :limit
         """
-        return sorted(await self._select(query, **wanted._asdict(), limit=limit), key=lambda row: row["seq"])
+        return sorted(
+            map(_shown, await self._select(query, **wanted._asdict(), limit=limit)), key=lambda row: row["seq"]
+        )
 
     async def totals(self, since: float) -> list[Json]:
         query = f"SELECT agent, {_SUMS} FROM audit WHERE {_COUNTED} GROUP BY agent ORDER BY calls DESC LIMIT 1000"
@@ -129,10 +156,16 @@ class Audit:
         return await self._select(query, since=since, step=step, agents=orjson.dumps(agents).decode())
 
     async def _select(self, query: str, **values: object) -> list[Json]:
-        await self.flush()
-        return await self._db.transact(lambda db: [dict(row) for row in db.execute(query, values)])
+        def work(db: sqlite3.Connection) -> list[Json]:
+            db.create_function("fold", 1, _fold, deterministic=True)  # SQLite's own lower() knows only ASCII.
+            return [dict(row) for row in db.execute(query, values)]
+
+        with suppress(StoreError):  # On a full disk, the rows that were written can still be read.
+            await self.flush()
+        return await self._db.transact(work)
 
     async def sweep(self) -> None:
+        await self._db.transact(_expire)
         await self._db.transact(_trim)
         await self._db.compact()
 
@@ -140,6 +173,29 @@ class Audit:
         self._db.close()
 
 
-def _trim(db: sqlite3.Connection) -> None:
+def _shown(row: Json) -> Json:
+    is_unlisted = row["tool"] == "tunnel" and row["rule"] == f"agents.{row['agent']}.tunnels"
+    remedy = tunnel_command(row["agent"], row["target"]) if is_unlisted else None
+    del row["account"]
+    row["finalUrl"] = row.pop("final_url")
+    return row | {"remedy": remedy}
+
+
+def _fold(text: str) -> str:
+    return unquote(text).casefold()
+
+
+def _expire(db: sqlite3.Connection) -> None:
     db.execute("DELETE FROM audit WHERE at < ?", (time.time() - MAX_DAYS * 86_400,))
-    db.execute("DELETE FROM audit WHERE seq <= (SELECT max(seq) FROM audit) - ?", (MAX_ROWS,))
+
+
+def _trim(db: sqlite3.Connection) -> None:
+    """In each room, those who have the most rows lose their oldest."""
+    for is_denied, room in ((0, MAX_ROWS), (1, MAX_REFUSALS)):
+        rows = f"FROM audit WHERE (decision = 'denied') = {is_denied}"
+        counts = db.execute(f"SELECT count(*), account {rows} GROUP BY account ORDER BY 1").fetchall()
+        for done, (count, account) in enumerate(counts):
+            kept = min(count, room // (len(counts) - done))
+            room -= kept
+            oldest = f"SELECT seq {rows} AND account = ? ORDER BY seq LIMIT ?"
+            db.execute(f"DELETE FROM audit WHERE seq IN ({oldest})", (account, count - kept))

@@ -78,6 +78,8 @@ SYSTEM = Paths(
     admin_socket=Path("/run/webward/admin.sock"),
     system=True,
 )
+SANDBOX_SOCKET = Path("/run/webward-sandbox/gateway.sock")
+"""It exists only under `webward run`."""
 SYSTEM_GROUP = "webward-agents"
 ONLY_ROOT = "The system service is managed by root. Run this command with sudo."
 
@@ -109,6 +111,10 @@ def locate(profile: Path | None = None, settings: Path | None = None, socket: Pa
 def typed_path(text: str | Path | None) -> Path | None:
     """A path from an option or a variable, where a blank one is none. An unknown ~user stays as it is."""
     return Path(os.path.expanduser(typed)) if (typed := str(text or "").strip()) else None  # noqa: PTH111
+
+
+def folder_named_by(variable: str, in_home: str) -> Path:
+    return (typed_path(os.environ.get(variable)) or Path.home() / in_home).absolute()
 
 
 def xdg(kind: str) -> Path:

@@ -131,6 +131,7 @@ def _describe(context: AdminContext, agent: Agent) -> Json:
         "name": agent.name,
         "tools": list(filter(agent.may_use, TOOLS)),
         "domains": own.domains,
+        "tunnels": own.tunnels,
         "token": own.token_sha256 is not None,
         "socket": str(context.paths.agent_socket(agent.name)) if own.socket else None,
         "sensitiveData": own.sensitive_data,

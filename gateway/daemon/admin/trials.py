@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,6 +18,7 @@ from gateway.extract.sites import adapter_for
 from gateway.net.urls import Url, parse_url, printable
 from gateway.policy.agents import DEFAULT, Agent
 from gateway.policy.pages import admit, allowing_rules
+from gateway.policy.tunnels import check_tunnel
 from gateway.state.audit import Entry
 from gateway.tools.table import TOOLS
 
@@ -26,6 +28,9 @@ async def explain(context: AdminContext, url: str, agent: str = DEFAULT, run: st
     settings, registry = context.rules.current()
     who = registry.named(one_line(agent, 256).lower() or DEFAULT)
     verdict = _verdict(who, url, partial(context.services.seen.has, who.name, run))
+    with suppress(GatewayError):
+        check_tunnel(who, parse_url(url))
+        verdict["tunnel"] = True
     return verdict | (_route(settings, parse_url(url)) if verdict["allowed"] else {})
 
 
