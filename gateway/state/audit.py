@@ -90,7 +90,8 @@ class Filter(NamedTuple):
 _SUMS = """
     count(*) AS calls, sum(decision = 'denied') AS denied, sum(decision = 'failed') AS failed,
     sum(decision = 'allowed' AND coalesce(cache, '') IN ('hit', 'merged')) AS operationsSaved,
-    sum(provider IS NOT NULL AND coalesce(cache, '') NOT IN ('hit', 'merged')) AS searches,
+    sum(decision = 'allowed' AND provider IS NOT NULL AND coalesce(cache, '') NOT IN ('hit', 'merged', 'stale'))
+        AS searches,
     round(total(cost), 6) AS cost, round(total(saved), 6) AS saved
 """
 _SEARCHED = "printf('%s %s %s %s %s', target, final_url, rule, code, run)"

@@ -65,10 +65,12 @@ async def history(
     context: AdminContext,
     step: Annotated[int, Field(ge=1, le=31 * DAY)] = HOUR,
     steps: Annotated[int, Field(ge=1, le=200)] = 24,
+    rolling: bool = False,
 ) -> Json:
-    """The last `steps` periods of `step` seconds. They begin on the local clock's minute, hour or day."""
+    """The last `steps` periods of `step` seconds. They end now if `rolling`, or else follow the local clock."""
     now = time.time()
-    since = now - (now + time.localtime(now).tm_gmtoff) % step - step * (steps - 1)
+    in_last_period = step if rolling else (now + time.localtime(now).tm_gmtoff) % step
+    since = now - in_last_period - step * (steps - 1)
     totals = await context.audit.totals(since)
     periods = await context.audit.periods(since, step, [row["agent"] for row in totals[:_CHARTED_AGENTS]])
     return {"since": since, "step": step, "steps": steps, "totals": totals, "periods": periods}
