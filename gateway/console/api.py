@@ -1,4 +1,4 @@
-"""The routes under /api. Each is one op of the admin socket, with its arguments from the path, query and body."""
+"""The routes under /api. Most are one op of the admin socket, with arguments from the path, query and body."""
 
 import asyncio
 from contextlib import closing
@@ -7,10 +7,11 @@ from functools import cache, partial
 import pycountry
 from aiohttp import web
 
-from gateway.clients.channel import data_of
+from gateway.clients.channel import Channel, ReplyTimeoutError, data_of
 from gateway.clients.launch import attach, follow
 from gateway.common.wire import Code, GatewayError, Json, SetupError
 from gateway.console.access import Sessions
+from gateway.console.reach import reach
 from gateway.system.paths import Paths
 
 _ROUTES = {
@@ -32,9 +33,21 @@ _ROUTES = {
     ("POST", "/library/search"): "library_search",
     ("GET", "/connections"): "provider_list",
     ("POST", "/connections"): "provider_add",
+    ("PATCH", "/connections"): "provider_order",
     ("POST", "/connections/{name}/test"): "provider_test",
     ("DELETE", "/connections/{name}"): "provider_remove",
+    ("GET", "/credentials"): "credential_list",
+    ("POST", "/credentials"): "credential_add",
+    ("DELETE", "/credentials"): "credential_remove",
 }
+_OWN_ROUTES = {
+    ("POST", "/session"): "session",
+    ("GET", "/codes"): "codes",
+    ("GET", "/health"): "health",
+    ("GET", "/reach"): "reach",
+}
+_PING_SECONDS = 4
+_LONGEST_SILENCE_SECONDS = 15
 _BY_REASON = {"exists": 409, "conflict": 409, "unconfirmed": 428}
 _BY_CODE = {
     Code.INVALID_REQUEST: 400,
@@ -61,7 +74,7 @@ class Api:
                 status = _BY_REASON.get(error.details.get("reason", "")) or _BY_CODE.get(error.code, 502)
                 return web.json_response({"error": error.to_json()}, status=status)
 
-        table = {**_ROUTES, ("POST", "/session"): "session", ("GET", "/codes"): "codes"}
+        table = _ROUTES | _OWN_ROUTES
         return [web.route(method, f"/api{path}", partial(handle, op)) for (method, path), op in table.items()]
 
     async def _answer(self, op: str, request: web.Request) -> Json:
@@ -79,10 +92,25 @@ class Api:
     def _ask(self, op: str, args: Json) -> Json:
         """This starts no daemon: an open tab should not undo `webward stop`."""
         try:
-            with closing(attach(follow(self._paths), admin=True)) as admin:
-                return data_of(admin.send(op=op, args=args))
+            paths = follow(self._paths)
+            _check_answers(paths)
+            with closing(attach(paths, admin=True)) as admin:
+                admin.longest_silence = _LONGEST_SILENCE_SECONDS
+                if op == "health":
+                    admin.op("provider_list")  # The cheapest op that fails while the settings are invalid.
+                    return {}
+                return reach(admin) if op == "reach" else data_of(admin.send(op=op, args=args))
+        except ReplyTimeoutError as error:
+            raise GatewayError(Code.BUSY, f"{error} If it stays stuck, run: webward stop", reason="hung") from None
         except SetupError as error:
             raise GatewayError(Code.BUSY, f"{error} If it has stopped, run: webward start") from None
+
+
+def _check_answers(paths: Paths) -> None:
+    """A change is not sent to a hung daemon, which would make it on waking, after it was reported as failed."""
+    with closing(Channel(paths.admin_socket)) as admin:
+        admin.wait_at_most(_PING_SECONDS)
+        admin.op("ping")
 
 
 async def _body(request: web.Request) -> Json:

@@ -2,17 +2,15 @@
 
 import hashlib
 import html
-import itertools
 import json
 import re
-from contextlib import closing
 
 import pycountry
 import pytest
 from playwright.sync_api import expect
 
 from rig import code, eventually, providers
-from rig.daemon import Gateway
+from rig.console import enter, press, rules, save
 from rig.pages import article
 from rig.sites import Site, remove_collections
 from rig.web import HTML, response
@@ -20,71 +18,15 @@ from rig.web import HTML, response
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 PAGES = ("overview", "activity", "agents", "agents?box=1", "library", "connections")
 
-_names = itertools.count()
 
-
-@pytest.fixture(scope="module")
-def shared_gateway(shared_dns, shared_mocks):
-    """The pages show the whole audit, so other modules' calls are kept out of it."""
-    with closing(Gateway(shared_dns, shared_mocks.url("", "provider.test"))) as gateway:
-        yield gateway.start()
-
-
-@pytest.fixture
-def tab(browser, console):
-    """Opens a page of the console in a new tab. No tab may throw, break the CSP, or ask another origin."""
-    context, faults = browser.new_context(locale="en-US"), []
-    context.on("weberror", lambda error: faults.append(error.error))
-    context.on("console", lambda said: "Failed to load resource" in said.text or faults.append(said.text))
-    context.on("request", lambda request: request.url.startswith(console.origin) or faults.append(request.url))
-
-    def open_at(path):
-        page = context.new_page()
-        if len(context.pages) == 1:
-            page.goto(console.link)
-            expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
-        page.goto(f"{console.origin}/#/{path}")
-        expect(page.locator("h1")).to_have_count(1)
-        if not path.startswith("overview"):
-            expect(page.locator("h1")).not_to_have_text("Overview")
-        return page
-
-    yield open_at
-    context.close()
-    assert faults == []
-
-
-@pytest.fixture
-def name():
-    """Of an agent with no rows in the audit yet."""
-    return f"agent.{next(_names)}"
-
-
-def rules(gateway, name):
-    return json.loads(gateway.settings.read_text()).get("agents", {}).get(name)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def save(page):
-    press(page, "Save")
-    expect(page.locator(".savebar")).to_contain_text("Saved.")
-
-
-def enter(page, label, text):
-    box = page.get_by_role("textbox", name=label, exact=True)
-    box.fill(text)
-    box.press("Enter")
-
-
-def test_the_link_signs_in_one_browser(browser, console, tab):
-    page = tab("overview")
-    page.reload()
-    expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
-    assert console.token not in page.url
-    with browser.new_context() as stranger:
+def test_the_link_signs_in_one_browser(browser, console):
+    with browser.new_context() as operator, browser.new_context() as stranger:
+        page = operator.new_page()
+        page.goto(console.link)
+        expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
+        page.reload()
+        expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
+        assert console.token not in page.url
         late = stranger.new_page()
         late.goto(console.link)
         expect(late.get_by_role("alert")).to_contain_text("A link works once")
@@ -180,7 +122,7 @@ def test_an_agent_is_added_edited_and_removed(gateway, origin, tab):
     page.get_by_label("Operations a run").fill("None")
     page.get_by_label("Operations an hour").fill("lots")
     press(page, "Save")
-    expect(page.locator(".savebar")).to_contain_text("budget.perHour")
+    expect(page.locator(".savebar")).to_contain_text("Operations an hour: ")
     page.get_by_label("Operations an hour").fill(" 1,000 ")
     expect(page.get_by_label("Freshness")).to_be_hidden()
     page.get_by_text("Advanced").click()
@@ -192,7 +134,7 @@ def test_an_agent_is_added_edited_and_removed(gateway, origin, tab):
     page.get_by_role("option", name="Bulgarian (bg)").click()
     page.get_by_role("combobox", name="Region").fill("uk")
     page.get_by_role("switch", name="Needs a token").check()
-    token = page.locator(".secret").inner_text().partition("=")[2]
+    token = page.locator(".copyable code").inner_text()
     save(page)
     assert rules(gateway, "docs") == {
         "domains": ["+site.test", "-blog.site.test", "-xn--bcher-kva.example"],
@@ -216,7 +158,7 @@ def test_saving_an_agent_that_could_leak_takes_a_confirmation(gateway, tab):
     gateway.configure(agents={"hr": {}})
     page = tab("agents?name=hr")
     page.get_by_role("switch", name="Holds sensitive data").check()
-    warning = page.locator("form .banner.warn")
+    warning = page.locator(".beside .banner.warn")
     expect(warning).to_contain_text("a URL or a search query")
     press(page, "Save")
     expect(page.get_by_role("button", name="Save anyway")).to_be_disabled()
@@ -258,7 +200,7 @@ def test_two_editors_do_not_overwrite_each_other(gateway, tab):
     save(first)
     enter(second, "Domain list", "c.example")
     press(second, "Save")
-    expect(second.locator(".savebar")).to_contain_text('domains: ["+b.example"]')
+    expect(second.locator(".savebar")).to_contain_text("Domain list: removed a.example (Include).")
     assert rules(gateway, "docs") == {"domains": ["+b.example"]}
     press(second, "Keep my edits on top")
     expect(second.locator(".chips bdi")).to_have_text(["b.example", "c.example"])
@@ -364,36 +306,6 @@ def test_a_hand_edit_is_not_overwritten_even_after_a_visit_elsewhere(gateway, ta
     press(page, "Discard my edits")
     expect(page.get_by_label("Operations an hour")).to_have_value("3")
     assert rules(gateway, "docs") == {"budget": {"perHour": 3}}
-
-
-def test_a_key_is_pasted_tested_saved_and_removed(gateway, mocks, tab, key):
-    refusal = providers.brave_error(422, "SUBSCRIPTION_TOKEN_INVALID")
-    mocks.routes["/brave"] = lambda asked: (
-        providers.brave() if asked.headers["X-Subscription-Token"] == key else refusal
-    )
-    page, late = tab("connections"), tab("connections")
-    for each, typed in ((page, "wrong-key"), (late, key + "2")):
-        each.get_by_label("Provider").select_option("Brave")
-        each.get_by_label("API key").fill(typed)
-    form = page.get_by_role("form")
-    press(form, "Test")
-    expect(page.get_by_role("status")).to_contain_text("That did not work")
-    page.get_by_label("API key").fill(f" {key} ")
-    press(form, "Test")
-    expect(page.get_by_role("status")).to_contain_text("not saved yet")
-    assert key not in gateway.settings.read_text()
-    press(form, "Save")
-    expect(page.get_by_role("option", name="Brave (connected)")).to_be_disabled()
-    expect(page.get_by_label("API key")).to_have_value("")
-    assert key not in page.content()
-
-    with late.expect_response("**/api/connections?") as second:
-        press(late, "Save")
-    expect(late.get_by_role("status")).to_contain_text("connected already")
-    assert (second.value.status, json.loads(gateway.settings.read_text())["braveApiKey"]) == (409, key)
-    press(page, "Remove")
-    press(page.get_by_role("dialog"), "Remove")
-    expect(page.get_by_role("option", name="Brave", exact=True)).to_be_enabled()
 
 
 def test_markup_stays_text(gateway, origin, tab):

@@ -1,5 +1,6 @@
 import http.client
 import json
+import re
 import subprocess
 from urllib.parse import urlsplit
 
@@ -45,3 +46,22 @@ class Console:
             self.process.terminate()
             _, errors = self.process.communicate(timeout=60)
             assert (self.process.returncode, "Traceback" in errors) == (0, False), errors
+
+
+def rules(gateway, name):
+    return json.loads(gateway.settings.read_text()).get("agents", {}).get(name)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def save(page):
+    press(page, "Save")
+    page.locator(".savebar").get_by_text(re.compile(r"^Saved\.")).wait_for()
+
+
+def enter(page, label, text):
+    box = page.get_by_role("textbox", name=label, exact=True)
+    box.fill(text)
+    box.press("Enter")

@@ -1,63 +1,98 @@
 // The audit, newest first, as it is written.
-import { api, poll, showError } from "./api.js";
+import { api } from "./api.js";
+import { AUDITED_TOOLS, COLUMNS, DECISIONS, auditRow } from "./auditrow.js";
 import { choice, select } from "./controls.js";
-import { button, fill, h, heading, oneAtATime, row, table } from "./dom.js";
-import { TOOLS, clock, count, day, dollars, to } from "./format.js";
+import { button, fill, h, heading, oneAtATime, refill, table } from "./dom.js";
+import { to } from "./format.js";
+import { poll, showError } from "./health.js";
 
-const COLUMNS = ["Time", "Agent", "Tool", "Target", "Outcome"];
-const DECISIONS = { allowed: ["Allowed", "good"], denied: ["Refused", "bad"], failed: ["Failed", "warn"] };
-const CACHED = { hit: "from cache", merged: "shared a call", revalidated: "revalidated", stale: "stale copy" };
-const AGENT_RULE = /^agents\.(.+?)\.(tools|domains|allowCredentials|tokenSha256|socket|(?:budget|fetchContent)\.\w+)$/;
 const PAGE = 100;
+const CATCH_UP = 1000;
 const MOST_ROWS = 2000;
 
 export async function activity({ agent, decision, tool, text }, signal) {
   const filter = { agent, decision, tool, text };
-  const [past, { agents }] = await Promise.all([
-    api("GET", "history", { step: 86400, steps: 31 }),
-    api("GET", "agents").catch(() => ({ agents: [] })), // The audit can be read while the settings are invalid.
-  ]);
-  const configured = agents.map(({ name }) => name);
-  const names = [
-    ...new Set([...configured, ...past.totals.map((each) => each.agent), ...(agent ? [agent] : [])]),
-  ].sort();
-  const body = h("tbody");
-  const empty = h("p.empty", { hidden: true }, "No calls match. New ones appear here as they are made.");
-  const live = h("input", { type: "checkbox", role: "switch", checked: true });
-  const render = (rows) => rows.reverse().map((each) => entry(each, configured));
-  const seq = (element) => element?.dataset.seq;
+  const names = new Set(agent ? [agent] : []);
+  const [body, empty] = [h("tbody"), h("p.empty", { hidden: true })];
+  const paused = h("span.quiet", { role: "status" });
+  const onchange = () => paused.textContent && showLatest().catch(showError);
+  const live = h("input", { type: "checkbox", role: "switch", checked: true, onchange });
+  const render = (rows) => rows.reverse().map(auditRow);
+  const seq = (element) => element && Number(element.dataset.seq);
   let version = 0;
+  let [isLoading, isLoaded, hasOlderRows, wasCutOff] = [false, false, false, false];
 
-  /** The rows, or null if the filter changed while they were being fetched. */
+  /** The rows, or null if the table was reloaded while they were being fetched. */
   async function read(range) {
     const asked = version;
-    const { rows } = await api("GET", "activity", { ...filter, ...range, limit: PAGE });
+    const { rows } = await api("GET", "activity", { ...filter, limit: PAGE, ...range });
+    offer(rows.map((each) => each.agent));
     return asked === version ? rows : null;
   }
 
   async function showLatest() {
-    version++;
-    const rows = await read({});
-    if (!rows) return;
-    version++;
-    fill(body, render(rows));
-    older.hidden = rows.length < PAGE;
-    empty.hidden = rows.length > 0;
+    const asked = ++version;
+    [isLoading, isLoaded, hasOlderRows] = [true, false, false];
+    body.ariaBusy = "true";
+    let rows;
+    try {
+      rows = await read({});
+    } finally {
+      // If the read failed, the rows of the last filter go all the same.
+      if (asked === version) {
+        [isLoading, isLoaded] = [false, Boolean(rows)];
+        body.ariaBusy = null;
+        fill(body, render(rows ?? []));
+        fill(paused);
+        older.hidden = body.childElementCount < PAGE;
+        empty.hidden = !rows || rows.length > 0;
+        fill(empty, nextStep(filter));
+      }
+    }
+  }
+
+  /** False if the audit was replaced, which starts its numbers again. */
+  async function isSameAudit() {
+    const newest = body.firstChild;
+    const rows = newest && (await read({ before: seq(newest) + 1, limit: 1 }));
+    return !rows || String(rows[0]?.at) === newest.dataset.at;
   }
 
   async function catchUp() {
-    const rows = live.checked ? await read({ after: seq(body.firstChild) ?? 0 }) : null;
-    if (!rows?.length) return;
-    if (rows.length === PAGE || body.childElementCount > MOST_ROWS) return showLatest();
-    body.prepend(...render(rows));
-    empty.hidden = true;
+    if (isLoading) return;
+    if (!isLoaded || (wasCutOff && !(await isSameAudit()))) return showLatest();
+    const rows = live.checked && !isLoading && (await read({ after: seq(body.firstChild) ?? 0, limit: CATCH_UP }));
+    // A link must not move while it is about to be clicked. These rows are read again next time.
+    if (!rows?.length || !live.checked || body.querySelector("a:hover")) return;
+    if (body.childElementCount + rows.length <= MOST_ROWS) {
+      body.prepend(...render(rows));
+      empty.hidden = true;
+    } else if (hasOlderRows || body.getBoundingClientRect().top < 0) {
+      live.checked = false;
+      fill(paused, "Paused, to keep the rows that you are reading.");
+    } else await showLatest();
   }
 
   async function showOlder() {
-    const rows = await read({ before: seq(body.lastChild) });
+    const rows = isLoaded && (await read({ before: seq(body.lastChild) }));
     if (!rows) return;
+    hasOlderRows = true;
     body.append(...render(rows));
     older.hidden = rows.length < PAGE;
+  }
+
+  function offer(found) {
+    for (const name of found) names.add(name);
+    const option = (name) => h("option", { value: name }, name);
+    refill(agents, h("option", { value: "" }, "Every agent"), [...names].sort().map(option));
+    if (agents.value !== (filter.agent ?? "")) agents.value = filter.agent ?? "";
+  }
+
+  /** Both kinds of name: those that have called, and those that are configured. Failures are the banner's to show. */
+  async function findAgents(span) {
+    const asked = [api("GET", "history", span), api("GET", "agents")];
+    const [past, listing] = (await Promise.allSettled(asked)).map(({ value }) => value);
+    offer([...(past?.totals ?? []).map((each) => each.agent), ...(listing?.agents ?? []).map((each) => each.name)]);
   }
 
   const older = button(
@@ -69,10 +104,21 @@ export async function activity({ agent, decision, tool, text }, signal) {
     history.replaceState(null, "", to("activity", filter));
     showLatest().catch(showError);
   };
-  await showLatest();
-  poll(signal, 1, catchUp);
+  const agents = select({ "aria-label": "Agent" }, [], agent, narrow("agent"));
+  await Promise.all([showLatest(), findAgents({ step: 86400, steps: 31 })]);
+  poll(signal, 1, catchUp, (error) => {
+    wasCutOff = Boolean(error);
+    showError(error);
+  });
+  poll(
+    signal,
+    3,
+    () => findAgents({ step: 600, steps: 2 }),
+    () => {},
+  );
+  const tools = Object.entries({ "": "Every tool", ...(tool && { [tool]: tool }), ...AUDITED_TOOLS });
   return [
-    heading("Activity", h("label.live", "Live", live)),
+    heading("Activity", h(".inline", paused, h("label.live", "Live", live))),
     h(
       ".filters",
       { role: "search" },
@@ -82,61 +128,22 @@ export async function activity({ agent, decision, tool, text }, signal) {
         decision ?? "",
         narrow("decision"),
       ),
-      select(
-        { "aria-label": "Agent" },
-        [["", "Every agent"], ...names.map((name) => [name, name])],
-        agent,
-        narrow("agent"),
-      ),
-      select({ "aria-label": "Tool" }, [["", "Every tool"], ...Object.entries(TOOLS)], tool, narrow("tool")),
+      agents,
+      select({ "aria-label": "Tool" }, tools, tool, narrow("tool")),
       h("input", {
         type: "search",
         "aria-label": "Find",
         placeholder: "Find a URL, query, rule or run",
         value: text,
-        oninput: (event) => narrow("text")(event.target.value),
+        oninput: (event) => narrow("text")(event.target.value.normalize()),
       }),
     ),
     h(".card", table("audit", COLUMNS, body), empty, older),
   ];
 }
 
-function entry(each, configured) {
-  const [outcome, kind] = DECISIONS[each.decision];
-  const isToday = new Date(each.at * 1000).toDateString() === new Date().toDateString();
-  const facts = each.code
-    ? [each.code]
-    : [CACHED[each.cache], each.provider, each.cost && dollars(each.cost), `${count(Math.round(each.ms))} ms`];
-  const link = editorOf(each, configured);
-  return row(
-    COLUMNS,
-    [
-      h("time.quiet", !isToday && `${day(each.at)} `, clock(each.at, "medium")),
-      h("bdi", { title: each.run && `Run ${each.run}` }, each.agent),
-      Object.hasOwn(TOOLS, each.tool) ? TOOLS[each.tool] : h("bdi", each.tool),
-      [
-        h("bdi.target", each.target ?? "–"),
-        each.rule &&
-          h(
-            "p.rule",
-            h("code", each.rule),
-            link && h("a", { href: link, "aria-label": `Edit rule ${each.rule}` }, "Edit rule"),
-          ),
-      ],
-      h(".outcome", h(`span.tag.${kind}`, outcome), h("span.quiet", facts.filter(Boolean).join(" · "))),
-    ],
-    { "data-seq": each.seq },
-  );
-}
-
-/** The guard itself has no switch. What an operator can edit is the agent's list of local hosts. */
-function editorOf({ rule, agent, tool }, configured) {
-  const setting = rule?.split(":")[0] ?? "";
-  const [, name, field] = setting.match(AGENT_RULE) ?? [];
-  if (name) return to("agents", { name, field });
-  if (setting.startsWith("fetchContent.domainPolicy")) return to("agents", { box: "1", field: "domains" });
-  if (setting.startsWith("budget.")) return to("agents", { box: "1", field: setting });
-  if (setting !== "guard" && !setting.startsWith("a local page")) return null;
-  if (tool === "crawl" || tool.startsWith("library_")) return null; // No agent's list applies to a crawl.
-  return to("agents", { name: configured.includes(agent) ? agent : "default", field: "fetchContent.localHosts" });
+function nextStep(filter) {
+  return Object.values(filter).some(Boolean)
+    ? ["No calls match. ", h("a", { href: to("activity") }, "Clear the filters"), " to see every call."]
+    : ["No calls yet. Connect an agent with ", h("code", "webward setup"), ", and its calls appear here."];
 }

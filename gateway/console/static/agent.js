@@ -1,11 +1,14 @@
 // One agent's rules.
 import { api } from "./api.js";
-import { combobox, select } from "./controls.js";
+import { chips } from "./chips.js";
+import { combobox, copyable, select } from "./controls.js";
 import { ask, banner, button, card, fill, h, refill } from "./dom.js";
 import { Draft } from "./draft.js";
 import { editor, normaliser } from "./editor.js";
-import { chips, field, flag, number, toggle } from "./fields.js";
+import { signedDomains, urls } from "./entries.js";
+import { field, flag, number, toggle } from "./fields.js";
 import { TOOLS, count, to } from "./format.js";
+import { LABELS } from "./labels.js";
 import { trial } from "./trial.js";
 
 const TOOL_HINTS = {
@@ -18,11 +21,11 @@ const ALIASES = { GB: "UK Britain England", US: "USA America", TR: "Turkey", KR:
 const FRESHNESS = ["day", "week", "month", "year"];
 const tokens = new Map(); // New tokens, by their hash. Only the hash is sent to the daemon.
 
-export async function agentPage(name, listing, page) {
+export async function agentPage(name, listing, codes, page) {
   const find = ({ agents }) => agents.find((each) => each.name === name) ?? { values: {} };
   const draft = Draft.of(`agent ${name}`, find(listing));
   const path = `agents/${encodeURIComponent(name)}`;
-  const [about, leak] = [h("p.quiet"), h("div", { role: "status" })];
+  const [about, leak, socket] = [h("p.quiet"), h("div", { role: "status" }), h("div")];
   const removal = button("Remove agent", remove, "subtle");
 
   async function send({ unset, revision, ...fields }) {
@@ -39,6 +42,7 @@ export async function agentPage(name, listing, page) {
 
   function onCheck({ saved }) {
     refill(leak, saved.leakWarning && banner("warn", "Sensitive data could leave.", leakText(draft)));
+    refill(socket, saved.socket && copyable("the socket’s path", saved.socket));
     removal.hidden = name === "default" || !draft.saved.revision;
     const isDefault = name === "default" && "For calls with no name, or with one that is not configured.";
     fill(about, draft.saved.revision ? isDefault : "A new agent. Nothing is saved yet.");
@@ -72,25 +76,26 @@ export async function agentPage(name, listing, page) {
       "Domains",
       list("domains", { ...DOMAIN_LIST, whenEmpty: (entries) => unrestricted(entries, listing.domainPolicy) }),
     ),
-    card("Data leaving", exfiltrationControls(draft, list, leak)),
+    card("Tunnels", list("tunnels", TUNNEL_LIST)),
+    card("Data leaving", exfiltrationControls(draft, list)),
     card(
       "Budget",
       h(
         ".columns",
-        number(draft, "budget.perRun", "Operations a run", `The box’s: ${inherited["budget.perRun"] ?? "none"}`),
-        number(draft, "budget.perHour", "Operations an hour", "The box’s limit"),
-        number(draft, "budget.searchesPerDay", "Searches a day", "The box’s limit"),
+        number(draft, "budget.perRun", `The box’s: ${inherited["budget.perRun"] ?? "none"}`),
+        number(draft, "budget.perHour", "The box’s limit"),
+        number(draft, "budget.searchesPerDay", "The box’s limit"),
       ),
       h("p.hint", "Type “none” for no limit. The box’s hourly and daily limits always hold."),
     ),
-    h("details.card", h("summary", h("h2", "Advanced")), advanced(draft, list, inherited, await api("GET", "codes"))),
+    h("details.card", h("summary", h("h2", "Advanced")), advanced(draft, list, inherited, codes, socket)),
   ];
   const reload = async () => find(await api("GET", "agents"));
-  const tried = trial(name, draft, () => rules.commit());
+  const tried = trial(name, draft, async () => !(await rules.commit()));
   const rules = editor({ draft, send, reload, page, sections, extra: removal, onCheck, onChange: tried.clear });
   onCheck({ saved: draft.saved });
   await rules.ready;
-  return [h(".title", h("h1", name), about), h(".workbench", rules.form, tried.form)];
+  return [h(".title", h("h1", name), about), h(".workbench", rules.form, h(".beside", tried.form, leak, rules.notes))];
 }
 
 function leakText(draft) {
@@ -100,20 +105,23 @@ function leakText(draft) {
 }
 
 export const DOMAIN_LIST = {
-  label: "Domain list",
   hint: "A domain covers its subdomains. Any Include restricts to what is included, and an Exclude always wins.",
   placeholder: "example.com, -blog.example.com",
   isSigned: true,
+  parse: signedDomains,
+};
+
+const TUNNEL_LIST = {
+  hint: "Exact hosts that a command under webward run may connect to, on port 443 unless you give one. Neither the domain list nor the rules on data leaving apply inside a tunnel.",
+  placeholder: "api.example.com, git.example.com:8443",
+  whenEmpty: (entries) => !entries.length && "It may open no tunnel.",
 };
 
 function unrestricted(entries, policy) {
   const box = policy.allow.length + policy.deny.length ? " that the box’s rules allow" : "";
-  if (!entries.length)
-    return banner("info", "An empty list means unrestricted.", `This agent can reach any public domain${box}.`);
-  return (
-    entries.every((entry) => entry[0] === "-") &&
-    banner("info", "Nothing is included,", `so it can reach every other public domain${box}.`)
-  );
+  if (!entries.length) return [h("b", "An empty list means unrestricted."), ` It can reach any public domain${box}.`];
+  const hasNoInclude = entries.every((entry) => entry[0] === "-");
+  return hasNoInclude && [h("b", "Nothing is included,"), ` so it can reach every other public domain${box}.`];
 }
 
 function tools(draft) {
@@ -130,44 +138,38 @@ function tools(draft) {
   );
 }
 
-function exfiltrationControls(draft, list, leak) {
+function exfiltrationControls(draft, list) {
   const isSeenOnly = draft.get("fetchContent.urls") === "seen";
   const starts = list("fetchContent.startUrls", {
-    label: "Start URLs",
     hint: "Exact URLs that it may always fetch.",
     placeholder: "https://example.com/help",
-    separator: /\s+/,
+    parse: urls,
   });
-  starts.hidden = !isSeenOnly && !draft.get("fetchContent.startUrls")?.length;
+  starts.hidden =
+    !isSeenOnly && !draft.get("fetchContent.startUrls")?.length && !draft.typed.get("fetchContent.startUrls");
   const setSeenOnly = (isOn) => {
     starts.hidden &&= !isOn;
     draft.set("fetchContent.urls", isOn ? "seen" : undefined);
   };
   return h(
     ".toggles",
-    flag(draft, "sensitiveData", "Holds sensitive data", "Warns you of the ways in which that data could leave."),
-    leak,
+    flag(draft, "sensitiveData", "Warns you of the ways in which that data could leave."),
     toggle(
       "fetchContent.urls",
-      "Seen links only",
+      LABELS["fetchContent.urls"],
       "It cannot make up a URL. Its searches, and its choice among links, can still leak.",
       isSeenOnly,
       setSeenOnly,
     ),
     starts,
-    flag(
-      draft,
-      "allowCredentials",
-      "May send credentials",
-      "Otherwise a URL or query that holds a key or token is refused.",
-    ),
+    flag(draft, "allowCredentials", "Otherwise a URL or query that holds a key or token is refused."),
   );
 }
 
-function advanced(draft, list, inherited, { languages, regions }) {
+function advanced(draft, list, inherited, { languages, regions }, socket) {
   const fallback = (key, names) => (inherited[key] ? `The box’s: ${names?.[inherited[key]] ?? inherited[key]}` : "Any");
-  const searchable = (key, label, names) =>
-    field(key, label, null, (ids) =>
+  const searchable = (key, names) =>
+    field(key, LABELS[key], null, (ids) =>
       combobox({ ...ids, placeholder: fallback(key, names) }, names, ALIASES, draft.get(key), (code) =>
         draft.set(key, code),
       ),
@@ -178,28 +180,18 @@ function advanced(draft, list, inherited, { languages, regions }) {
     ".stack",
     h(
       ".columns",
-      field(fresh, "Freshness", null, (ids) =>
+      field(fresh, LABELS[fresh], null, (ids) =>
         select(ids, ages, draft.get(fresh), (age) => draft.set(fresh, age || undefined)),
       ),
-      searchable("webSearch.language", "Language", languages),
-      searchable("webSearch.region", "Region", regions),
+      searchable("webSearch.language", languages),
+      searchable("webSearch.region", regions),
     ),
-    number(
-      draft,
-      "maxInlineContentChars",
-      "Characters in one reply",
-      `The box’s: ${count(inherited.maxInlineContentChars)}`,
-    ),
+    number(draft, "maxInlineContentChars", `The box’s: ${count(inherited.maxInlineContentChars)}`),
     list("fetchContent.localHosts", {
-      label: "Local hosts",
       hint: "Exact hosts on this machine or network that it may read.",
       placeholder: "localhost:3000",
     }),
-    h(
-      ".toggles",
-      flag(draft, "socket", "Own socket", "For a sandbox: every call on it is this agent’s."),
-      token(draft),
-    ),
+    h(".toggles", flag(draft, "socket", "For a sandbox: every call on it is this agent’s."), socket, token(draft)),
   );
 }
 
@@ -213,8 +205,8 @@ function token(draft) {
         banner(
           "info",
           "Copy it now.",
-          "It works once you save, and is not shown again.",
-          h("code.secret", `WEBWARD_TOKEN=${issued}`),
+          "It works once you save, and is not shown again. The agent sends it from WEBWARD_TOKEN.",
+          copyable("the token", issued),
         ),
     );
   };
@@ -226,7 +218,7 @@ function token(draft) {
   return [
     toggle(
       "tokenSha256",
-      "Needs a token",
+      LABELS.tokenSha256,
       "Switching this on issues a new one.",
       Boolean(draft.get("tokenSha256")),
       requireToken,

@@ -1,40 +1,68 @@
 // The list of agents, beside the one that is being edited.
 import { agentPage } from "./agent.js";
-import { api, showError } from "./api.js";
+import { api } from "./api.js";
 import { boxPage } from "./box.js";
-import { fill, h, refill } from "./dom.js";
+import { banner, fill, h, refill } from "./dom.js";
 import { Draft } from "./draft.js";
 import { to } from "./format.js";
+import { showError } from "./health.js";
 
-export async function agents({ name = "default", box, field }) {
+/** `caller` is a name from the audit. It opens that agent if it is configured, and otherwise default. */
+export async function agents({ name = "default", caller, inherit, box, field }) {
+  const [first, codes] = await Promise.all([api("GET", "agents"), api("GET", "codes")]);
+  if (first.agents.some((each) => each.name === caller)) name = caller;
+  if (inherit) startFromDefault(name, first.agents);
   const [side, detail] = [h("div"), h("div")];
   const page = h(".split", side, detail);
 
-  async function list() {
-    const listing = await api("GET", "agents");
+  async function list(known) {
+    const listing = known ?? (await api("GET", "agents"));
     refill(side, sidebar(listing.agents, box ? null : name));
     return listing;
   }
 
-  async function draw(note) {
+  async function draw(note, known) {
     const around = { note, reopen: (note) => redraw(note).catch(showError), saved: () => list().catch(showError) };
-    const listing = await list();
-    fill(detail, await (box ? boxPage(around) : agentPage(name, listing, around)));
+    const listing = await list(known);
+    const content = await (box ? boxPage(around) : agentPage(name, listing, codes, around));
+    fill(detail, caller && caller !== name && unconfigured(caller, field), content);
   }
 
   async function redraw(note) {
     const wasOpen = page.querySelector("details")?.open;
-    await draw(note);
+    detail.inert = true; // The old form's draft is gone, so an edit to it would be lost.
+    await draw(note).finally(() => (detail.inert = false));
     page.querySelector("details")?.toggleAttribute("open", wasOpen);
     page.querySelector(".savebar .primary").focus({ preventScroll: true });
   }
 
-  await draw();
+  await draw(undefined, first);
   const wanted = [...page.querySelectorAll("[data-field]")].find((each) => each.dataset.field === field);
   wanted?.classList.add("wanted");
   wanted?.closest("details")?.setAttribute("open", "");
   return page;
 }
+
+/** A new agent has no restrictions, which for a caller that had the rules of default would widen them unseen. */
+function startFromDefault(name, all) {
+  if (all.some((each) => each.name === name) || Draft.isDirty(`agent ${name}`)) return;
+  const draft = Draft.of(`agent ${name}`, { values: {} });
+  for (const [key, value] of Object.entries(all.find((each) => each.name === "default").values))
+    if (key !== "tokenSha256" && key !== "socket") draft.set(key, value);
+}
+
+const unconfigured = (caller, field) =>
+  h(
+    ".caller",
+    banner(
+      "warn",
+      "These are the rules of default.",
+      h("bdi", caller),
+      " is not configured, so a change here applies to every caller that is not. To change it alone, ",
+      h("a", { href: to("agents", { name: caller, inherit: "1", field }) }, "give it rules of its own"),
+      ".",
+    ),
+  );
 
 function sidebar(all, chosen) {
   const link = (query, isCurrent, ...content) =>
@@ -54,7 +82,8 @@ function sidebar(all, chosen) {
       if (!all.some((each) => each.name === name)) await api("POST", "agents", { name, values: {}, dry_run: true });
       location.hash = to("agents", { name });
     } catch (error) {
-      fill(fault, error.message);
+      if (error.reason === "exists") location.hash = to("agents", { name });
+      else fill(fault, error.message);
     }
   }
 
@@ -75,5 +104,6 @@ function sidebar(all, chosen) {
       ),
     ),
     h("form", { onsubmit }, h(".inline", input, h("button.plain", { "aria-label": "Add agent" }, "Add")), fault),
+    all.length === 1 && h("p.hint", "Every caller has the rules of default. Add an agent to give one its own."),
   );
 }

@@ -1,9 +1,7 @@
 // Talks to the command that serves this page.
-import { banner, fill, refill } from "./dom.js";
 
 const SECRET = "webward.secret";
-const ERROR_TITLES = { unauthorized: "Not signed in.", invalid_settings: "The settings are invalid." };
-const trouble = document.querySelector("#trouble");
+const READ_TIMEOUT_MS = 20000;
 
 export async function api(method, path, fields = {}, bearer = localStorage.getItem(SECRET)) {
   const isRead = method === "GET";
@@ -11,8 +9,11 @@ export async function api(method, path, fields = {}, bearer = localStorage.getIt
   let response;
   try {
     const headers = { Authorization: `Bearer ${bearer}` };
-    response = await fetch(`/api/${path}?${query}`, { method, headers, body: isRead ? null : JSON.stringify(fields) });
-  } catch {
+    const request = isRead ? { signal: AbortSignal.timeout(READ_TIMEOUT_MS) } : { body: JSON.stringify(fields) };
+    response = await fetch(`/api/${path}?${query}`, { method, headers, ...request });
+  } catch (error) {
+    if (error.name === "TimeoutError")
+      throw new Error("The console does not answer. Check the terminal where it runs.");
     throw new Error("The console has ended. Run webward console again, and open its new link.");
   }
   const reply = await response.json().catch(() => ({ error: { message: `Refused: ${response.statusText}.` } }));
@@ -24,22 +25,6 @@ export async function api(method, path, fields = {}, bearer = localStorage.getIt
 export async function signIn(token) {
   const reply = await api("POST", "session", {}, encodeURIComponent(token)).catch(() => null);
   if (reply) localStorage.setItem(SECRET, reply.secret);
-}
-
-export const showError = (error) =>
-  refill(trouble, error && banner("bad", ERROR_TITLES[error.code] ?? "This page cannot be updated.", error.message));
-
-/** Runs `work` now, and again `seconds` after each time, for as long as its page is open and in view. */
-export function poll(signal, seconds, work) {
-  const attempt = async () => {
-    try {
-      if (!document.hidden) await work().then(() => signal.aborted || fill(trouble));
-    } catch (error) {
-      if (!signal.aborted) showError(error);
-    }
-    setTimeout(() => signal.aborted || attempt(), seconds * 1000);
-  };
-  attempt();
 }
 
 /** Wraps `work` so that a call overtaken by a later one gets the later one's result, and never a stale one. */

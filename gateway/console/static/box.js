@@ -1,18 +1,15 @@
 // The rules that bind every agent.
 import { DOMAIN_LIST } from "./agent.js";
 import { api } from "./api.js";
-import { banner, card, h } from "./dom.js";
+import { chips } from "./chips.js";
+import { card, h } from "./dom.js";
 import { Draft } from "./draft.js";
 import { editor, normaliser } from "./editor.js";
-import { chips, number } from "./fields.js";
+import { number } from "./fields.js";
 import { count } from "./format.js";
 
 const LISTS = Object.entries({ "+": "fetchContent.domainPolicy.allow", "-": "fetchContent.domainPolicy.deny" });
-const LIMITS = {
-  "budget.perRun": "Operations a run",
-  "budget.perHour": "Operations an hour",
-  "budget.searchesPerDay": "Searches a day",
-};
+const LIMITS = ["budget.perRun", "budget.perHour", "budget.searchesPerDay"];
 
 export async function boxPage(page) {
   const reload = () => api("GET", "box");
@@ -33,16 +30,17 @@ export async function boxPage(page) {
         LISTS.map(([sign, key]) => [key, entries.filter((entry) => entry[0] === sign).map((entry) => entry.slice(1))]),
       ),
     whenEmpty: (entries) =>
-      !entries.length && banner("info", "An empty list means unrestricted.", "Only each agent’s own list binds it."),
+      !entries.length && [h("b", "An empty list means unrestricted."), " Only each agent’s own list binds it."],
   });
-  const limits = Object.entries(LIMITS).map(([key, label]) =>
-    number(draft, key, label, `Default: ${count(box.inherited[key])}`),
-  );
+  const limits = LIMITS.map((key) => number(draft, key, `Default: ${count(box.inherited[key])}`));
   const sections = [
     card("Domains for fetches", domains),
     card("Budget", h(".columns", limits), h("p.hint", "Type “none” for no limit.")),
   ];
-  const { form, ready } = editor({ draft, send, reload, page, sections });
+  const { form, notes, ready } = editor({ draft, send, reload, page, sections });
   await ready;
-  return [h(".title", h("h1", "The whole box"), h("p.quiet", "These rules bind every agent.")), h(".workbench", form)];
+  return [
+    h(".title", h("h1", "The whole box"), h("p.quiet", "These rules bind every agent.")),
+    h(".workbench", form, h(".beside", notes)),
+  ];
 }

@@ -35,7 +35,7 @@ export function bars(title, periods, format) {
         ),
     );
   });
-  const ticks = [0, periods.length >> 1, periods.length - 1].map((index) => h("span", periods[index].label));
+  const ticks = [periods[0].label, periods[periods.length >> 1].label, "now"].map((label) => h("span", label));
   return h(
     ".chart",
     { role: "img", "aria-label": `${title} over time: ${summary}` },

@@ -1,5 +1,5 @@
 // Inputs that know nothing of the settings.
-import { fill, h, newId } from "./dom.js";
+import { button, fill, h, newId } from "./dom.js";
 
 /** A row of radio buttons. `options` is a list of `[value, label]`. */
 export function choice(label, options, chosen, onChange) {
@@ -19,6 +19,21 @@ export function select(attributes, options, chosen, onChange) {
     { ...attributes, onchange: (event) => onChange(event.target.value) },
     options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
   );
+}
+
+/** Text with a button that copies it. If the browser refuses, the text is selected instead. */
+export function copyable(name, text) {
+  const [shown, outcome] = [h("code", text), h("span.hint", { role: "status" })];
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(text);
+      fill(outcome, "Copied.");
+    } catch {
+      getSelection().selectAllChildren(shown);
+      fill(outcome, "Selected: copy it with the keyboard.");
+    }
+  }
+  return h(".copyable", shown, outcome, button("Copy", copy, "plain", { "aria-label": `Copy ${name}` }));
 }
 
 const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
@@ -71,7 +86,7 @@ export function combobox(attributes, names, aliases, chosen, onChange) {
     if (matches.length || !input.value.trim()) return close(matches[active]);
     list.hidden = true;
     input.ariaExpanded = "false";
-    input.setCustomValidity("Choose one from the list, or empty the box.");
+    input.setCustomValidity("choose one from the list, or empty the box.");
   }
 
   function onkeydown(event) {

@@ -14,8 +14,14 @@ export function h(selector, ...rest) {
   return fill(element, ...rest);
 }
 
+// These reorder the text after them, so that a URL could pose as another. They are shown and not obeyed.
+const DIRECTION_CONTROLS = /[\u202a-\u202e\u2066-\u2069]/g;
+const spelledOut = (control) => `[U+${control.charCodeAt(0).toString(16).toUpperCase()}]`;
+const defused = (child) => (typeof child === "string" ? child.replace(DIRECTION_CONTROLS, spelledOut) : child);
+
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  const shown = children.flat(Infinity).filter((child) => child || child === 0);
+  element.replaceChildren(...shown.map(defused));
   return element;
 }
 

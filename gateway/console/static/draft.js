@@ -1,7 +1,7 @@
 // Unsaved edits to one section of the settings, by dotted key. They outlast a visit to another page.
 import { TOOLS } from "./format.js";
 
-const WHEN_ABSENT = { tools: Object.keys(TOOLS) };
+export const WHEN_ABSENT = { tools: Object.keys(TOOLS) };
 
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const drafts = new Map();

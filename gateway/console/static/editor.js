@@ -1,6 +1,9 @@
 // What editing an agent and editing the box share: warnings that follow the draft, saving, and conflicts.
+import { anchorToPointer } from "./anchor.js";
 import { latest } from "./api.js";
+import { describeConflict } from "./conflict.js";
 import { ask, banner, button, fill, h, refill } from "./dom.js";
+import { LABELS, settingOf } from "./labels.js";
 
 const CHECK_MS = 250;
 const NOTES_SHOWN = 3;
@@ -9,23 +12,22 @@ const LEAK_CONSENT = "I accept that this agent could leak its data";
 /**
  * `send(fields)` saves, or with `dry_run` only checks, and gives `{saved, warnings, leak}`. `reload()` gives the
  * section as it is saved now. `page.reopen(note)` draws the page afresh, and `page.saved()` only what is around it.
+ * The `notes` come and go with the daemon's answers, so they belong beside the form, where they move no control.
  */
 export function editor({ draft, send, reload, page, sections, extra, onCheck, onChange }) {
   const [notes, outcome] = [h(".stack.tight"), h("div", { role: "alert" })];
   const state = h("span.quiet", { role: "status" });
   const dryRun = latest(() => send({ ...draft.changes(), dry_run: true }));
   let timer;
-  let [isSaving, isSaveWanted] = [false, false];
+  let [isSaving, isSaveWanted, editCount] = [false, false, 0];
 
   async function check() {
     const result = await dryRun().catch(() => null);
     if (!result) return;
-    const more = result.warnings.length - NOTES_SHOWN;
-    const texts = [...result.warnings.slice(0, NOTES_SHOWN), more > 0 && `For ${more} more, run: webward config check`];
-    refill(
-      notes,
-      texts.filter(Boolean).map((text) => banner("info", "Note.", text)),
-    );
+    const all = result.warnings.map((text) => banner("info", "Note.", text));
+    const rest = all.slice(NOTES_SHOWN);
+    const more = rest.length > 0 && h("details", h("summary", `${rest.length} more`), h(".stack.tight", rest));
+    refill(notes, all.slice(0, NOTES_SHOWN), more);
     onCheck?.(result);
   }
 
@@ -57,24 +59,32 @@ export function editor({ draft, send, reload, page, sections, extra, onCheck, on
   async function refuse(title, error) {
     const isStale = ["conflict", "exists"].includes(error.reason) || error.code === "not_found";
     const theirs = isStale && (await reload().catch(() => null));
-    const faults = error.faults?.map(({ key, problem }) => `${key}: ${problem}.`).join(" ");
-    fill(outcome, banner("bad", title, theirs ? conflict(theirs) : faults || error.message));
+    if (theirs) return fill(outcome, conflict(title, theirs));
+    const stale = isStale && "Someone else has changed these rules, and they could not be read. Try again.";
+    const faults = error.faults?.map((fault) => {
+      const key = settingOf(fault);
+      mark(form.querySelector(`[data-field="${key}"]`));
+      return `${LABELS[key] ?? fault.key}: ${fault.problem}.`;
+    });
+    fill(outcome, banner("bad", title, stale || faults?.join(" ") || error.message));
   }
 
-  function conflict(theirs) {
-    const shown = (value) => (value === undefined ? "removed" : JSON.stringify(value).slice(0, 300));
-    const change = (key) => h("li", h("code", key), `: ${shown(theirs.values[key])}`);
+  function conflict(title, theirs) {
     const keep = () => (draft.rebase(theirs), page.reopen("Your edits are on top of theirs. Check, then save."));
-    const action = !theirs.revision
-      ? "removed this agent"
-      : draft.saved.revision
-        ? "changed these rules"
-        : "added this agent";
-    return [
-      `Someone else ${action} while you were editing.`,
-      theirs.revision && h("ul", draft.changedIn(theirs).map(change)),
-      h(".actions", button("Discard my edits", discard), button("Keep my edits on top", keep)),
-    ];
+    const actions = h(".actions", button("Discard my edits", discard), button("Keep my edits on top", keep));
+    return banner("bad", title, h(".conflict", describeConflict(draft, theirs)), actions);
+  }
+
+  /** Brings a field that is at fault into view, wherever it is folded away. */
+  function mark(field) {
+    const input = field?.querySelector("input, select");
+    if (!input) return;
+    field.hidden = false;
+    field.closest("details")?.setAttribute("open", "");
+    input.ariaInvalid = "true";
+    input.addEventListener("input", () => (input.ariaInvalid = null), { once: true });
+    input.focus({ preventScroll: true });
+    input.scrollIntoView({ block: "center" });
   }
 
   function discard() {
@@ -82,29 +92,40 @@ export function editor({ draft, send, reload, page, sections, extra, onCheck, on
     page.reopen();
   }
 
-  /** Adds what was typed into each list and not yet entered. False if something cannot be. */
+  /** Adds what was typed into each list and not yet entered. Resolves to what is wrong with a field, if anything. */
   async function commit() {
-    for (const field of form.querySelectorAll(".field")) if ((await field.commit?.()) === false) return false;
-    return true;
+    for (const field of form.querySelectorAll(".field")) {
+      const isAdded = (await field.commit?.()) ?? true;
+      const problem = isAdded
+        ? field.querySelector(":invalid")?.validationMessage
+        : field.querySelector(".fault").textContent;
+      if (!problem) continue;
+      mark(field);
+      return `${LABELS[field.dataset.field]}: ${problem}`;
+    }
   }
 
   async function submit() {
     fill(outcome);
-    if (!(await commit())) return false;
-    if (draft.isDirty || !draft.saved.revision) return save(undefined);
-    showState("Nothing has changed.");
-    return false;
+    showState("Saving…");
+    const problem = await commit();
+    if (problem) fill(outcome, banner("bad", "Not saved.", problem));
+    else if (!draft.isDirty && draft.saved.revision) return showState("Nothing has changed.");
+    if (problem || !(await save(undefined))) showState();
   }
 
-  /** Saves run one at a time, since each needs the revision from the last. A press during one is served after it. */
+  /** Saves run one at a time, since each needs the last one's revision. A press after a further edit waits its turn. */
   async function onsubmit(event) {
     event.preventDefault();
     isSaveWanted = true;
     if (isSaving) return;
     isSaving = true;
     try {
-      do isSaveWanted = false;
-      while ((await submit()) && isSaveWanted && draft.isDirty);
+      let editsBefore;
+      do {
+        [isSaveWanted, editsBefore] = [false, editCount];
+        await submit();
+      } while (isSaveWanted && editCount !== editsBefore && draft.isDirty);
     } finally {
       isSaving = false;
     }
@@ -112,15 +133,19 @@ export function editor({ draft, send, reload, page, sections, extra, onCheck, on
 
   const undo = button("Discard", discard);
   const bar = h(".savebar", outcome, h(".actions", extra, state, undo, h("button.primary", "Save")));
-  const form = h("form.stack", { onsubmit, "aria-label": "Rules" }, notes, sections, bar);
+  // The browser's own validation says nothing about a field that is folded away.
+  const attributes = { onsubmit, novalidate: true, "aria-label": "Rules" };
+  const form = h("form.stack.rules", attributes, sections, bar);
+  anchorToPointer(form);
   draft.onChange = () => {
+    editCount++;
     showState();
     onChange?.();
     clearTimeout(timer);
     timer = setTimeout(check, CHECK_MS);
   };
   showState(page.note);
-  return { form, commit, refuse, ready: check() };
+  return { form, notes, commit, refuse, ready: check() };
 }
 
 /** For `chips`: the lists in `edits`, as the daemon would store them. */

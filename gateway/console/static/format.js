@@ -2,11 +2,23 @@
 
 export const TOOLS = { web_search: "Search", fetch_content: "Fetch", get_search_content: "Read on" };
 
+/** The names in the audit that are no agent's. */
+export const OWN_NAMES = new Map([
+  ["(operator)", "Your own tests and previews"],
+  ["(library)", "Crawls of collections"],
+  ["(no token)", "MCP requests without a valid token"],
+]);
+
 export const count = (number) => number.toLocaleString();
 
 export const counted = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
 
 export const dollars = (amount) => `$${amount.toFixed(amount > 0 && amount < 0.1 ? 3 : 2)}`;
+
+export function size(bytes) {
+  if (bytes >= 2 ** 20) return `${(bytes / 2 ** 20).toFixed(1)} MiB`;
+  return bytes >= 2 ** 10 ? `${Math.round(bytes / 2 ** 10)} KiB` : `${bytes} B`;
+}
 
 export const clock = (seconds, timeStyle = "short") =>
   new Date(seconds * 1000).toLocaleTimeString([], { timeStyle, hourCycle: "h23" });

@@ -1,8 +1,9 @@
 // The library: whole sites that are kept for agents to ask, and a search of all kept pages.
-import { api, latest, poll } from "./api.js";
+import { api, latest } from "./api.js";
 import { ask, banner, button, card, fill, h, heading, oneAtATime, refill } from "./dom.js";
-import { field } from "./fields.js";
-import { clock, count, counted, day } from "./format.js";
+import { labelled } from "./fields.js";
+import { clock, count, counted, day, size } from "./format.js";
+import { poll } from "./health.js";
 
 const RUNNING = ["waiting", "reading", "indexing"];
 const STATES = {
@@ -29,26 +30,21 @@ const OUTCOMES = {
   failed: "failed",
 };
 
-const size = (bytes) =>
-  bytes >= 2 ** 20 ? `${(bytes / 2 ** 20).toFixed(1)} MiB` : `${Math.round(bytes / 2 ** 10)} KiB`;
-
-const labelled = (label, control) => field(null, label, null, ({ id }) => Object.assign(control, { id }));
-
 export async function library(_, signal) {
   const [list, outcome] = [h(".stack"), h("div", { role: "status" })];
   const load = latest(() => api("GET", "library"));
   const refresh = async () => draw(await load());
   const cards = new Map();
 
-  /** Runs a request, and says how it went. `work` may return a message. */
-  async function report(work, waiting) {
+  /** Runs a request, and says how it went. `work` may return a message. `gone` explains a `not_found`. */
+  async function report(work, waiting, gone = "That site is no longer kept.") {
     fill(outcome, waiting && h("p.quiet", waiting));
     try {
       const message = await work();
       fill(outcome, message && banner("good", message));
       await refresh();
     } catch (error) {
-      fill(outcome, banner("bad", "That did not work.", error.message));
+      fill(outcome, banner("bad", "That did not work.", error.code === "not_found" && gone ? gone : error.message));
     }
   }
 
@@ -84,17 +80,25 @@ export async function library(_, signal) {
       refill(buttons, actions(each));
     }
     const shown = collections.map(({ url }) => cards.get(url));
-    if (!shown.length) refill(list, h("p.empty", "No site is kept yet."));
+    if (!shown.length)
+      refill(
+        list,
+        h("p.empty", "No site is kept yet. Enter the URL of a manual above, and agents can ask it questions."),
+      );
     else if (shown.length !== list.children.length || shown.some((each) => each.parentNode !== list)) fill(list, shown);
   }
 
   const url = h("input", { required: true, spellcheck: "false", placeholder: "https://docs.python.org/3/" });
   const limit = h("input", { type: "number", min: 1, max: 100000, placeholder: count(2000) });
   const add = () =>
-    report(async () => {
-      await api("POST", "library", { url: url.value, max_pages: limit.valueAsNumber || null });
-      adder.reset();
-    }, "Reading the first page…");
+    report(
+      async () => {
+        await api("POST", "library", { url: url.value, max_pages: limit.valueAsNumber || null });
+        adder.reset();
+      },
+      "Reading the first page…",
+      null,
+    );
   const adder = h(
     "form.card",
     { "aria-label": "Add a site", onsubmit: oneAtATime(add) },
@@ -132,7 +136,8 @@ function describe({ state, pages, bytes, lost, maxPages, updatedAt, queued, outc
         ...(queued ? [`${counted(queued, "link")} not read yet`] : []),
       ].join(", "),
     ),
-    lost > 0 && banner("bad", `${counted(lost, "page")} lost,`, "as when cache.db is deleted. Update reads them again."),
+    lost > 0 &&
+      banner("bad", `${counted(lost, "page")} lost,`, "as when cache.db is deleted. Update reads them again."),
     error && banner("bad", "The last crawl failed.", error.message),
     failures.map(({ url, message }) => h("p.hint", h("code", url), " ", message)),
   ];
@@ -153,7 +158,8 @@ function searcher() {
     try {
       const { passages, searchedPages } = await api("POST", "library/search", { question: input.value });
       const matches = passages.length ? counted(passages.length, "passage") : "No passage matches";
-      fill(verdict, h("p.quiet", `${matches}, in a library of ${counted(searchedPages, "page")}.`));
+      const next = !passages.length && (searchedPages ? " Try other words." : " Add a site first.");
+      fill(verdict, h("p.quiet", `${matches}, in a library of ${counted(searchedPages, "page")}.`, next));
       fill(results, passages.map(passage));
     } catch (error) {
       fill(verdict, banner("bad", "Not searched.", error.message));

@@ -1,9 +1,10 @@
 // Chooses the page from the address. A page is a function of its query, which returns its content.
 import { activity } from "./activity.js";
 import { agents } from "./agents.js";
-import { showError, signIn } from "./api.js";
+import { signIn } from "./api.js";
 import { connections } from "./connections.js";
 import { fill } from "./dom.js";
+import { showError, watchDaemon } from "./health.js";
 import { library } from "./library.js";
 import { overview } from "./overview.js";
 
@@ -16,6 +17,7 @@ let current;
 async function open() {
   current?.abort();
   const { signal } = (current = new AbortController());
+  main.inert = true; // Until the next page comes, an edit would land on the one that is being left.
   const token = location.hash.match(/^#token=(.*)/)?.[1];
   if (token) {
     history.replaceState(null, "", "#/overview");
@@ -27,11 +29,13 @@ async function open() {
     link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
     if (link.ariaCurrent) document.title = `${link.textContent} · webward`;
   }
+  watchDaemon(signal);
   try {
     const content = await PAGES[name](Object.fromEntries(address.searchParams), signal);
     if (signal.aborted) return;
     showError(null);
     fill(main, content);
+    main.inert = false;
     main.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
     scrollTo(0, 0);
     const wanted = main.querySelector(".wanted");

@@ -1,14 +1,12 @@
 // What is left, what was done, and what each agent may touch.
-import { api, poll, latest, showError } from "./api.js";
+import { api, latest } from "./api.js";
 import { bars, meter, swatch } from "./charts.js";
 import { choice } from "./controls.js";
 import { banner, card, h, heading, refill, row, table } from "./dom.js";
-import { TOOLS, clock, count, counted, day, dollars, sum, to } from "./format.js";
+import { OWN_NAMES, clock, count, counted, day, dollars, sum, to } from "./format.js";
+import { poll, showError } from "./health.js";
+import { reachTags } from "./reach.js";
 
-const OWN_NAMES = new Map([
-  ["(operator)", "Your own tests and previews"],
-  ["(library)", "Crawls of collections"],
-]);
 const SPANS = {
   hour: { label: "Hour", step: 120, steps: 30 },
   day: { label: "Day", step: 3600, steps: 24 },
@@ -18,7 +16,6 @@ const SPANS = {
 const COLUMNS = ["Agent", "May touch", "Calls", "Refused", "From cache", "Search spend", "Own budget left"];
 const NOTHING = { calls: 0, denied: 0, operationsSaved: 0, cost: 0, searches: 0 };
 const OTHERS = "var(--series-other)";
-const DOMAINS_SHOWN = 3;
 const ROWS_SHOWN = 150;
 
 export async function overview(query, signal) {
@@ -26,9 +23,30 @@ export async function overview(query, signal) {
   const body = h(".stack");
   const load = latest(() => {
     const { step, steps } = SPANS[span];
-    return Promise.all([api("GET", "status"), api("GET", "history", { step, steps }), api("GET", "agents")]);
+    const past = api("GET", "history", { step, steps, rolling: true });
+    return Promise.all([api("GET", "status"), past, api("GET", "agents"), api("GET", "reach")]);
   });
-  const update = async () => refill(body, render(...(await load())));
+  const expanded = new Set();
+  let loaded;
+
+  function mayTouch(agent, reach) {
+    const toggle = () => (expanded.delete(agent.name) || expanded.add(agent.name), draw());
+    return reach && reachTags(agent, reach, expanded.has(agent.name), toggle);
+  }
+
+  function draw() {
+    const [status, past, { agents }, reach] = loaded;
+    refill(
+      body,
+      render(status, past, agents, (agent) => mayTouch(agent, reach.agents[agent.name])),
+    );
+  }
+
+  async function update() {
+    loaded = await load();
+    draw();
+  }
+
   await update();
   poll(signal, 5, update);
   const labels = Object.entries(SPANS).map(([name, { label }]) => [name, label]);
@@ -39,7 +57,7 @@ export async function overview(query, signal) {
   return [heading("Overview", choice("Time span", labels, span, choose)), body];
 }
 
-function render(status, past, { agents, domainPolicy }) {
+function render(status, past, agents, mayTouch) {
   // Configured agents come first, so that they keep their colours when an unknown name calls.
   const charted = past.periods.map((each) => each.agent).filter((name) => name !== null);
   const apart = [
@@ -53,6 +71,16 @@ function render(status, past, { agents, domainPolicy }) {
   const exposed = agents.filter((agent) => agent.leakWarning);
   const searches = counted(total("searches"), "search", "searches");
   return [
+    !total("calls") &&
+      banner(
+        "info",
+        "No calls in this time.",
+        "Connect an agent with ",
+        h("code", "webward setup"),
+        ", or ",
+        h("a", { href: to("agents") }, "try a URL"),
+        " to see what one would read.",
+      ),
     exposed.length > 0 &&
       banner(
         "warn",
@@ -85,7 +113,7 @@ function render(status, past, { agents, domainPolicy }) {
         ? chart("Search spend", dollars(total("cost")), `on ${searches}`, "cost", dollars)
         : chart("Search spend", count(total("searches")), "searches; no cost reported", "searches"),
     ),
-    card("By agent", table("agents", COLUMNS, h("tbody", agentRows(status, past, agents, domainPolicy, colourOf)))),
+    card("By agent", table("agents", COLUMNS, h("tbody", agentRows(status, past, agents, mayTouch, colourOf)))),
   ];
 }
 
@@ -98,7 +126,7 @@ function budget(title, window) {
 }
 
 function periods({ since, step, steps, periods: rows }, key, colourOf) {
-  const label = (at) => (step >= 86400 ? day(at + step / 2) : step > 3600 ? `${day(at)} ${clock(at)}` : clock(at));
+  const label = (at) => (step >= 86400 ? day(at) : step > 3600 ? `${day(at)} ${clock(at)}` : clock(at));
   return Array.from({ length: steps }, (_, index) => ({
     label: label(since + index * step),
     parts: rows
@@ -107,7 +135,7 @@ function periods({ since, step, steps, periods: rows }, key, colourOf) {
   }));
 }
 
-function agentRows(status, past, agents, policy, colourOf) {
+function agentRows(status, past, agents, mayTouch, colourOf) {
   const configured = new Map(agents.map((agent) => [agent.name, agent]));
   const totals = new Map(past.totals.map((each) => [each.agent, each]));
   return [...new Set([...totals.keys(), ...configured.keys()])]
@@ -121,12 +149,7 @@ function agentRows(status, past, agents, policy, colourOf) {
       );
       return row(COLUMNS, [
         h(".name", swatch(colourOf(name)), agent ? h("a", { href: to("agents", { name }) }, name) : h("bdi", name)),
-        agent
-          ? reach(agent, policy)
-          : h(
-              "span.quiet",
-              OWN_NAMES.get(name) ?? "Not configured: has the rules of default",
-            ),
+        agent ? mayTouch(agent) : h("span.quiet", OWN_NAMES.get(name) ?? "Not configured: has the rules of default"),
         logged(did.calls),
         logged(did.denied, "denied"),
         count(did.operationsSaved),
@@ -138,24 +161,4 @@ function agentRows(status, past, agents, policy, colourOf) {
           : "–",
       ]);
     });
-}
-
-function reach({ tools, domains, fetchContent, sensitiveData, leakWarning, allowCredentials }, policy) {
-  if (!tools.length) return h("span.quiet", "Nothing");
-  const tag = (text, kind = "plain") => h(`span.tag.${kind}`, text);
-  const more = domains.length - DOMAINS_SHOWN;
-  return h(
-    ".tags",
-    tools.length < Object.keys(TOOLS).length && tag(`Only: ${tools.map((tool) => TOOLS[tool]).join(", ")}`),
-    !domains.some((entry) => entry[0] === "+") && tag(policy.allow.length ? "The box’s domains" : "Any domain"),
-    domains
-      .toSorted((a, b) => (b[0] === "+") - (a[0] === "+"))
-      .slice(0, DOMAINS_SHOWN)
-      .map((entry) => (entry[0] === "+" ? tag(entry.slice(1), "good") : tag(`not ${entry.slice(1)}`, "bad"))),
-    more > 0 && tag(`${count(more)} more`),
-    fetchContent.localHosts.slice(0, DOMAINS_SHOWN).map((host) => tag(host, "good")),
-    fetchContent.urls === "seen" && tag("Seen links only"),
-    allowCredentials && tag("May send credentials", "warn"),
-    sensitiveData && tag("Sensitive data", leakWarning ? "warn" : "plain"),
-  );
 }

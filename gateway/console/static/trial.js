@@ -1,50 +1,43 @@
 // Tries a URL against an agent's rules as they stand in the form, and shows what it would read.
 import { api } from "./api.js";
-import { banner, fill, h, oneAtATime } from "./dom.js";
+import { banner, fill, h } from "./dom.js";
 
 export function trial(name, draft, commit) {
+  const [verdict, reading] = [h(".stack.tight", { role: "status" }), h("div")];
+  let version = 0;
+
+  /** Also drops an answer that is still on its way, since it is about other rules or another URL. */
+  function clear() {
+    fill(verdict);
+    fill(reading);
+    return ++version;
+  }
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    const isValid = await commit();
+    const asked = clear();
+    if (!isValid) return fill(verdict, banner("bad", "Not tried.", "Correct the marked field first."));
+    fill(verdict, h("p.quiet", "Trying…"));
+    // An agent that is not saved and has no setting would otherwise be tried with the rules of default.
+    const changes = draft.changes(draft.saved.revision ? {} : { socket: Boolean(draft.get("socket")) });
+    try {
+      const result = await api("POST", "preview", { name, url: input.value.trim(), ...changes });
+      if (asked !== version) return;
+      fill(verdict, describe(result));
+      const region = { tabindex: 0, role: "region", "aria-label": "What the agent would read" };
+      fill(reading, result.text && h("pre.reading", region, result.text));
+    } catch (error) {
+      if (asked === version) fill(verdict, banner("bad", "Not tried.", error.message));
+    }
+  }
+
   const input = h("input", {
     "aria-label": "URL to try",
     placeholder: "https://example.com/page",
     required: true,
     spellcheck: "false",
-  });
-  const [verdict, reading] = [h(".stack.tight", { role: "status" }), h("div")];
-  const clear = () => [verdict, reading].forEach((part) => fill(part));
-  const onsubmit = oneAtATime(async () => {
-    if (!(await commit())) return;
-    clear();
-    fill(verdict, h("p.quiet", "Trying…"));
-    try {
-      const { allowed, onlyIfSeen, rule, error, text } = await api("POST", "preview", {
-        name,
-        url: input.value,
-        ...draft.changes(),
-      });
-      const title = !allowed
-        ? "Refused."
-        : onlyIfSeen
-          ? "Allowed only once it has been shown this link."
-          : error
-            ? "The rules allow it."
-            : "Allowed.";
-      fill(
-        verdict,
-        banner(
-          !allowed ? "bad" : onlyIfSeen ? "warn" : "good",
-          title,
-          !allowed && error.message,
-          h("p", "Rule: ", h("code", rule)),
-        ),
-        allowed && error && banner("bad", "The fetch failed.", `${error.message} (${error.code})`),
-      );
-      fill(
-        reading,
-        text && h("pre.reading", { tabindex: 0, role: "region", "aria-label": "What the agent would read" }, text),
-      );
-    } catch (error) {
-      fill(verdict, banner("bad", "Not tried.", error.message));
-    }
+    oninput: clear,
   });
   const form = h(
     "form.card.trial",
@@ -59,4 +52,16 @@ export function trial(name, draft, commit) {
     reading,
   );
   return { form, clear };
+}
+
+function describe({ allowed, onlyIfSeen, rule, error }) {
+  const cited = h("p", "Rule: ", h("code", rule));
+  if (!allowed)
+    return banner("bad", "Refused.", error.code === "tool_denied" ? "Fetch is switched off." : error.message, cited);
+  return [
+    onlyIfSeen
+      ? banner("warn", "Allowed only once it has been shown this link.", cited)
+      : banner("good", error ? "The rules allow it." : "Allowed.", cited),
+    error && banner("bad", "The fetch failed.", `${error.message} (${error.code})`),
+  ];
 }

@@ -1,0 +1,130 @@
+// The headers that sign agents in to sites. A value goes to the daemon, and never comes back.
+import { api } from "./api.js";
+import { ask, banner, button, card, fill, h, oneAtATime, refill } from "./dom.js";
+import { labelled } from "./fields.js";
+import { poll, showError } from "./health.js";
+
+const SOURCES = {
+  value: { option: "Typed here", label: "Value", type: "password", placeholder: "Bearer abc123" },
+  env: { option: "The daemon’s environment", label: "Variable", type: "text", placeholder: "WIKI_TOKEN" },
+  file: { option: "A file", label: "File", type: "text", placeholder: "/etc/webward/wiki-token" },
+};
+
+/** A pasted page's URL stands for its site. What is no URL is left for the daemon to judge. */
+const originOf = (text) => text.trim().replace(/^((?:\w+:\/\/)?[^/?#]+).*$/, "$1");
+
+export async function credentials(signal) {
+  const [list, warnings, boxes] = [h("ul.items"), h(".stack.tight"), h(".checks")];
+  const outcome = h("div", { role: "status", tabindex: -1 });
+  const inputs = () => [...boxes.querySelectorAll("input")];
+
+  /** Runs a request, and says how it went. `gone` is what its `not_found` means. */
+  async function report(work, gone) {
+    fill(outcome, h("p.quiet", "Saving…"));
+    try {
+      const message = await work();
+      fill(outcome, message && banner("good", message));
+    } catch (error) {
+      if (error.code === "not_found") await load().catch(showError);
+      fill(outcome, banner("bad", "That did not work.", error.code === "not_found" ? gone : error.message));
+    }
+    if (document.activeElement === document.body) outcome.focus({ preventScroll: true });
+  }
+
+  async function save() {
+    const agents = inputs().flatMap((box) => (box.checked ? [box.value] : []));
+    if (!agents.length) throw new Error("Tick at least one agent.");
+    const credential = { origin: originOf(site.value), header: header.value, [source.value]: secret.value, agents };
+    try {
+      draw(await api("POST", "credentials", { credential }));
+    } catch (error) {
+      if (error.reason !== "exists") throw error;
+      const text = "One of those agents has a credential in this header already. It cannot be brought back.";
+      if (!(await ask({ title: `Replace the credential for ${credential.origin}?`, text, action: "Replace" }))) return;
+      draw(await api("POST", "credentials", { credential, replace: true }));
+    }
+    form.reset();
+    showSource();
+    return `The credential for ${credential.origin} is saved.`;
+  }
+
+  async function remove({ origin, header, agents }) {
+    const text = `Fetches by ${agents.join(", ")} will no longer carry it. It cannot be brought back.`;
+    if (!(await ask({ title: `Remove the credential for ${origin}?`, text, action: "Remove" }))) return;
+    await report(async () => {
+      draw(await api("DELETE", "credentials", { origin, header, agents }));
+      return `The credential for ${origin} is removed.`;
+    }, "Someone else has changed or removed it. The list now shows what is saved.");
+  }
+
+  function startReplacing(credential) {
+    [site.value, header.value] = [credential.origin, credential.header];
+    for (const box of inputs()) box.checked = credential.agents.includes(box.value);
+    secret.focus();
+  }
+
+  function item(credential) {
+    const { origin, header, agents, source, fault } = credential;
+    const action = (label, work, kind) =>
+      button(label, () => work(credential), kind, { "aria-label": `${label}: ${header} for ${origin}` });
+    return h(
+      "li",
+      h("p", h("b", origin)),
+      h("p.hint", h("code", header), ` for ${agents.join(", ")}. The value is from ${source}.`),
+      fault && h("p.fault", fault),
+      h(".actions.start", action("Replace", startReplacing), action("Remove", remove, "subtle")),
+    );
+  }
+
+  function draw(listing) {
+    const none = h("li.quiet", "No site has a credential. To let an agent read pages behind a login, add one below.");
+    refill(list, listing.credentials.length ? listing.credentials.map(item) : none);
+    refill(
+      warnings,
+      listing.warnings.map((text) => banner("info", "Note.", text)),
+    );
+  }
+
+  async function loadAgents() {
+    const { agents } = await api("GET", "agents");
+    const ticked = inputs().flatMap((box) => (box.checked ? [box.value] : []));
+    refill(
+      boxes,
+      agents.map(({ name }) => h("label", h("input", { type: "checkbox", value: name }), name)),
+    );
+    for (const box of inputs()) box.checked = ticked.includes(box.value);
+  }
+
+  const load = () => Promise.all([api("GET", "credentials").then(draw), loadAgents()]);
+
+  function showSource() {
+    const { label, type, placeholder } = SOURCES[source.value];
+    Object.assign(secret, { value: "", type, placeholder });
+    fill(secretField.querySelector("label"), label);
+  }
+
+  const plain = { required: true, autocomplete: "off", spellcheck: "false" };
+  const site = h("input", { ...plain, placeholder: "https://wiki.example.com" });
+  const [header, secret] = [h("input", { ...plain, value: "Authorization" }), h("input", plain)];
+  const source = h(
+    "select",
+    { onchange: showSource },
+    Object.entries(SOURCES).map(([value, { option }]) => h("option", { value }, option)),
+  );
+  const secretField = labelled("Value", secret);
+  const onsubmit = oneAtATime(() => report(save, "One of those agents was removed meanwhile. Nothing was saved."));
+  const form = h(
+    "form.card",
+    { "aria-label": "Add or replace a credential", onsubmit },
+    h("h2", "Add or replace a credential"),
+    h(".columns", labelled("Site", site), labelled("Header", header)),
+    h(".columns", labelled("Source", source), secretField),
+    h("fieldset", h("legend", "Agents that send it"), boxes),
+    h("p.hint", "It is sent only to this exact scheme, host and port. A saved value is never shown again."),
+    h(".actions.start", h("button.primary", "Save")),
+  );
+  showSource();
+  await load();
+  poll(signal, 5, loadAgents);
+  return [card("Saved credentials", list), form, warnings, h(".result", outcome)];
+}

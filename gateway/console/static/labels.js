@@ -1,0 +1,28 @@
+// The settings as the forms name them, by dotted key.
+
+export const LABELS = {
+  tools: "Tools",
+  domains: "Domain list",
+  tunnels: "Tunnel hosts",
+  sensitiveData: "Holds sensitive data",
+  allowCredentials: "May send credentials",
+  socket: "Own socket",
+  tokenSha256: "Needs a token",
+  maxInlineContentChars: "Characters in one reply",
+  "budget.perRun": "Operations a run",
+  "budget.perHour": "Operations an hour",
+  "budget.searchesPerDay": "Searches a day",
+  "fetchContent.urls": "Seen links only",
+  "fetchContent.startUrls": "Start URLs",
+  "fetchContent.localHosts": "Local hosts",
+  "fetchContent.domainPolicy.allow": "Included domains",
+  "fetchContent.domainPolicy.deny": "Excluded domains",
+  "webSearch.freshness": "Freshness",
+  "webSearch.language": "Language",
+  "webSearch.region": "Region",
+  "webSearch.providers": "Search providers",
+};
+
+/** The setting that a fault is about. A fault's key is the whole path, such as `agents.docs.domains[2]`. */
+export const settingOf = (fault) =>
+  Object.keys(LABELS).find((key) => `.${fault.key.replace(/\[\d+\]$/, "")}`.endsWith(`.${key}`));
