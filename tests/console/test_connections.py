@@ -26,6 +26,7 @@ def test_a_key_is_tested_saved_replaced_and_removed(gateway, mocks, slow_tab, ke
     for each, typed in ((page, "wrong-key"), (late, key + "2")):
         press(each, "Add key: Brave")
         each.get_by_label("API key").fill(typed)
+    first.bring_to_front()  # A tab in the background draws one frame a second, and each click waits for one.
     press(page, "Test")
     expect(page.get_by_role("status")).to_contain_text("Brave refused the key")
     page.get_by_label("API key").fill(f" {key} ")
@@ -36,6 +37,7 @@ def test_a_key_is_tested_saved_replaced_and_removed(gateway, mocks, slow_tab, ke
     expect(page.get_by_label("API key")).to_have_value("")
     assert key not in first.content()
 
+    second.bring_to_front()
     press(late, "Save")
     expect(late.get_by_role("status")).to_contain_text("connected already")
     assert saved(gateway)["braveApiKey"] == key
@@ -43,6 +45,7 @@ def test_a_key_is_tested_saved_replaced_and_removed(gateway, mocks, slow_tab, ke
     expect(late.get_by_role("status")).to_contain_text("is saved")
     assert saved(gateway)["braveApiKey"] == key + "2"
 
+    first.bring_to_front()
     for outcome in ("nothing was removed", "is removed"):
         press(page, "Remove: Brave")
         press(first.get_by_role("dialog"), "Remove")
