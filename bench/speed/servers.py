@@ -34,7 +34,10 @@ def _pages(samples: Sequence[Sample]) -> type[asyncio.Protocol]:
         ending = b"\r\n\r\n"
 
         def answer(self, request: bytes) -> bytes:
-            return replies[int(request.split()[1][1:]) % len(replies)]
+            name = request.split()[1][1:]
+            return (
+                replies[int(name) % len(replies)] if name.isdigit() else b"HTTP/1.1 404 \r\nContent-Length: 0\r\n\r\n"
+            )
 
     return Pages
 

@@ -21,7 +21,7 @@ from gateway.cli.model import SUGGESTION
 from gateway.cli.providers import describe_key
 from gateway.clients.channel import ReplyTimeoutError
 from gateway.clients.launch import connect, is_running
-from gateway.common.wire import GatewayError, Json, SetupError
+from gateway.common.wire import Code, GatewayError, Json, SetupError
 from gateway.system.paths import Paths
 from gateway.system.units import all_units, installed_unit, journalctl_command, systemctl_command
 
@@ -98,7 +98,7 @@ def _settings(paths: Paths) -> Iterator[Finding]:
     try:
         verdict, warnings = review(paths)
     except GatewayError as error:
-        yield Finding(_FAIL, "settings", error.message)
+        yield Finding(_FAIL, "settings" if error.code is Code.INVALID_SETTINGS else "daemon", error.message)
         return
     yield Finding(_OK, "settings", verdict)
     yield from (Finding(_WARN, "settings", warning) for warning in warnings)
@@ -162,6 +162,9 @@ def _daemon_checks(paths: Paths, offline: bool) -> Iterator[Finding]:
     digests = {name: digest(name) for name in _VARIABLES}
     found = ask_admin(paths, "diagnose", environment=digests, offline=offline)
     yield from (Finding(_FAIL, "socket", fault) for fault in found["socketFaults"])
+    if full := found.get("fullFolders"):
+        advice = "Free some space, for example with: webward cache clear"
+        yield Finding(_FAIL, "disk", f"The disk of {' and '.join(full)} is full, so pages are not kept. {advice}")
     yield from _environment(found["differing"])
     yield _verdict("trust store", found["trustFault"], "The daemon has certificates to check https against.")
     yield from _proxy(found.get("proxy"))

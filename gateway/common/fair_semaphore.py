@@ -34,9 +34,12 @@ class FairSemaphore:
 
     Free permits go to the waiting agent that holds the fewest, and equals take turns. A group waits in the queue of
     each of its members, and so is served when the first of them would be.
+
+    Up to `extra` more go only to agents that hold fewer than `few`, so that two or three together cannot lock them out.
     """
 
-    def __init__(self, capacity: int, share: int | None = None) -> None:
+    def __init__(self, capacity: int, share: int | None = None, *, extra: int = 0, few: int = 1) -> None:
+        self._extra, self._few = extra, few
         self._free = self._capacity = capacity
         self._share = share or capacity
         self._held: Counter[str] = Counter()
@@ -76,10 +79,11 @@ class FairSemaphore:
         self._serve()
 
     def _serve(self) -> None:
-        while self._free and self._waiting:
+        while self._free + self._extra and self._waiting:
             agent = min(self._waiting, key=self._held.__getitem__)
             grant, permits = next(iter(self._waiting[agent].items()))
-            if self._held[agent] >= self._share or permits > self._free:
+            free = self._free + (self._extra if self._held[agent] < self._few else 0)
+            if self._held[agent] >= self._share or permits > free:
                 return  # Smaller requests wait too, or a large one would never find enough free.
             queue = self._waiting.pop(agent)
             del queue[grant]

@@ -71,7 +71,11 @@ class Flight(Generic[W, T]):
         """For subclasses: a waiter has come or gone, and at least one is here."""
 
     def _deliver(self, task: asyncio.Task[T]) -> None:
-        error = None if task.cancelled() else task.exception()
+        try:
+            error = task.exception()
+        except asyncio.CancelledError as cancellation:
+            _clear_frames(cancellation)
+            error = None
         _clear_frames(error)
         for result in self.waiters.values():
             if result.done():

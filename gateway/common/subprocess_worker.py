@@ -17,6 +17,8 @@ from pathlib import Path
 
 import gateway
 
+# One core each. And glibc keeps freed memory for the next page, until `heap.trim` is called.
+_TUNING = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": str(2**22), "MALLOC_TRIM_THRESHOLD_": str(2**24)}
 _LENGTH = struct.Struct("!I")
 
 
@@ -36,7 +38,7 @@ class Worker:
                 [sys.executable, "-P", "-m", module],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                env={**needed, "PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"},  # One core each.
+                env={**needed, "PYTHONPATH": search_path, **_TUNING},
                 start_new_session=True,
             )
             on_failure.pop_all()

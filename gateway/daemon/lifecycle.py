@@ -40,6 +40,7 @@ from gateway.search.searcher import Searcher
 from gateway.state.audit import Audit
 from gateway.state.cache import Cache
 from gateway.state.ledger import Ledger
+from gateway.state.reserve import Reserve
 from gateway.state.seen import Seen
 from gateway.system import heap
 from gateway.system.paths import Paths, open_private, trim_log
@@ -78,6 +79,8 @@ class Daemon:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_MAX_OPEN_FILES, hard)), hard))
+        if (reserve := Reserve(self._paths.state)).is_low:
+            reserve.release()
         with closing(_take_lock(self._paths.lock)) as lock:
             self._lock = lock.fileno()
             uvloop.run(self._run(on_ready))
@@ -104,6 +107,7 @@ class Daemon:
         loop.add_signal_handler(signal.SIGHUP, self._reload)
         async with AsyncExitStack() as stack:
             self._open(stack)
+            self._refill_reserves()
             self._reload()
             if not self._rules.last_valid:
                 # The settings are invalid. Reopen the last run's agent sockets, so that their callers get the error.
@@ -193,6 +197,10 @@ class Daemon:
         if not self._stopping.is_set():
             self._listeners.sync(self._sockets)
 
+    def _refill_reserves(self) -> None:
+        for folder in (self._paths.state, self._paths.cache):
+            Reserve(folder).refill()
+
     def _show_status(self) -> None:
         dispatcher = self._dispatcher
         calls = f"Calls: {dispatcher.in_flight.total()} under way, {dispatcher.answered} answered."
@@ -228,6 +236,10 @@ class Daemon:
         self._listeners.sync(self._sockets)
         await self._mcp.sync()
         self._show_status()
+        self._refill_reserves()
+        await self._audit.reopen_if_deleted()
+        if await self._services.cache.reopen_if_deleted():
+            await self._services.library.start_afresh()
         self._services.library.tend()
         self._services.browser.end_if_idle()
         answered = self._dispatcher.answered

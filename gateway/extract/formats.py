@@ -96,8 +96,9 @@ def _best_fit(job: Job, head: bytes) -> Format:
     text = decode_text(job, head)
     controls = len(_CONTROL.findall(text))
     # A signature can be as short as "BM", so it counts only if something else agrees with it.
-    other = filetype.guess_mime(head)
-    if other and (other == job.media_type or controls or not _is_utf8(head)):
+    is_doubtful = controls or not _is_utf8(head)
+    other = filetype.guess_mime(head) if is_doubtful or not job.media_type.startswith("text/") else None
+    if other and (other == job.media_type or is_doubtful):
         raise _unsupported(other)
 
     is_binary = controls > 2 + len(text) // 32

@@ -8,7 +8,7 @@ import asyncio
 import errno
 import os
 from collections.abc import Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, nullcontext, suppress
 from typing import Any
 
 import orjson
@@ -19,7 +19,9 @@ from gateway.common.wire import Code, GatewayError, Json
 from gateway.extract.job import MAX_TEXT_CHARS, Job, Reading
 
 _SLOW_SECONDS = 0.5
+_SLOW_BYTES = 3 * 2**20  # Such a page is known to be slow.
 _EXTRA_WORKERS = 6
+_EXTRA_IDLE_SECONDS = 1.5  # Starting a worker costs as much as 40 pages, so one is not ended between two of a burst.
 _LARGE_BYTES = 2**20
 _LARGE_BYTES_AT_ONCE = 10 * 2**20  # Reading a page takes up to about 60 times its size in memory.
 _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
@@ -42,15 +44,17 @@ class Pool:
     async def run(self, task: str, arguments: Sequence[object], body: bytes, agent: str) -> Any:
         """The result of one of `worker.TASKS`, as it comes back through JSON."""
         request = orjson.dumps([task, arguments])
-        if len(body) > _LARGE_BYTES:
-            # The process itself takes about as much memory as a page of _LARGE_BYTES.
-            async with self._large_bytes.take(agent, len(body) + _LARGE_BYTES):
-                # One loaded worker is left to the small pages, which would otherwise wait for another to start.
+        # The process itself takes about as much memory as a page of _LARGE_BYTES.
+        async with (
+            self._large_bytes.take(agent, len(body) + _LARGE_BYTES) if len(body) > _LARGE_BYTES else nullcontext()
+        ):
+            if len(body) > _SLOW_BYTES:
+                # One loaded worker is left to the quick pages, which would otherwise wait for another to start.
                 answer = await self._ask(await self._take(leave=int(self._cores.idle)), request, body)
-        else:
-            async with self._processes.take(agent), AsyncExitStack() as core:
-                await core.enter_async_context(self._cores.take(agent))
-                answer = await self._ask(await self._take(), request, body, release_if_slow=core)
+            else:
+                async with self._processes.take(agent), AsyncExitStack() as core:
+                    await core.enter_async_context(self._cores.take(agent))
+                    answer = await self._ask(await self._take(), request, body, release_if_slow=core)
         if "error" in answer:
             raise GatewayError.from_json(answer["error"])
         return answer["result"]
@@ -79,11 +83,17 @@ class Pool:
                     "Try again, or use another source.",
                 ) from error
             raise
-        if answer["retiring"] or len(self._idle) >= self._size:
+        if answer["retiring"]:
             worker.kill()
         else:
             self._idle.append(worker)
+            if len(self._idle) > self._size:
+                asyncio.get_running_loop().call_later(_EXTRA_IDLE_SECONDS, self._end_extra_workers)
         return answer
+
+    def _end_extra_workers(self) -> None:
+        while len(self._idle) > self._size:
+            self._idle.pop(0).kill()
 
     async def _take(self, leave: int = 0) -> Worker:
         while self._idle and not self._idle[-1].alive:

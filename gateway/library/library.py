@@ -73,6 +73,12 @@ class Library:
         """Returns when nothing that has left the library is in the index's files."""
         await self._upkeep.erase()
 
+    async def start_afresh(self) -> None:
+        """The cache is a new file, and the workers still have the old one open."""
+        self.close()
+        self._upkeep = Upkeep(self._cache)
+        await self.purge()
+
     def tend(self) -> None:
         """Called often, by the daemon's maintenance."""
         self._upkeep.tend()

@@ -1,8 +1,9 @@
 """Reads a response's body in bounded memory."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
 from contextlib import aclosing, suppress
+from itertools import chain
 
 import aiohttp
 from aiohttp.http import HttpProcessingError
@@ -10,9 +11,11 @@ from aiohttp.http import HttpProcessingError
 from gateway.common.wire import Code, GatewayError
 from gateway.extract.formats import HEAD_BYTES
 from gateway.net.codings import CodingError, Decoder
+from gateway.net.pacing import wait_for_turn
 
 LARGE_BODY_BYTES = 2 * 2**20
 
+_UNPACED_BYTES = 2**19
 _MAX_CODINGS = 2
 _MAX_LISTED = 8  # Counting names that mean no coding. The rest of a longer list is taken as one unknown coding.
 _CODING_OVERHEAD = 2**16  # Compression can make a body a little larger.
@@ -63,10 +66,14 @@ async def _chunks(response: aiohttp.ClientResponse, limit: int) -> AsyncGenerato
         decoders = _decoders(response, limit)
         async for chunk in response.content.iter_chunked(2**16):
             received += len(chunk)
+            pieces: Iterable[bytes] = [chunk]
             for decoder in decoders:
-                chunk = decoder.feed(chunk)
-            decoded += len(chunk)
-            yield chunk
+                pieces = chain.from_iterable(map(decoder.feed, pieces))
+            for piece in pieces:
+                decoded += len(piece)
+                yield piece
+                if decoders and decoded > _UNPACED_BYTES:
+                    await wait_for_turn()
             if decoded > limit or received > limit + _CODING_OVERHEAD or any(each.overflowed for each in decoders):
                 raise _too_large(response, limit)
         for decoder in decoders:

@@ -1,7 +1,7 @@
 """Content codings, decoded a chunk at a time. Output is bounded, and a stream that stops early is an error."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 import brotli
@@ -9,6 +9,8 @@ import brotli
 from gateway.common.zstd import zstd
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
+
+PIECE_BYTES = 2**17
 
 _MAX_MEMBERS = 1024  # Each restart copies the rest of its chunk, so a flood of empty members would stall the loop.
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -66,8 +68,8 @@ class Decoder:
     def overflowed(self) -> bool:
         return self._room < 0
 
-    def feed(self, data: bytes) -> bytes:
-        pieces = []
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        """In pieces, since a few bytes may stand for megabytes, and the caller must be able to pause between them."""
         data, self._trailer = self._trailer + data, b""
         while data and not self.overflowed:
             if self._stream is None or self._stream.eof:
@@ -80,13 +82,20 @@ class Decoder:
                 if self._members > _MAX_MEMBERS:
                     raise CodingError(f"its {self._coding} stream has more than {_MAX_MEMBERS} parts")
                 self._stream = _OPENERS[self._coding](data[0])
+            yield from self._pieces(self._stream, data)
+            data = self._stream.unused_data
+
+    def _pieces(self, stream: _Stream, data: bytes) -> Iterator[bytes]:
+        is_full = True
+        while is_full and not (stream.eof or self.overflowed):
+            most = min(PIECE_BYTES, self._room + 1)
             try:
-                pieces.append(self._stream.decompress(data, self._room + 1))
+                piece = stream.decompress(data, most)
             except (zlib.error, brotli.error, zstd.ZstdError) as error:
                 raise CodingError(f"it is labelled {self._coding} but does not decode as that") from error
-            self._room -= len(pieces[-1])
-            data = self._stream.unused_data
-        return b"".join(pieces)
+            self._room -= len(piece)
+            data, is_full = getattr(stream, "unconsumed_tail", b""), len(piece) >= most  # The others keep their input.
+            yield piece
 
     def finish(self) -> None:
         if self._stream is not None and not self._stream.eof:

@@ -14,6 +14,8 @@ from gateway.common.wire import Code, GatewayError
 MAX_CONNECTIONS, AGENT_CONNECTIONS = 10, 8
 MAX_DOWNLOADS, AGENT_DOWNLOADS = 64, 48
 MAX_LARGE_DOWNLOADS, AGENT_LARGE_DOWNLOADS = 16, 12
+EXTRA_CONNECTIONS, EXTRA_DOWNLOADS, EXTRA_LARGE_DOWNLOADS = 2, 32, 2
+"""Beyond those limits, for an agent that has next to none."""
 DEFAULT_PAUSE_SECONDS = 2
 MAX_PAUSE_SECONDS = 900
 
@@ -33,7 +35,9 @@ class HostLimiter:
     @asynccontextmanager
     async def connection(self, host: str, agents: AgentGroup, deadline: Callable[[], float]) -> AsyncIterator[None]:
         """Hold one of the host's connections, once any pause is over. Raises if the pause outlasts the deadline."""
-        semaphore = self._connections.setdefault(host, FairSemaphore(MAX_CONNECTIONS, AGENT_CONNECTIONS))
+        semaphore = self._connections.setdefault(
+            host, FairSemaphore(MAX_CONNECTIONS, AGENT_CONNECTIONS, extra=EXTRA_CONNECTIONS)
+        )
         try:
             async with semaphore.take(agents):
                 await self._wait_for_pause(host, deadline)
@@ -81,8 +85,8 @@ class DownloadLimiter:
     """Bounds the bodies in memory. A slot is held from a page's request to the end of its extraction."""
 
     def __init__(self) -> None:
-        self._all = FairSemaphore(MAX_DOWNLOADS, AGENT_DOWNLOADS)
-        self._large = FairSemaphore(MAX_LARGE_DOWNLOADS, AGENT_LARGE_DOWNLOADS)
+        self._all = FairSemaphore(MAX_DOWNLOADS, AGENT_DOWNLOADS, extra=EXTRA_DOWNLOADS, few=6)
+        self._large = FairSemaphore(MAX_LARGE_DOWNLOADS, AGENT_LARGE_DOWNLOADS, extra=EXTRA_LARGE_DOWNLOADS)
 
     @asynccontextmanager
     async def slot(self, agents: AgentGroup) -> AsyncIterator[DownloadSlot]:

@@ -170,6 +170,9 @@ class Audit:
         await self._db.transact(_trim)
         await self._db.compact()
 
+    async def reopen_if_deleted(self) -> bool:
+        return await self._db.reopen_if_deleted()
+
     def close(self) -> None:
         self._db.close()
 

@@ -3,7 +3,9 @@
 `cache_eviction` says what leaves it. What was stored last is never evicted, so a new id always works.
 """
 
+import errno
 import hashlib
+import os
 import secrets
 import sqlite3
 import time
@@ -78,6 +80,8 @@ class Cache:
             else:
                 cache_eviction.drop_unwanted(db)
 
+        if self._db.reserve.is_low:  # What is left is for the ledger and the audit.
+            document = None
         await self._write(work)
         if document:
             self._keep_in_memory(document, document.size)
@@ -102,6 +106,7 @@ class Cache:
         if known := self._live_response("digest", digest, bounds.ttl):
             self.renew(known["id"])
             return str(known["id"])
+        self._check_room()
         names = {item["document"]: item["name"] for item in items}
 
         def work(db: sqlite3.Connection) -> str:
@@ -170,6 +175,7 @@ class Cache:
 
     async def pin(self, collection: str, page: Page) -> None:
         """Keep a page in a collection, in place of any earlier copy. It is for every agent, and is never a hit."""
+        self._check_room()
         page = replace(page, id=secrets.token_hex(16), key=None, owner=None, max_age=0)
 
         def work(db: sqlite3.Connection) -> None:
@@ -241,13 +247,30 @@ class Cache:
             db.execute("DELETE FROM fetchers")
             return db.execute("DELETE FROM documents WHERE collection IS NULL").rowcount
 
-        removed = await self._write(work)
+        def some(db: sqlite3.Connection) -> int:
+            chosen = "SELECT id FROM documents WHERE collection IS NULL ORDER BY bytes LIMIT 1"
+            db.execute(f"DELETE FROM responses WHERE id IN (SELECT response FROM holds WHERE document = ({chosen}))")
+            return db.execute(f"DELETE FROM documents WHERE id = ({chosen})").rowcount
+
+        removed = 0
+        # Overwriting all at once would need a log as large as the cache.
+        while self._db.reserve.is_low and await self._write(some):
+            removed += 1
+            await self.compact()
+        removed += await self._write(work)
         self._in_memory.clear()
         await self.compact()
         return removed
 
+    async def reopen_if_deleted(self) -> bool:
+        return await self._db.reopen_if_deleted()
+
     def close(self) -> None:
         self._db.close()
+
+    def _check_room(self) -> None:
+        if self._db.reserve.is_low:
+            raise StoreError(self.path, OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
 
     def _load(self, condition: str, *values: str | None) -> Document | None:
         if (found := self._db.look_up(f"SELECT id FROM documents WHERE {condition}", *values)) is None:

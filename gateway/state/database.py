@@ -1,17 +1,19 @@
 """One SQLite file with one writer thread, so that transactions are serial and the event loop never waits on a write."""
 
 import asyncio
+import errno
 import logging
 import os
 import sqlite3
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from gateway.common.wire import Code, GatewayError, SetupError
+from gateway.state.reserve import Reserve
 from gateway.system.paths import open_private
 
 T = TypeVar("T")
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 _FAULTS = (sqlite3.Error, OSError, UnicodeDecodeError)  # The last is SQLite's complaint, quoting a garbled schema.
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _UNDECODABLE = "Could not decode to UTF-8"  # From Python's sqlite3, which gives it no code.
+_PAGES_ON_A_FULL_DISK = 16
 _PARTS = ("", "-wal", "-shm")
 
 
@@ -43,6 +46,7 @@ class Database:
         self.path = path
         self._migrations = migrations
         self._expendable = expendable
+        self.reserve = Reserve(path.parent)
         self._writer: sqlite3.Connection | None = None
         self._reader: sqlite3.Connection | None = None
         self._reading = threading.Lock()
@@ -81,13 +85,29 @@ class Database:
 
     async def compact(self) -> None:
         """Give free pages back to the disk and empty the write-ahead log, so that what was deleted is gone."""
-        script = "PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)"
-        await self._in_thread(lambda db: db.executescript(script).close())
+
+        def work(db: sqlite3.Connection) -> None:
+            pages = _PAGES_ON_A_FULL_DISK if self.reserve.is_low else 0  # The log must hold each step. 0 means all.
+            [(free,)] = db.execute("PRAGMA freelist_count")
+            for _ in range(free // pages + 1 if pages else 1):
+                db.executescript(f"PRAGMA incremental_vacuum({pages}); PRAGMA wal_checkpoint(TRUNCATE)").close()
+
+        await self._in_thread(work)
 
     def report_damage(self) -> None:
         """Have an expendable file set aside before the next transaction."""
         assert self._expendable
         self._thread.submit(self._set_aside, self._writer)
+
+    async def reopen_if_deleted(self) -> bool:
+        """SQLite would go on with the deleted file, and all that it stored would be lost at the next start."""
+        with suppress(FileNotFoundError):
+            if self._reader is None or self.path.stat().st_ino == self._inode:
+                return False
+        log.warning("%s was deleted or replaced, so it is opened afresh.", self.path)
+        await asyncio.wrap_future(self._thread.submit(self._disconnect))
+        await self._in_thread(lambda db: None)
+        return True
 
     def drop_damaged(self) -> None:
         """Delete the file that was set aside, if any."""
@@ -108,9 +128,10 @@ class Database:
         try:
             return job(self._connect())
         except _FAULTS as error:
-            if not (self._expendable and _is_damage(error)):
+            if self._expendable and _is_damage(error):
+                self._set_aside(self._writer)
+            elif not (_is_full(error) and self.reserve.release()):
                 raise
-        self._set_aside(self._writer)
         return job(self._connect())
 
     def _connect(self) -> sqlite3.Connection:
@@ -121,7 +142,7 @@ class Database:
             reader = sqlite3.connect(self.path, isolation_level=None, timeout=0, check_same_thread=False)
             reader.execute("PRAGMA user_version").fetchall()  # Opens the log now, while there are descriptors.
             reader.row_factory = sqlite3.Row
-            self._reader = reader
+            self._reader, self._inode = reader, self.path.stat().st_ino
         return self._writer
 
     def _disconnect(self) -> None:
@@ -199,6 +220,14 @@ def _version(path: Path) -> int:
 def _is_damage(error: Exception) -> bool:
     is_garbled = isinstance(error, UnicodeDecodeError) or str(error).startswith(_UNDECODABLE)
     return is_garbled or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
+
+
+def _is_full(error: Exception) -> bool:
+    codes = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
+    return getattr(error, "sqlite_errorcode", None) in codes or getattr(error, "errno", None) in (
+        errno.ENOSPC,
+        errno.EDQUOT,
+    )
 
 
 def _explain(path: Path, error: Exception) -> str:

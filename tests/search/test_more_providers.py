@@ -27,7 +27,9 @@ def test_a_real_searx_answers_keeps_words_and_reports_its_engines(gateway, origi
         assert parameters(origin.requests[-1])["q"].replace('"', "") == "css !own :de <3 !!g"
         assert code(gateway.fetch(url)) == "address_blocked"
         origin.serve("/engine", "not JSON", status=500)
-        assert gateway.search("tides")["error"]["reason"] == "outage"
+        reply = gateway.search("moons")
+        assert not reply["ok"], reply
+        assert reply["error"]["reason"] == "outage"
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from gateway.net.resolver import Resolver
 from gateway.net.trust import tls_context
 from gateway.net.urls import printable
 from gateway.policy.keys import find_key, route
+from gateway.state.reserve import Reserve
 from gateway.system.environment import digest
 
 _DNS_SECONDS = 5
@@ -28,6 +29,7 @@ async def diagnose(context: AdminContext, environment: dict[str, str], offline: 
     return {
         "differing": [name for name, theirs in environment.items() if theirs != digest(name)],
         "trustFault": await asyncio.to_thread(_trust_fault, settings.network),
+        "fullFolders": [str(each) for each in (context.paths.state, context.paths.cache) if Reserve(each).is_low],
         "dnsHost": host,
         "dnsFault": None if offline or not host else await _dns_fault(settings.network, host),
         "proxy": proxy and printable(proxy.url),

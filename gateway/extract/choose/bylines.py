@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
 
 from turbohtml import Element, Node
 
@@ -102,7 +101,7 @@ Authors = dict[int, list[Author]]
 
 
 def has_bylines(tree: BlockTree) -> bool:
-    """Whether several short blocks have a date or an author's markup. It spares most pages the search for posts."""
+    """Whether several like blocks have a date or an author's markup. It spares most pages the search for posts."""
     short = [block for block in tree.blocks if len(block.text) <= BYLINE_CHARS]
     return _several(filter(_is_dated, short)) or _several(each for each in short if looks_like_author(tree, each))
 
@@ -130,7 +129,12 @@ def _has_time(block: Block) -> bool:
 
 
 def _several(blocks: Iterator[Block]) -> bool:
-    return next(islice(blocks, 1, None), None) is not None
+    kinds = set()
+    for block in blocks:
+        if (kind := (block.tag, (block.names[0][1] or "").partition(" ")[0])) in kinds:
+            return True
+        kinds.add(kind)
+    return False
 
 
 def find_authors(tree: BlockTree) -> Authors:

@@ -18,6 +18,7 @@ _PLAIN_ELEMENTS = 250
 _PLAIN_CLASSES = 60
 _PLAIN_CHARS = 12_000
 _BOILERPLATE_DISCOUNT = 0.5
+_HEADING_ODDS = 2  # A heading is worth more to a reader than its few words.
 _NEARLY_ALL = 0.9
 
 
@@ -32,6 +33,8 @@ def is_plain(tree: BlockTree, page: Description) -> bool:
 def decide(tree: BlockTree, facts: Facts, page: Description, chances: Floats) -> Flags:
     boilerplate = Boilerplate(tree)
     allowed = ~boilerplate.likely
+    odds = np.where([block.is_heading for block in tree.blocks], _HEADING_ODDS, 1)
+    chances = (chances * odds / (chances * odds + 1 - chances)).astype(np.float32)
     kept = _best_cut(page, np.where(allowed, chances, chances * _BOILERPLATE_DISCOUNT))
     kept &= ~boilerplate.certain
     if is_plain(tree, page):

@@ -1,4 +1,4 @@
-"""Keeps what an author put in the flow of the text, though it looks like a site's own furniture to the scores.
+"""Keeps what an author put in the flow of the text, though it looks like boilerplate to the scores.
 
 That is a side note, a fold, a section named like a menu, a passage that is mostly links, or a byline in a footer.
 """

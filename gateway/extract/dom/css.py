@@ -29,9 +29,8 @@ _ALWAYS = re.compile(
 )
 _ANY_GROUP = re.compile(rf"@(?!font-face|page|property){_PRELUDE}\{{")
 _NESTS = re.compile(r"\{[^{}]*+\{")
-_COMMENT_OR_URL = re.compile(
-    r"""("(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?)|(?<=url\()[^)"']++|/\*.*?(?:\*/|\Z)""", re.DOTALL
-)
+_STRING = re.compile(r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?""", re.DOTALL)
+_COMMENT_OR_URL = re.compile(rf"""({_STRING.pattern})|(?<=url\()[^)"']++|/\*.*?(?:\*/|\Z)""", re.DOTALL)
 _BRACE_IN_URL = re.compile(r"""url\([^)"'{}(]*+[{}]""")
 _ESCAPED_NAME = re.compile(r"\\(?<=[a-z{;:.#]\\)0{0,4}[4-7][0-9a-f]", re.IGNORECASE)
 
@@ -60,6 +59,9 @@ def rules(css: str, *, conditional: bool = False) -> list[Rule]:
     ):  # Neither comments nor bare addresses matter, and either may hold a brace.
         css = _COMMENT_OR_URL.sub(r"\1", css)
     all_open = _ANY_GROUP.sub("", css)
+    if _NESTS.search(all_open):  # Most often that is only a picture, written out in a string.
+        css = _STRING.sub(lambda string: '""' if "{" in string[0] or "}" in string[0] else string[0], css)
+        all_open = _ANY_GROUP.sub("", css)
     if _NESTS.search(all_open) or has_escapes(css):
         import tinycss2  # Few pages need it.
 

@@ -1,0 +1,49 @@
+"""Keeps a costly body from stalling the event loop. All such bodies together get one short step in each iteration."""
+
+import asyncio
+import time
+from weakref import WeakKeyDictionary
+
+from aiohttp.client_proto import ResponseHandler
+
+_MOST_LINES_AT_ONCE = 512  # Two end each chunk. Long text with CRLF is paced too, which does it no harm.
+_SLICE_BYTES = 2048
+_STEP_SECONDS = 0.0003
+
+_turns = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock]()
+
+
+async def wait_for_turn() -> None:
+    async with _turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+        await asyncio.sleep(0)
+
+
+class PacedHandler(ResponseHandler):
+    """aiohttp parses all that has come at once, and one read may hold 40,000 chunks of a single byte."""
+
+    _backlog = b""
+    _feeding: asyncio.Task[None] | None = None
+
+    def data_received(self, data: bytes) -> None:
+        if not (data and (self._feeding or data.count(b"\r\n") > _MOST_LINES_AT_ONCE)):
+            super().data_received(data)
+            return
+        self._backlog += data
+        self._pause_reading_for_buffer()
+        self._feeding = self._feeding or self._loop.create_task(self._feed())
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        if self._feeding:  # What came before the end must be parsed first.
+            self._feeding.add_done_callback(lambda _: super(PacedHandler, self).connection_lost(exc))
+        else:
+            super().connection_lost(exc)
+
+    async def _feed(self) -> None:
+        while self._backlog and self.transport is not None:  # Once the response is dropped, there is no transport.
+            await wait_for_turn()
+            done, until = 0, time.perf_counter() + _STEP_SECONDS
+            while done < len(self._backlog) and time.perf_counter() < until:
+                super().data_received(self._backlog[done : (done := done + _SLICE_BYTES)])
+            self._backlog = self._backlog[done:]
+        self._backlog, self._feeding = b"", None
+        self._resume_reading_for_buffer()
