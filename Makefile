@@ -12,7 +12,7 @@ FUZZ_SECONDS ?= 600
 FUZZ := $(addprefix fuzz-,framing arguments urls providers pages)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: run test test-fast lint check install clean model bench bench-answers bench-bridge bench-browser bench-cases bench-extract bench-links bench-manuals bench-sandbox bench-scaling fuzz $(FUZZ)
+.PHONY: run test test-fast lint check install clean model bench bench-answers bench-bridge bench-browser bench-cases bench-extract bench-links bench-manuals bench-neighbours bench-sandbox bench-scaling fuzz $(FUZZ)
 
 run: $(READY)
 	@exec $(BIN)/webward serve
@@ -70,6 +70,9 @@ bench-links: $(READY)
 bench-manuals: $(READY)
 	$(BIN)/python -m bench.sites "$(MANUALS)"
 	$(BIN)/python -m bench.manuals "$(MANUALS)/usr/share"
+
+bench-neighbours: $(DEV)
+	PYTHONPATH=tests $(BIN)/python -m bench.neighbours
 
 bench-sandbox: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m bench.sandbox

@@ -53,7 +53,7 @@ def test_one_file_and_one_line_add_a_provider(unstarted, mocks, key, tmp_path):
 
     assert json.loads(cli("config", "show"))["acmeApiKey"] == "********"
     assert gateway.fetch(f"http://site.test/?{key}")["error"]["code"] == "exfiltration_blocked"
-    row = {"name": "acme", "title": "Acme", "keyless": None, "keySource": "settings"}
+    row = {"name": "acme", "title": "Acme", "keyless": None, "is_self_hosted": False, "keySource": "settings"}
     assert row in gateway.admin("provider_list")["providers"]
     unit = run(sys.executable, "-P", "-c", PRINT_UNIT, env=clean_environment(**with_acme)).stdout
     assert "LoadCredential=acme-api-key:/etc/webward/acme-api-key\n" in unit

@@ -5,6 +5,7 @@ from typing import Generic, Protocol, TypeVar
 
 MAX_BYTES = 48 * 2**20
 
+_FEW_BYTES = 2**13  # Such as one request that waits for its turn.
 _COUNT_AFTER_BYTES = 8 * 2**20
 
 
@@ -36,7 +37,7 @@ class OpenConnections(Generic[H]):
         self._passed += size
         if self._passed > _COUNT_AFTER_BYTES:
             self._passed = 0
-            held = {each: size for each in self.members if (size := each.held_bytes)}
+            held = {each: size for each in self.members if (size := each.held_bytes) > _FEW_BYTES}
             total = sum(held.values())
             for stalled in sorted(held, key=lambda each: each.progressed_at):
                 if total <= MAX_BYTES:

@@ -35,6 +35,7 @@ class Takeover(NamedTuple):
 Handler = Callable[[Request], Coroutine[Any, Any, Json | Takeover]]
 
 _LINES_PER_ITERATION = 4  # One request can be slow, and every other connection waits meanwhile.
+_MANY_LINES = 16
 _UNSENT_BYTES = 2**20
 _HANG_UP_POLL_SECONDS = 0.1
 _LINGER_SECONDS = 2
@@ -120,10 +121,11 @@ class Connection(asyncio.Protocol):
             self.progressed_at = self._loop.time()
         self._lines.feed(data)
         self._all_connections.note(len(data))
-        if self._got_eof or self.is_waiting:
+        is_backlog = data.count(b"\n") > _MANY_LINES
+        if self._got_eof or self.is_waiting or is_backlog:
             self._has_backlog = True  # So that it is neither closed nor read from while it waits.
             self._update_transport()
-        self._group.scheduler.run_or_queue(self._process_lines)
+        (self._group.scheduler.queue_backlog if is_backlog else self._group.scheduler.run_or_queue)(self._process_lines)
 
     def eof_received(self) -> bool:
         self._got_eof = True
@@ -136,7 +138,7 @@ class Connection(asyncio.Protocol):
 
     def resume_writing(self) -> None:
         self._congested = False
-        self._group.scheduler.queue(self._process_lines)
+        self._group.scheduler.queue_backlog(self._process_lines)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._all_connections.members.discard(self)
@@ -183,7 +185,7 @@ class Connection(asyncio.Protocol):
                 self.progressed_at = self._loop.time()
                 self._start(line)
         else:
-            self._group.scheduler.queue(self._process_lines)
+            self._group.scheduler.queue_backlog(self._process_lines)
         self._update_transport()
 
     def _start(self, line: bytes) -> None:

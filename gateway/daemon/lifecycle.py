@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import gc
 import io
 import logging
 import os
@@ -75,6 +76,7 @@ class Daemon:
         """Take over this process until the daemon is told to stop."""
         start_logging()
         os.umask(0o077)
+        heap.use_one_arena()
         signal.pthread_sigmask(signal.SIG_SETMASK, [])  # `webward run` blocks some, and may be what started this.
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError):
@@ -116,6 +118,7 @@ class Daemon:
             self._show_status()
             self._systemd.notify("READY=1")
             self._systemd.feed_watchdog()
+            gc.freeze()  # A full collection would otherwise walk every module, and stall all calls meanwhile.
             on_ready()
             maintenance = asyncio.create_task(self._run_maintenance())
             upgrade_watcher = asyncio.create_task(self._stop_on_upgrade())

@@ -2,10 +2,13 @@
 
 A cache hit takes one iteration, and a page from the network takes dozens. If a thousand clients were all served in
 every iteration, each would last a second, and the pages would time out.
+
+Connections that have sent many lines at once have a queue of their own, so that a single call never waits behind them.
 """
 
 import asyncio
 from collections.abc import Callable
+from itertools import islice
 
 CONNECTIONS_PER_ITERATION = 4
 
@@ -16,20 +19,25 @@ class InputScheduler:
     def __init__(self) -> None:
         self._served = 0
         self._waiting: dict[Callback, None] = {}  # An ordered set.
+        self._backlogged: dict[Callback, None] = {}
         self._is_scheduled = False
 
     def __contains__(self, callback: Callback) -> bool:
-        return callback in self._waiting
+        return callback in self._waiting or callback in self._backlogged
 
     def run_or_queue(self, callback: Callback) -> None:
         """Run `callback` at once, unless this iteration's quota is used up or others are waiting."""
+        if callback in self._backlogged:
+            return
         if self._waiting or self._served >= CONNECTIONS_PER_ITERATION:
-            self.queue(callback)
+            self._waiting[callback] = None
+            self._schedule_next_iteration()
         else:
             self._run(callback)
 
-    def queue(self, callback: Callback) -> None:
-        self._waiting[callback] = None
+    def queue_backlog(self, callback: Callback) -> None:
+        self._waiting.pop(callback, None)
+        self._backlogged[callback] = None
         self._schedule_next_iteration()
 
     def _run(self, callback: Callback) -> None:
@@ -44,6 +52,7 @@ class InputScheduler:
 
     def _start_iteration(self) -> None:
         self._served, self._is_scheduled = 0, False
-        for _ in range(min(len(self._waiting), CONNECTIONS_PER_ITERATION)):
-            del self._waiting[callback := next(iter(self._waiting))]
-            self._run(callback)
+        for queue, most in ((self._backlogged, 1), (self._waiting, CONNECTIONS_PER_ITERATION)):
+            for callback in list(islice(queue, most)):
+                queue.pop(callback, None)
+                self._run(callback)

@@ -72,7 +72,7 @@ async def _chunks(response: aiohttp.ClientResponse, limit: int) -> AsyncGenerato
             for piece in pieces:
                 decoded += len(piece)
                 yield piece
-                if decoders and decoded > _UNPACED_BYTES:
+                if decoded > _UNPACED_BYTES:
                     await wait_for_turn()
             if decoded > limit or received > limit + _CODING_OVERHEAD or any(each.overflowed for each in decoders):
                 raise _too_large(response, limit)

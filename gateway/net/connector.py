@@ -4,12 +4,14 @@ The URL keeps its host name, so TLS verifies the name and not the address.
 """
 
 import ssl
+from functools import partial
 
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.tracing import Trace
 
 from gateway.net.dialler import Dialler
+from gateway.net.pacing import PacedHandler
 from gateway.net.urls import parse_url
 
 
@@ -30,7 +32,7 @@ class PinningConnector(aiohttp.BaseConnector):
         tls = self._tls if url.scheme == "https" else None
         try:
             _, protocol = await self._loop.create_connection(
-                self._factory,
+                partial(PacedHandler, loop=self._loop),
                 sock=await self.dialler.open(url),
                 ssl=tls,
                 server_hostname=url.host.strip("[]") if tls else None,

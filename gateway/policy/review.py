@@ -55,7 +55,18 @@ def of_credentials(settings: Settings) -> Iterator[str]:
 
 def leak_warning(agent: Agent) -> str | None:
     """How the private data that `agent` holds could leave, or None if it has none or is fully restricted."""
-    if not (agent.own.sensitive_data and any(map(agent.may_use, _WEB_TOOLS))):
+    return (_leak_by_tools(agent) or _leak_by_tunnels(agent)) if agent.own.sensitive_data else None
+
+
+def _leak_by_tunnels(agent: Agent) -> str | None:
+    if not agent.own.tunnels:
+        return None
+    advice = "List only hosts that you trust with that data."
+    return f"agents.{agent.name} holds sensitive data and has tunnels, which carry whatever it sends. {advice}"
+
+
+def _leak_by_tools(agent: Agent) -> str | None:
+    if not any(map(agent.may_use, _WEB_TOOLS)):
         return None
     opening = f"agents.{agent.name} holds sensitive data and has web tools. A page can tell it to put that data in"
     if agent.only_urls is None:

@@ -34,6 +34,10 @@ class ProviderError(Exception):
         """What to do, where the provider knows better than the reason does."""
 
 
+class FinalError(ProviderError):
+    """One that must not be retried, whatever its reason."""
+
+
 class AmbiguousLimitError(ProviderError):
     """A notice that may mean a passing rate limit or a spent quota. If retries do not pass it, it is the quota."""
 

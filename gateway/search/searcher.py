@@ -16,7 +16,7 @@ from gateway.net.proxy import ProxyError
 from gateway.net.urls import parse_url
 from gateway.policy.keys import Key, check_key, secrets_of
 from gateway.search.client import Answer, Client, Reply, Request
-from gateway.search.errors import AmbiguousLimitError, ProviderError, Reason, explain
+from gateway.search.errors import AmbiguousLimitError, FinalError, ProviderError, Reason, explain
 from gateway.search.query import Query
 from gateway.search.rate_limiter import RateLimiter
 
@@ -112,7 +112,7 @@ class Searcher:
                 too_late = asyncio.get_running_loop().time() + wait >= caller.deadline()
                 if isinstance(error, AmbiguousLimitError) and (too_late or attempts >= _TRIES_PAST_A_NOTICE):
                     raise ProviderError(Reason.QUOTA, "") from None
-                if too_late or attempts >= _ATTEMPTS.get(error.reason, 1):
+                if too_late or isinstance(error, FinalError) or attempts >= _ATTEMPTS.get(error.reason, 1):
                     raise
             await asyncio.sleep(wait)
 

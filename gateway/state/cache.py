@@ -247,14 +247,17 @@ class Cache:
             db.execute("DELETE FROM fetchers")
             return db.execute("DELETE FROM documents WHERE collection IS NULL").rowcount
 
-        def some(db: sqlite3.Connection) -> int:
+        def drop_one(db: sqlite3.Connection) -> bool:
             chosen = "SELECT id FROM documents WHERE collection IS NULL ORDER BY bytes LIMIT 1"
             db.execute(f"DELETE FROM responses WHERE id IN (SELECT response FROM holds WHERE document = ({chosen}))")
-            return db.execute(f"DELETE FROM documents WHERE id = ({chosen})").rowcount
+            return db.execute(f"DELETE FROM documents WHERE id = ({chosen})").rowcount > 0
 
         removed = 0
+        if self._db.reserve.is_low:
+            self._db.reserve.release()
+            await self.compact()  # Its log may be holding on to space.
         # Overwriting all at once would need a log as large as the cache.
-        while self._db.reserve.is_low and await self._write(some):
+        while self._db.reserve.is_low and await self._write(drop_one):
             removed += 1
             await self.compact()
         removed += await self._write(work)

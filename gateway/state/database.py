@@ -89,6 +89,8 @@ class Database:
         def work(db: sqlite3.Connection) -> None:
             pages = _PAGES_ON_A_FULL_DISK if self.reserve.is_low else 0  # The log must hold each step. 0 means all.
             [(free,)] = db.execute("PRAGMA freelist_count")
+            if pages:
+                db.executescript("PRAGMA wal_checkpoint(TRUNCATE)").close()
             for _ in range(free // pages + 1 if pages else 1):
                 db.executescript(f"PRAGMA incremental_vacuum({pages}); PRAGMA wal_checkpoint(TRUNCATE)").close()
 

@@ -2,7 +2,14 @@
 
 import ctypes
 
+_M_ARENA_MAX = -8
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # Other C libraries have no need of it.
+
+
+def use_one_arena() -> None:
+    """Each thread's own arena would keep its own peak. The threads take turns at the GIL anyway."""
+    if _malloc_trim:
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def trim() -> None:

@@ -86,7 +86,7 @@ def test_cancelling_reaches_the_daemon(gateway, origin):
 def test_the_client_and_the_bridge_load_none_of_the_daemon():
     loaded = run(sys.executable, "-c", "import sys, webward, gateway.cli, gateway.clients.bridge; print(*sys.modules)")
     names = set(loaded.stdout.split())
-    assert "mcp" in names
+    assert "gateway.common.mcp" in names
     assert names.isdisjoint(
-        {"aiohttp", "numpy", "turbohtml", "trafilatura", "config_schema.settings", "gateway.daemon"}
+        {"aiohttp", "mcp", "numpy", "turbohtml", "trafilatura", "config_schema.settings", "gateway.daemon"}
     )

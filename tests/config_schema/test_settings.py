@@ -109,7 +109,7 @@ def test_every_iso_language_and_region_is_accepted():
         ('{"network": {"nameservers": ["[fe80::1%eth0]:53"]}}', "one interface"),
         ('{"webSearch": {"language": "xx"}}', "ISO 639-1"),
         ('{"webSearch": {"region": "UK"}}', "ISO 3166-1"),
-        ('{"webSearch": {"providers": ["searxng"]}}', "providers[0]"),
+        ('{"webSearch": {"providers": ["bing"]}}', "providers[0]"),
         ('{"agents": {"../x": {}}}', "name"),
         ('{"agents": {"a": {}, "A": {}}}', "same key"),
         ('{"agents": {"a": {"tokenSha256": "hunter2"}}}', "not the token itself"),

@@ -57,6 +57,7 @@ def test_everything_it_makes_is_private(unstarted, origin):
     assert unstarted.start().fetch(origin.serve("/", numbered(1000)))["ok"]
     made = [path for path in unstarted.profile.rglob("*") if path.name not in ("settings.json", "stderr.log")]
     assert len(made) > 10
+    made = [path for path in made if "boxed" not in path.parts]  # For containers. The folder above it is private.
     assert {(path.is_dir(), stat.S_IMODE(path.stat().st_mode)) for path in made} == {(True, 0o700), (False, 0o600)}
 
 

@@ -108,9 +108,12 @@ def test_past_the_bound_calls_are_busy_but_others_are_served(gateway, origin):
         for _ in range(256):
             client.start_fetch(url, agent="second")
         client.sync()
-        assert code(gateway.fetch(url, agent="third")) == "busy"
+        for _ in range(17):
+            last = client.start_fetch(url, agent="third")
+        refused = client.read()
+        assert (refused["id"], code(refused)) == (last, "busy")
         origin.gate.set()
-        assert set(map(code, client.read_many(512))) == {"ok"}
+        assert set(map(code, client.read_many(528))) == {"ok"}
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ CALL = SimpleNamespace(
     new_audit_entry=lambda _: SimpleNamespace(),
     fresh=False,
     markdown=False,
+    max_bytes=None,
 )
 
 

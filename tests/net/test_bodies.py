@@ -84,7 +84,7 @@ def test_what_follows_a_whole_gzip_stream_is_ignored(gateway, origin, garbage):
     body = gzip.compress(b"two ") + gzip.compress(b"parts") + garbage
     assert page(gateway.fetch(origin.serve("/", body, headers={"Content-Encoding": "gzip"})))["content"] == "two parts"
     decoder = Decoder("gzip", 100)
-    assert b"".join(decoder.feed(bytes([byte])) for byte in body) == b"two parts"
+    assert b"".join(piece for byte in body for piece in decoder.feed(bytes([byte]))) == b"two parts"
     decoder.finish()
 
 

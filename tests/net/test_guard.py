@@ -8,8 +8,10 @@ from contextlib import closing
 import aiohttp
 import pytest
 
+from config_schema import Network
+from gateway.common.wire import GatewayError
 from gateway.net.connector import PinningConnector
-from gateway.net.guard import Guard
+from gateway.net.dialler import Dialler
 from gateway.net.resolver import Resolver
 from rig import code, numbered, page
 from rig.web import HTML, Canary, Origin, redirect, response
@@ -84,11 +86,12 @@ def test_bad_urls_are_invalid_directly_and_in_a_redirect(gateway, origin, dns, u
 
 def test_the_connector_refuses_by_itself_what_no_earlier_check_saw(canary, dns):
     async def dial():
-        connector = PinningConnector(Guard(), Resolver([dns.address]), ssl.create_default_context())
+        tls = ssl.create_default_context()
+        connector = PinningConnector(Dialler(Network(), Resolver([dns.address]), tls, local=False), tls)
         async with aiohttp.ClientSession(connector=connector) as session:
             await session.get(f"http://{canary.ADDRESS}:{canary.port}/", timeout=aiohttp.ClientTimeout(5))
 
-    with pytest.raises(aiohttp.ClientConnectorError, match="not a checked address"):
+    with pytest.raises(GatewayError, match="loopback address"):
         asyncio.run(dial())
 
 

@@ -15,7 +15,6 @@ from pathlib import Path
 
 import pytest
 
-from rig import eventually
 from rig.daemon import run
 
 pytestmark = pytest.mark.slow
@@ -147,7 +146,7 @@ def test_what_cannot_be_confined_is_never_run(box, tmp_path):
 def test_an_agents_own_socket_admits_another_user_only_where_it_is_mounted(gateway, origin):
     gateway.configure(agents={"boxed": {"socket": True}})
     own = gateway.profile / "agents/boxed/gateway.sock"
-    eventually(own.exists)
+    gateway.call(op="tools")  # Any call loads the settings.
     assert [path.stat().st_mode & 0o777 for path in (own, *own.parents[:2])] == [0o666, 0o755, 0o700]
     if os.geteuid() == 0:
         ping = "import os, socket; os.setuid(1234); s = socket.socket(1); s.connect('gateway.sock');"

@@ -26,7 +26,7 @@ def test_a_real_searx_answers_keeps_words_and_reports_its_engines(gateway, origi
         assert urls(gateway.search("css !own :de <3 !!g")) == [URLS[0]]
         assert parameters(origin.requests[-1])["q"].replace('"', "") == "css !own :de <3 !!g"
         assert code(gateway.fetch(url)) == "address_blocked"
-        origin.serve("/engine", "not JSON", status=500)
+        origin.serve("/engine", "", status=500)
         reply = gateway.search("moons")
         assert not reply["ok"], reply
         assert reply["error"]["reason"] == "outage"

@@ -46,7 +46,8 @@ def test_with_no_settings_search_is_keyless(unstarted, mocks, dns):
 def test_each_form_of_the_keyless_limit_names_the_way_out(unstarted, mocks, refusal):
     mocks.route("/mcp", refusal)
     error = unstarted.start().search("cats")["error"]
-    assert (error["code"], error["reason"], len(mocks.requests)) == ("provider_limited", "quota", 1)
+    tries = 1 if b"Retry-After" in refusal else 3  # A bare notice may be of a limit that passes.
+    assert (error["code"], error["reason"], len(mocks.requests)) == ("provider_limited", "quota", tries)
     assert "webward provider add" in error["message"]
 
 

@@ -1,5 +1,6 @@
 """A full disk."""
 
+import os
 import resource
 import shutil
 from contextlib import contextmanager
@@ -24,9 +25,11 @@ def on_small_disks(gateway):
 
 
 @contextmanager
-def filled(gateway, folders=("cache", "state")):
+def filled(gateway, folders=("cache", "state"), *, has_reserve=False):
     fillers = [Path(f"/proc/{gateway.process.pid}/root{gateway.profile}", folder, "filler") for folder in folders]
     for filler in fillers:
+        if not has_reserve:
+            filler.with_name("reserve").write_bytes(b"")
         with pytest.raises(OSError, match="No space"):
             filler.write_bytes(bytes(2**21))
     yield
@@ -61,6 +64,32 @@ def test_on_a_full_disk_nothing_leaves_unpaid_reading_goes_on_and_no_restart_is_
     assert [row["code"] for row in gateway.audit(10)] == [None, None, "internal", None, None, None, None]
     assert not list(Path(f"/proc/{gateway.process.pid}/root{gateway.profile}").rglob("*.damaged"))
     assert gateway.stop() == 0
+
+
+def test_the_reserve_lets_fetches_go_on_and_the_operator_see_and_mend_a_full_disk(unstarted, origin):
+    gateway = on_small_disks(unstarted)
+    for number in range(8):
+        gateway.fetch(origin.serve(f"/{number}", os.urandom(30_000).hex()))
+    with filled(gateway, has_reserve=True):
+        assert page(gateway.fetch(origin.serve("/new", "fetched")))["content"] == "fetched"
+        assert (gateway.cli("status").returncode, "/new" in gateway.cli("log").stdout) == (0, True)
+        failed = [
+            line.split()[1] for line in gateway.cli("doctor", "--offline").stdout.splitlines() if line[:4] == "fail"
+        ]
+        assert failed == ["disk"]
+        assert gateway.admin("cache_clear")["removed"] == 8
+
+
+def test_a_deleted_cache_folder_is_made_again_and_what_follows_is_kept(unstarted, origin):
+    gateway = unstarted.start()
+    gateway.fetch(origin.serve("/old", "The old lighthouse stands on the cliff."))
+    assert "cliff" in gateway.kept(question="old lighthouse")["text"]
+    shutil.rmtree(gateway.profile / "cache")
+    eventually(lambda: "was deleted" in gateway.log and (gateway.profile / "cache/cache.db").exists())
+    gateway.fetch(url := origin.serve("/new", "The new lighthouse stands on the pier."))
+    assert [each["url"] for each in gateway.kept(question="lighthouse")["data"]["passages"]] == [url]
+    gateway.stop()
+    assert page(gateway.start().fetch(url))["cached"]
 
 
 def test_with_only_the_caches_disk_full_pages_are_served_without_an_id(unstarted, origin):

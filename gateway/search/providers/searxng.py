@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from gateway.net.urls import parse_url
 from gateway.search.client import Answer, Client, Reply, Request
-from gateway.search.errors import ProviderError, Reason, format_error, status_error
+from gateway.search.errors import FinalError, ProviderError, Reason, format_error, status_error
 from gateway.search.parsing import as_list, as_object, as_text, make_hit
 from gateway.search.query import Query
 
@@ -62,7 +62,8 @@ class Searxng(Client):
         ]
         if not found and (failed := as_list(document.get("unresponsive_engines"))):
             engines = ", ".join(" ".join(map(as_text, as_list(each)[:2])) for each in failed)
-            raise ProviderError(Reason.OUTAGE, f"it has no results, and these engines failed: {engines}")
+            # It now suspends those engines, and older versions would answer a retry with a plain "no results".
+            raise FinalError(Reason.OUTAGE, f"it has no results, and these engines failed: {engines}")
         return Answer(list(filter(None, found)))
 
 
