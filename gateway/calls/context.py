@@ -28,6 +28,16 @@ from gateway.state.seen import Seen
 CacheStatus = Literal["hit", "merged", "miss", "bypass", "revalidated", "stale"]
 
 
+@dataclass(slots=True)
+class Listing:
+    """The pages that an agent may read, kept for its next question."""
+
+    asked: object = None
+    pages: dict[int, str] = field(default_factory=dict)
+    made_at: float = 0
+    good_until: float = 0
+
+
 @dataclass(frozen=True, slots=True)
 class Services:
     cache: Cache
@@ -43,6 +53,7 @@ class Services:
     hosts: HostLimiter = field(default_factory=HostLimiter)
     downloads: DownloadLimiter = field(default_factory=DownloadLimiter)
     library_listings: FairSemaphore = field(default_factory=lambda: FairSemaphore(1))
+    last_listing: Listing = field(default_factory=Listing)
 
 
 @dataclass(slots=True)

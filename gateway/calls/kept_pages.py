@@ -1,6 +1,7 @@
 """Which stored documents a caller may read now. All that is read without a request is checked here."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
@@ -50,9 +51,17 @@ async def readable_pages(call: Call, domains: Domains = _ANY_DOMAIN) -> dict[int
     """The caller's library within `domains`: the id of each text, and that of a page with it."""
     agent, services = call.agent, call.services
     async with services.library_listings.take(agent.name):
+        asked = agent, call.settings, domains, await services.cache.listing_version()
+        last = services.last_listing
+        if last.asked == asked and last.made_at <= time.time() < last.good_until:
+            return last.pages
+        made_at, good_until = time.time(), await services.cache.next_expiry(call.settings.cache)
         listed = await services.cache.in_scope(_scope(call), call.settings.cache)
         may_fetch = None if agent.only_urls is None else await seen_urls.fetchable(call)
-        return await asyncio.to_thread(_within_rules, listed, agent, domains, may_fetch)
+        pages = await asyncio.to_thread(_within_rules, listed, agent, domains, may_fetch)
+        if may_fetch is None:  # What a run has been shown changes with every call.
+            last.asked, last.pages, last.made_at, last.good_until = asked, pages, made_at, good_until
+        return pages
 
 
 async def all_pages(call: Call, domains: Domains) -> dict[int, str]:

@@ -6,7 +6,7 @@ windows that hold a term, and every statistic comes from the caller's own texts.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,8 @@ from gateway.rank.question import Wanted, weigh_words
 from gateway.rank.terms import terms
 
 Scores = NDArray[np.float32]
+Stores = Mapping[bool, Store]
+"""By whether it is the one on disk."""
 
 MOST_TEXTS = 8
 MOST_WINDOWS = 24
@@ -33,7 +35,7 @@ _PRIOR_WINDOWS = 10
 class Readable(NamedTuple):
     id: int
     digest: str
-    store: Store
+    is_on_disk: bool
     indexed: Indexed
 
 
@@ -48,25 +50,27 @@ class Candidate(NamedTuple):
     """The inverse document frequency of each of the question's terms: in this text, and in the library."""
 
 
-class _Texts:
+class Texts:
     """The caller's texts, with their windows numbered from 0 as if there were no others."""
 
     def __init__(self, readable: Sequence[Readable]) -> None:
-        firsts, counts, languages = zip(*(each.indexed for each in readable), strict=True)
+        self.readable = readable = [each for each in readable if each.indexed.windows]
+        firsts, counts = (np.array([each.indexed[field] for each in readable], np.int64) for field in (0, 1))
+        languages = [each.indexed.language for each in readable]
         self.languages = sorted(set(languages))
-        self.starts = np.cumsum([0, *counts])
+        self.starts = np.concatenate(([0], counts.cumsum()))
         self.count = int(self.starts[-1])
         self.text_of = np.repeat(np.arange(len(readable), dtype=np.int32), counts)
         numbers = {language: number for number, language in enumerate(self.languages)}
         self._language_of = np.array([numbers[language] for language in languages], dtype=np.int8)[self.text_of]
-        rows = np.arange(self.count) + (np.array(firsts) - self.starts[:-1])[self.text_of]
-        self._stores = []
-        for store in {each.store for each in readable}:
-            windows = np.flatnonzero(np.array([each.store is store for each in readable])[self.text_of])
+        rows = np.arange(self.count) + (firsts - self.starts[:-1])[self.text_of]
+        self._parts = []
+        for is_on_disk in {each.is_on_disk for each in readable}:
+            windows = np.flatnonzero(np.array([each.is_on_disk == is_on_disk for each in readable])[self.text_of])
             windows = windows[np.argsort(rows[windows], kind="stable")]
-            self._stores.append((store, rows[windows], windows))
+            self._parts.append((is_on_disk, rows[windows], windows))
 
-    def matches(self, spellings: Iterable[tuple[str, str]]) -> Scores:
+    def matches(self, stores: Stores, spellings: Iterable[tuple[str, str]]) -> Scores:
         """For each window, the best worth of these terms. Each is given with the language that it counts in."""
         languages = defaultdict(list)
         for language, term in spellings:
@@ -75,8 +79,8 @@ class _Texts:
         for term, numbers in languages.items():
             counts_in = np.isin(np.arange(len(self.languages)), numbers)
             for level in LEVELS:
-                for store, rows, windows in self._stores:
-                    if listed := store.rows_with(term + level):
+                for is_on_disk, rows, windows in self._parts:
+                    if listed := stores[is_on_disk].rows_with(term + level):
                         hits = np.fromstring(listed, dtype=np.int64, sep=",")
                         places = np.minimum(rows.searchsorted(hits), len(rows) - 1)
                         own = windows[places[rows[places] == hits]]
@@ -85,20 +89,19 @@ class _Texts:
         return found
 
 
-def find_candidates(readable: Sequence[Readable], question: str) -> list[Candidate]:
+def find_candidates(texts: Texts, stores: Stores, question: str) -> list[Candidate]:
     """Best first. Texts that score the same keep their order."""
-    if not (readable := [each for each in readable if each.indexed.windows]):
+    if not (readable := texts.readable):
         return []
-    texts = _Texts(readable)
     lengths = np.diff(texts.starts)
     window_scores, text_scores = np.zeros(texts.count, dtype=np.float32), np.zeros(len(readable))
     rarities = []
     possible = 0.0
     for word in _words(question, texts.languages):
-        found = texts.matches((language, wanted.term) for language, wanted in word.items())
+        found = texts.matches(stores, [(language, wanted.term) for language, wanted in word.items()])
         present = (found > 0).astype(np.float32)
         if synonyms := [(language, each) for language, wanted in word.items() for each in wanted.synonyms]:
-            similar = texts.matches(synonyms)
+            similar = texts.matches(stores, synonyms)
             present = np.maximum(present, SYNONYM * (similar > 0))
             found = np.maximum(found, similar * _SYNONYM_WORTH)
         spreads = np.add.reduceat(present, texts.starts[:-1])
@@ -125,12 +128,15 @@ def find_candidates(readable: Sequence[Readable], question: str) -> list[Candida
     return candidates
 
 
-def _best_windows(texts: _Texts, scores: Scores, text_scores: NDArray[np.float64]) -> dict[int, list[int]]:
+def _best_windows(texts: Texts, scores: Scores, text_scores: NDArray[np.float64]) -> dict[int, list[int]]:
     matched = np.flatnonzero(scores)
     merits = scores[matched] + _TEXT_WEIGHT * text_scores[texts.text_of[matched]]
+    if len(merits) > (most := 20 * MOST_WINDOWS):  # Sorting them all would cost more than finding them did.
+        is_good = merits >= np.partition(merits, -most)[-most]
+        matched, merits = matched[is_good], merits[is_good]
     chosen: dict[int, list[int]] = {}
     taken = 0
-    for window in matched[np.argsort(-merits, kind="stable")[: 20 * MOST_WINDOWS]].tolist():
+    for window in matched[np.argsort(-merits, kind="stable")[:most]].tolist():
         text = int(texts.text_of[window])
         if taken < MOST_WINDOWS and (text in chosen or len(chosen) < MOST_TEXTS):
             chosen.setdefault(text, []).append(window - int(texts.starts[text]))

@@ -15,7 +15,7 @@ import orjson
 from gateway.common.subprocess_worker import Parent, confine
 from gateway.common.wire import Json
 from gateway.library import files
-from gateway.library.candidates import Candidate, Readable, find_candidates
+from gateway.library.candidates import Candidate, Readable, Texts, find_candidates
 from gateway.library.excerpts import excerpt, pick_passages, similarities_of
 from gateway.library.found import TITLE_CHARS
 from gateway.library.recent import Recent
@@ -42,6 +42,8 @@ class _Reader:
         self._digests: dict[int, str] = {}
         self._on_disk: dict[str, Indexed] = {}
         self._library_version = self._index_version = -1
+        self._last: tuple[object, Texts] | None = None
+        """An agent often asks several questions in a row, and its texts need be numbered only once."""
 
     def handle(self, request: Json, daemon: Parent) -> None:
         """With a model's `baseline`, the request is followed by the question's vectors and then by each candidate's."""
@@ -61,6 +63,11 @@ class _Reader:
         """If the caller `may_wait`, the reply may say what has yet to be indexed, in place of the candidates."""
         self._read_lists(request["library_version"], opened)
         digests, on_disk, recent = self._digests, self._on_disk, self._recent
+        stores = {True: opened.store} if opened.store else {}
+        asked = self._library_version, self._index_version, request["texts"]
+        if self._last and self._last[0] == asked:
+            found = find_candidates(self._last[1], stores, request["question"])
+            return {"candidates": list(map(tuple, found)), "unsearched": 0, "is_behind": False}
         allowed = [(text_id, digests[text_id]) for text_id in request["texts"] if text_id in digests]
         lacking = [each for each in allowed if each[1] not in on_disk]
         has_more, huge = recent.take_in(lacking, opened.texts)
@@ -69,11 +76,13 @@ class _Reader:
         readable = []
         for text_id, digest in allowed:
             if opened.store and digest in on_disk:
-                readable.append(Readable(text_id, digest, opened.store, on_disk[digest]))
+                readable.append(Readable(text_id, digest, True, on_disk[digest]))
             elif digest in recent.indexed:
-                readable.append(Readable(text_id, digest, recent.store, recent.indexed[digest]))
+                readable.append(Readable(text_id, digest, False, recent.indexed[digest]))
+        texts = Texts(readable)
+        self._last = None if lacking else (asked, texts)
         return {
-            "candidates": list(map(tuple, find_candidates(readable, request["question"]))),
+            "candidates": list(map(tuple, find_candidates(texts, stores | {False: recent.store}, request["question"]))),
             "unsearched": len(allowed) - len(readable),
             "is_behind": bool(lacking),
         }
@@ -123,4 +132,5 @@ class _Reader:
 if __name__ == "__main__":
     confine(niceness=5, max_memory_bytes=_MAX_MEMORY_BYTES)
     gc.freeze()
+    gc.set_threshold(50_000)  # A question makes a few objects for each text, and none is in a cycle.
     serve(_Reader().handle)

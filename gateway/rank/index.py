@@ -129,8 +129,8 @@ class Index:
             return []
         sizes = range(max(_SHORTEST_ROOT, len(stem) // 3), len(stem))
         halves = [half for size in sizes for half in (stem[:size], stem[-size:]) if f"\n{half}\n" in self._vocabulary]
-        wholes = islice(self._words_with(stem[: max(_SHORTEST_ROOT + 1, len(stem) - 2)]), _MOST_RELATIVES)
-        return [word for word in dict.fromkeys([*halves, *wholes]) if word != stem]
+        compounds = islice(self._words_with(stem[: max(_SHORTEST_ROOT + 1, len(stem) - 2)]), _MOST_RELATIVES)
+        return [word for word in dict.fromkeys([*halves, *compounds]) if word != stem]
 
     def _words_with(self, root: str) -> Iterable[str]:
         end = 0

@@ -44,6 +44,7 @@ class Cache:
         self._used: dict[str, float] = {}
         self._renewed: dict[str, float] = {}
         self._fetched: dict[tuple[str, str], bool] = {}
+        self._fetchers_version = 0
 
     # Entries
 
@@ -155,6 +156,16 @@ class Cache:
         """Changes whenever a page enters or leaves the library."""
         row = self._db.look_up("SELECT library_version FROM usage")
         return row[0] if row else 0
+
+    async def listing_version(self) -> tuple[int, int]:
+        """Changes whenever `in_scope` may, except by the passing of time. For that, see `next_expiry`."""
+        if self._fetched:
+            with suppress(StoreError):
+                await self.flush()
+        return self.library_version, self._fetchers_version
+
+    async def next_expiry(self, bounds: config_schema.Cache) -> float:
+        return await self._db.transact(lambda db: library_rows.next_expiry(db, bounds))
 
     def note_fetcher(self, page: Page, agent: Agent) -> None:
         """Put an entry in the library of an agent that was given it."""
@@ -312,7 +323,7 @@ class Cache:
         def marked(db: sqlite3.Connection) -> T:
             db.executemany("UPDATE documents SET used_at = ? WHERE id = ?", [(at, key) for key, at in used.items()])
             db.executemany("UPDATE responses SET given_at = ? WHERE id = ?", [(at, key) for key, at in renewed.items()])
-            library_rows.record_fetchers(db, fetched)
+            self._fetchers_version += library_rows.record_fetchers(db, fetched)
             return work(db)
 
         result = await self._db.transact(marked)

@@ -25,13 +25,21 @@ Listed = tuple[str, int, str, str, str]
 """A page's document id, the id of its text, the URL asked for, the URL that answered, and its `origins` column."""
 
 
-def record_fetchers(db: sqlite3.Connection, fetched: Mapping[tuple[str, str], bool]) -> None:
-    """`fetched` says, for a cache key and an account, whether others must not learn of that fetch."""
-    db.executemany(
-        "INSERT INTO fetchers VALUES (?, ?, ?) "
-        "ON CONFLICT DO UPDATE SET is_secret = excluded.is_secret WHERE is_secret != excluded.is_secret",
-        [(key, account, is_secret) for (key, account), is_secret in fetched.items()],
+def record_fetchers(db: sqlite3.Connection, fetched: Mapping[tuple[str, str], bool]) -> bool:
+    """`fetched` says, by cache key and account, whether others must not learn of a fetch. True if any is news."""
+    return (
+        db.executemany(
+            "INSERT INTO fetchers VALUES (?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET is_secret = excluded.is_secret WHERE is_secret != excluded.is_secret",
+            [(key, account, is_secret) for (key, account), is_secret in fetched.items()],
+        ).rowcount
+        > 0
     )
+
+
+def next_expiry(db: sqlite3.Connection, bounds: config_schema.Cache) -> float:
+    query = f"SELECT coalesce(min({KEPT_UNTIL}), 9e999) FROM documents WHERE key IS NOT NULL AND {KEPT_UNTIL} > :now"
+    return float(db.execute(query, lifetimes(bounds)).fetchone()[0])
 
 
 def in_scope(db: sqlite3.Connection, scope: Scope, bounds: config_schema.Cache, url: str | None) -> list[Listed]:

@@ -1,6 +1,7 @@
 """index.db follows the cache: what leaves the cache leaves it, and it is built anew when it is lost."""
 
 import json
+from contextlib import suppress
 
 import pytest
 
@@ -9,7 +10,11 @@ from rig.library import KETTLE, PUMP, ask, keep, manual, urls
 
 
 def index_has(gateway, word):
-    return any(word.encode() in path.read_bytes() for path in gateway.profile.glob("cache/index.db*"))
+    for name in ("index.db-wal", "index.db"):  # The log may be folded into the file, and deleted, meanwhile.
+        with suppress(FileNotFoundError):
+            if word.encode() in (gateway.profile / "cache" / name).read_bytes():
+                return True
+    return False
 
 
 @pytest.fixture
