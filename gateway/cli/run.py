@@ -55,6 +55,10 @@ def run(
     from gateway.sandbox.supervisor import find_bubblewrap, supervise
 
     find_bubblewrap()
+    try:
+        Path.cwd()
+    except FileNotFoundError:
+        raise click.UsageError("The working folder has been deleted. Change to one that exists.") from None
     if Path.home().resolve().is_relative_to(Path.cwd()) and Path.cwd() not in map(Path.resolve, write):
         why = "The working folder holds your home folder, where a command could plant something that runs later."
         raise click.UsageError(f"{why} Change to a project's folder, or if you accept that, add: --write .")

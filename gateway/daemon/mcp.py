@@ -9,15 +9,17 @@ from gateway.daemon.framing import Request
 
 _MAX_BYTES = {"codex": 9_800}  # On some models Codex cuts the middle out of a result of over 10,000 bytes.
 _VALIDATING_HOSTS = ("gemini",)  # They never send arguments that fail the schema, so those could not be repaired.
+_KNOWN_HOSTS = (*_MAX_BYTES, *_VALIDATING_HOSTS)
 _ANNOTATIONS = {"readOnlyHint": True, "openWorldHint": True}
 
 
 async def answer_mcp(request: Request, agent: str, perform: Callable[[Request], Awaitable[Json]]) -> Json:
-    """`request.args` has the `message`, and the `host` unless the agent is named after it."""
+    """`request.args` has the `message`, and the `host` unless the name that the request claims is the host's."""
     if not isinstance(request.args, dict):
         raise GatewayError(Code.INVALID_REQUEST, "The op mcp needs args.message, which is one MCP request.")
     message: Json = request.args.get("message", {})
-    host = str(request.args.get("host") or agent)
+    # On an agent's own socket the claimed name decides no rule, but it still tells which host is reading.
+    host = str(request.args.get("host") or (request.agent if request.agent in _KNOWN_HOSTS else agent))
     if answer := mcp.answer_without_tools(message, request.prefix):
         return answer
     try:

@@ -1,6 +1,6 @@
-"""The first program in the sandbox. It hands the proxy's listening socket out, and then becomes the command.
+"""The first program in the sandbox. It hands its two listening sockets out, and then becomes the command.
 
-It is run as a script, with only the standard library: inside.py CONTROL_DESCRIPTOR PUBLISHES COMMAND...
+It is run as a script, with only the standard library: inside.py CONTROL_DESCRIPTOR SOCKET PUBLISHES COMMAND...
 """
 
 import os
@@ -11,7 +11,8 @@ from contextlib import suppress
 
 
 def main() -> None:
-    control, publishes, command = socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]), sys.argv[3:]
+    control, path = socket.socket(fileno=int(sys.argv[1])), sys.argv[2]
+    publishes, command = int(sys.argv[3]), sys.argv[4:]
     with control:
         if publishes and not os.fork():
             if not os.fork():  # A grandchild, so that the command has no child that it did not start.
@@ -20,9 +21,11 @@ def main() -> None:
             os._exit(0)
         if publishes:
             os.wait()
-        with socket.create_server(("127.0.0.1", 0), backlog=256) as proxy:
+        # Bound in here, it has no name outside, by which another sandbox could call as this agent.
+        calls = socket.create_server(path, family=socket.AF_UNIX)
+        with calls, socket.create_server(("127.0.0.1", 0), backlog=256) as proxy:
             address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
-            socket.send_fds(control, [b"ready"], [proxy.fileno(), os.pidfd_open(os.getpid())])
+            socket.send_fds(control, [b"ready"], [proxy.fileno(), calls.fileno(), os.pidfd_open(os.getpid())])
     for name in ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"):
         os.environ[name] = os.environ[name.lower()] = address
     # Python ignores the first two, and bubblewrap was made to ignore the others.

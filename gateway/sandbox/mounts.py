@@ -46,6 +46,9 @@ class Mounts:
         for path in map(Path.resolve, (Path(sys.prefix), Path(sys.base_prefix), *packages)):
             if path.exists() and self._kinds.get(path) != _WRITE:
                 self._protect(path, _READ)
+        for name in _SOCKET_FOLDERS:  # Now, while a folder has a kind only if the user asked for it.
+            if (hidden := Path.home() / name).resolve() not in self._kinds:
+                self._hide_folder(hidden)
 
     def hide_webward(self, paths: Paths, secret_files: Iterable[Path]) -> None:
         """Of this profile, the user's default one and the system service."""
@@ -62,9 +65,6 @@ class Mounts:
 
     def hide_sockets(self) -> None:
         """A read-only mount does not stop a connection, so every socket that is bound now is covered."""
-        for name in _SOCKET_FOLDERS:
-            if self._kinds.get((folder := Path.home() / name).resolve()) is None:
-                self._hide_folder(folder)
         rows = (line.split(None, 7) for line in Path("/proc/net/unix").read_bytes().splitlines())
         bound = {os.fsdecode(row[7]) for row in rows if len(row) == 8}
         named = (
@@ -75,7 +75,7 @@ class Mounts:
                 if name.startswith("/") and Path(name).is_socket():
                     self._blank(Path(name).resolve())
 
-    def arguments(self, socket_folder: Path) -> Iterator[str]:
+    def arguments(self) -> Iterator[str]:
         in_order = sorted(self._kinds, key=lambda path: len(path.parts))
         for path in in_order:
             yield from {
@@ -87,7 +87,7 @@ class Mounts:
                 yield from ("--dev", "/dev", "--proc", "/proc")
         for link in self._links:
             yield from ("--symlink", str(link.readlink()), str(link))
-        yield from ("--ro-bind", str(socket_folder), str(SANDBOX_SOCKET.parent))
+        yield from ("--tmpfs", str(SANDBOX_SOCKET.parent))
         yield from (word for path in in_order if self._kinds[path] == _SEALED for word in ("--remount-ro", str(path)))
 
     def _kind_at(self, path: Path) -> str:

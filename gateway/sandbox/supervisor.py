@@ -7,7 +7,6 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -39,8 +38,6 @@ def supervise(
     """The command's exit status."""
     with ExitStack() as stack:
         published = {port: stack.enter_context(_listen(port)) for port in ports}
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="webward-", dir="/tmp")))
-        calls = stack.enter_context(socket.create_server(str(folder / SANDBOX_SOCKET.name), family=socket.AF_UNIX))
         control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         stack.enter_context(control)
         signal.pthread_sigmask(signal.SIG_BLOCK, (*_PASSED_ON, signal.SIGCHLD))  # bubblewrap inherits this, and lives.
@@ -50,11 +47,12 @@ def supervise(
                 "-IS",
                 str(Path(__file__).with_name("inside.py")),
                 str(theirs.fileno()),
+                str(SANDBOX_SOCKET),
                 str(len(ports)),
             ]
-            process = _start([*mounts.arguments(folder), "--", *inside, *command], environment, theirs.fileno())
+            process = _start([*mounts.arguments(), "--", *inside, *command], environment, theirs.fileno())
         stack.callback(process.kill)
-        if not (descriptors := socket.recv_fds(control, 16, 2)[1]):
+        if not (descriptors := socket.recv_fds(control, 16, 3)[1]):
             process.wait()
             raise GatewayError(
                 Code.INTERNAL,
@@ -63,12 +61,13 @@ def supervise(
             )
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(_MAX_OPEN_FILES, most_files), most_files))
-        accept_in_background(calls, relay.calls)
-        accept_in_background(socket.socket(fileno=descriptors[0]), relay.tunnel)
+        proxy, calls, pidfd = descriptors
+        accept_in_background(socket.socket(fileno=calls), relay.calls)
+        accept_in_background(socket.socket(fileno=proxy), relay.tunnel)
         dialling = threading.Lock()
         for port, listener in published.items():
             accept_in_background(listener, partial(_forward, control, dialling, port))
-        return _wait(process, descriptors[1])
+        return _wait(process, pidfd)
 
 
 def _start(arguments: Sequence[str], environment: Mapping[str, str], control: int) -> "subprocess.Popen[bytes]":

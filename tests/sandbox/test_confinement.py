@@ -51,6 +51,29 @@ def test_secrets_are_out_of_sight_even_below_the_working_folder(box, gateway, ke
     assert (key in printed, "cache.db" in printed, "plain notes" in printed) == (False, False, True)
 
 
+@pytest.mark.parametrize("name", [".github-header", ".ssh/header"])
+def test_hiding_a_credentials_file_uncovers_nothing_else(box, gateway, key, name):
+    (box.home / ".ssh").mkdir()
+    for file in (name, ".ssh/id"):
+        (box.home / file).write_text(key)
+    credential = {"origin": "a.test", "agents": ["coder"], "file": str(box.home / name)}
+    gateway.configure(agents={"coder": {}}, credentials=[credential])
+    assert box.shell(f"cat ~/{name} ~/.ssh/id; echo ran").stdout == "ran\n"
+
+
+def test_a_sandbox_that_may_write_to_tmp_has_no_way_into_a_later_one(box):
+    sockets = "find /tmp -maxdepth 2 -path '/tmp/webward-*' -newer started -type s"
+    with box.start("sh", "-c", f"touch started; echo; read _; {sockets}", options=["--write", "/tmp"]) as first:
+        first.stdout.readline()
+        with box.start("sh", "-c", "echo; read _") as second:
+            second.stdout.readline()
+            assert first.communicate("\n", 20)[0] == ""
+
+
+def test_a_working_folder_that_was_deleted_is_named_as_the_fault(box):
+    assert "working folder" in box.run("true", preexec_fn=box.work.rmdir).stderr
+
+
 def test_no_socket_outside_can_be_opened(box, gateway):
     with tempfile.TemporaryDirectory(dir="/tmp") as home:  # Short, for the sockets' sake.
         (work := Path(home, "work")).mkdir()

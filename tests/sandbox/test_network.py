@@ -126,6 +126,14 @@ def test_every_client_inside_is_that_agent_whatever_it_claims(box, gateway, orig
     assert [row["agent"] for row in gateway.audit(3)] == ["coder"] * 3
 
 
+def test_a_hosts_replies_still_fit_it_under_another_agents_name(box, origin):
+    arguments = {"url": origin.serve("/", "plain words\n" * 5000)}
+    call = {"id": 1, "method": "tools/call", "params": {"name": "fetch_content", "arguments": arguments}}
+    with box.start(WEBWARD, "mcp", "--agent", "codex") as bridge:
+        print(json.dumps(call), file=bridge.stdin, flush=True)
+        assert 8000 < len(json.loads(bridge.stdout.readline())["result"]["content"][0]["text"].encode()) < 10_000
+
+
 def test_nothing_inside_can_attach_as_another_agent_or_use_an_admin_op(box, socat):
     lines = "".join(
         json.dumps({"id": op, "op": op, "agent": "default"}) + "\n" for op in ("attach", "tunnel", "status")
