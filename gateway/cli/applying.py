@@ -1,11 +1,11 @@
 """`setup --apply`: makes the changes to a host's own files, shows them, and keeps the old files."""
 
-import difflib
 import json
 import os
 import shutil
 import tempfile
-from collections.abc import MutableMapping, Sequence
+import tomllib
+from collections.abc import Iterator, MutableMapping, Sequence
 from itertools import count
 from pathlib import Path
 
@@ -29,11 +29,27 @@ def apply(edits: Sequence[Edit]) -> None:
             show(f"{path} is right already.", "")
             continue
         backup = _write(path, text)
-        # No context is shown, since a neighbouring line may hold another server's key.
-        changes = list(difflib.unified_diff(old[path].splitlines(), text.splitlines(), n=0, lineterm=""))[2:]
-        is_program = path.suffix == ".ts"
         show(f"Changed {path}. The old file is {backup}." if backup else f"Wrote {path}.")
-        show(*(f"    {line}" for line in changes if not (is_program or line.startswith("@@"))), "")
+        if any(edit.path == path and isinstance(edit.content, str) for edit in edits):
+            changes = [] if path.suffix == ".ts" else [f"+ {line}" for line in text.splitlines()]
+        else:
+            changes = [*_changes(_parsed(path, old[path]), _parsed(path, text))]
+        show(*(f"    {line}" for line in changes), "")
+
+
+def _parsed(path: Path, text: str) -> Json:
+    return tomllib.loads(text) if path.suffix == ".toml" else dict(json.loads(text.strip() or "{}"))
+
+
+def _changes(old: Json, new: Json, above: str = "") -> Iterator[str]:
+    """By value and not by line, since a line that only gains a comma or an indent may hold another program's key."""
+    for key, value in new.items():
+        if isinstance(value, dict) and value:
+            yield from _changes(old.get(key, {}), value, f"{above}{key}.")
+        elif key not in old or repr(old[key]) != repr(value):
+            for sign, document in (("-", old), ("+", new)):
+                if key in document:
+                    yield f"{sign} {above}{key} = {json.dumps(document[key], ensure_ascii=False, default=str)}"
 
 
 def _read(path: Path) -> str:
@@ -46,11 +62,14 @@ def _read(path: Path) -> str:
 def _merged(path: Path, text: str, wanted: Json) -> str:
     try:
         if path.suffix == ".toml":
+            _parsed(path, text)  # Its errors are all of one kind, unlike tomlkit's.
             _merge(toml := tomlkit.parse(text), wanted)
-            return toml.as_string()
+            _parsed(path, merged := toml.as_string())
+            return merged
         _merge(document := json.loads(text.strip() or "{}"), wanted)
     except (ValueError, TypeError) as error:
-        advice = "JSON with comments cannot be rewritten safely. Run this without --apply, and make the change by hand."
+        advice = "JSON with comments cannot be rewritten safely. " * isinstance(error, json.JSONDecodeError)
+        advice += "Run this without --apply, and make the change by hand."
         fail(f"Nothing was changed, because {path} cannot be read ({error}). {advice}", Exit.FAILED)
     if text.strip() and document == json.loads(text):
         return text

@@ -1,6 +1,7 @@
 """MCP over Streamable HTTP, at /mcp. The bearer token is an agent's token, and names that agent."""
 
 import asyncio
+import logging
 import secrets
 import socket
 from collections.abc import Awaitable, Callable
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 
 import orjson
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from gateway.common import mcp
 from gateway.common.wire import MAX_LINE_BYTES, PREFIX, Code, GatewayError, Json
@@ -23,6 +25,10 @@ _OWN_NAMES = ("localhost", "host.docker.internal", "host.containers.internal")
 _IDLE_SECONDS = 30
 _BAD_REQUESTS = (mcp.PARSE_ERROR, mcp.INVALID_REQUEST, mcp.UNSUPPORTED_VERSION)
 
+log = logging.getLogger(__name__)
+# aiohttp logs a malformed request with the line at fault, which may hold a token. Its sender is told anyway.
+log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
+
 
 class McpServer:
     def __init__(self, rules: LiveRules, audit: Audit, answer: Callable[[framing.Request], Awaitable[Json]]) -> None:
@@ -30,7 +36,7 @@ class McpServer:
         self._calls: dict[tuple[object, str, object], asyncio.Future[Json]] = {}
         """By caller, request id and connection."""
         self._http = web.Server(
-            self._handle, handler_cancellation=True, access_log=None, keepalive_timeout=_IDLE_SECONDS
+            self._handle, handler_cancellation=True, logger=log, access_log=None, keepalive_timeout=_IDLE_SECONDS
         )
         self._listener: asyncio.Server | None = None
 

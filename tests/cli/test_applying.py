@@ -38,7 +38,7 @@ def test_a_second_apply_changes_nothing(setup, tmp_path, host):
 def test_codexs_comments_and_other_servers_stay(setup, tmp_path):
     before = '# Mine.\nmodel = "o"\n\n[mcp_servers.other]\ncommand = "x"  # Kept.\n'
     file = saved(tmp_path / ".codex/config.toml", before)
-    assert "+required = true" in setup("codex", "--apply").stdout
+    assert "+ mcp_servers.webward.required = true" in setup("codex", "--apply").stdout
     after = tomllib.loads(file.read_text())
     assert (after["web_search"], after["mcp_servers"]["webward"]["required"]) == ("disabled", True)
     assert set(before.splitlines()) <= set(file.read_text().splitlines())
@@ -69,3 +69,22 @@ def test_upstreams_file_is_found_and_only_real_keys_are_taken(setup, gateway, tm
     printed = setup("pi", "--import").stdout
     assert ("Imported: braveApiKey." in printed, printed.count("Skipped")) == (True, 3)
     assert json.loads(gateway.settings.read_text()).keys() == {"network", "agents", "braveApiKey"}
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_only_what_changes_is_shown(setup, tmp_path, key, indent):
+    before = {"mcpServers": {"other": {"env": {"KEY": key}}}, "primaryApiKey": key}
+    saved(tmp_path / ".claude.json", json.dumps(before, indent=indent))
+    saved(tmp_path / ".claude/settings.json", json.dumps({"apiKey": key}, indent=indent))
+    saved(tmp_path / ".codex/config.toml", f'mcp_servers = {{ other = {{ token = "{key}" }} }}\nlast = "{key}"')
+    for host, shown in (("claude-code", "+ mcpServers.webward.command = "), ("codex", '+ web_search = "disabled"')):
+        printed = setup(host, "--apply").stdout
+        assert (key in printed, shown in printed) == (False, True), printed
+    assert tomllib.loads((tmp_path / ".codex/config.toml").read_text())["mcp_servers"].keys() == {"other", "webward"}
+
+
+@pytest.mark.parametrize("text", ["[a]\nb = 1\nb = 2\n", "model = \n", "mcp_servers = 1\n"])
+def test_broken_toml_is_left_alone(setup, tmp_path, text):
+    file = saved(tmp_path / ".codex/config.toml", text)
+    error = setup("codex", "--apply").stderr
+    assert ("by hand" in error, "JSON" in error, file.read_text()) == (True, False, text)

@@ -3,6 +3,7 @@
 import asyncio
 import http.client
 import json
+import socket
 from contextlib import closing
 
 import httpx2
@@ -84,3 +85,13 @@ def test_cancellation_is_passed_on(gateway, origin, port, how):
 def test_doctor_names_a_port_that_is_taken(gateway, origin):
     gateway.configure(mcp={"listen": f"127.0.0.1:{origin.port}"})
     eventually(lambda: "mcp.listen" in str(gateway.admin("diagnose", environment={}, offline=True)["socketFaults"]))
+
+
+@pytest.mark.parametrize("ending", ["\r", "\x01", "x" * 9000], ids=["crlf-file", "control", "long"])
+def test_a_malformed_request_does_not_put_its_token_in_the_log(gateway, port, ending):
+    with socket.create_connection(("127.0.0.1", port)) as client:
+        client.sendall(
+            f"POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}{ending}\r\n\r\n".encode()
+        )
+        assert b" 400 " in client.recv(99)
+    assert (TOKEN in gateway.log, "Traceback" in gateway.log) == (False, False)
