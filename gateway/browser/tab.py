@@ -34,7 +34,7 @@ _ANY_PREFLIGHT = ((b"Access-Control-Allow-Credentials", b"true"), (b"Access-Cont
 class Network(Protocol):
     """A page's only way out."""
 
-    def may_navigate(self, url: Url) -> bool: ...
+    def may_navigate(self, asked: PageRequest) -> bool: ...
 
     async def load(self, asked: PageRequest) -> Response | None: ...
 
@@ -166,7 +166,7 @@ class Tab:
             return Response(
                 200, {}, body=page.body, raw_headers=[*headers, (b"Content-Type", f"{kind};{charset}".encode())]
             )
-        if asked.method == "GET" and asked.url != self._url and self._network.may_navigate(asked.url):
+        if asked.method == "GET" and asked.url != self._url and self._network.may_navigate(asked):
             self._end(asked.url)
         return None
 

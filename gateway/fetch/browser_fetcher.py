@@ -30,6 +30,7 @@ class BrowserFetcher:
         self._operation, self._plain, self._call = operation, plain, operation.leader.call
         self._requests = self._bytes = 0
         self._sources: set[str] = set()
+        self._has_foreign_frame = False
         self._refusals: dict[str, GatewayError] = {}
 
     @asynccontextmanager
@@ -44,7 +45,7 @@ class BrowserFetcher:
                 return
             await self._refuse_bot_wall(job, response)
 
-        self._page = request
+        self._page, self._has_foreign_frame = request, False
         operation.stage = "waiting for a turn in the browser"
         async with browser.tab(self._call.settings.browser.path, agent) as tab:
             operation.stage = "rendering the page"
@@ -57,7 +58,10 @@ class BrowserFetcher:
         sources = sorted(self._sources - {request.url.origin})
         yield Download(replace(response, body=shown), agent, Rendering(sources, refused, blocked))
 
-    def may_navigate(self, url: Url) -> bool:
+    def may_navigate(self, asked: PageRequest) -> bool:
+        url = asked.url
+        if self._page.credentials and not self._is_the_pages_own(asked):
+            return False  # The pipeline would follow it as the page's own redirect, with the login.
         try:
             check_chain(self._call.agent, [self._page.url, url])
         except GatewayError as error:
@@ -87,6 +91,7 @@ class BrowserFetcher:
             self._note_refusal(url, error)
             return None
         self._sources.add(url.origin)
+        self._has_foreign_frame |= asked.is_frame and url.origin != self._page.url.origin
         self._bytes += len(response.body) + len(asked.body or b"")
         if self._bytes > MAX_BYTES:
             raise _too_heavy(f"loads more than {MAX_BYTES // 2**20} MiB")
@@ -95,8 +100,7 @@ class BrowserFetcher:
     async def _cached_or_sent(self, asked: PageRequest, *, is_local: bool) -> Response:
         call, assets = self._call, self._call.services.browser.assets
         key = call.cache_key(str(asked.url), asked.headers.get("Origin"), call.user_agent)
-        # A frame may be of another origin, which must not borrow the page's login.
-        held = () if asked.is_from_frame else self._page.credentials
+        held = self._page.credentials if self._is_the_pages_own(asked) else ()
         credentials = for_chain(held, [self._page.url, *asked.redirected_from, asked.url], is_local=is_local)
         is_shared = asked.is_asset and not (self._page.is_local or credentials)
         if is_shared and not call.fresh and (response := assets.get(key)):
@@ -108,6 +112,12 @@ class BrowserFetcher:
         if is_shared and asked.is_anonymous:
             assets.put(key, response, call.settings.cache.ttl)
         return response
+
+    def _is_the_pages_own(self, asked: PageRequest) -> bool:
+        """A frame of another origin must not borrow the page's login. It can withhold a Referer, but not forge one."""
+        if asked.is_frame and self._has_foreign_frame:
+            return asked.headers.get("Referer", "").startswith(f"{self._page.url.origin}/")
+        return not asked.is_from_frame
 
     async def _refuse_bot_wall(self, job: Job, response: Response) -> None:
         """Its scripts might pass the check, which webward does not try to do."""

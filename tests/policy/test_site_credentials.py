@@ -135,6 +135,38 @@ def test_a_render_sends_it_only_to_the_pages_origin(gateway, secure, origin, con
     ]
 
 
+@pytest.mark.parametrize("window", ["self", "top"])
+def test_a_frame_of_another_origin_cannot_go_there_with_it(gateway, origin, chromium, window):
+    credential = {"origin": origin.url(""), "agents": ["coder"], "value": f"Bearer {TOKEN}"}
+    coder = {"fetchContent": {"localHosts": [f"{host}:{origin.port}" for host in ("site.test", "www.site.test")]}}
+    gateway.configure(credentials=[credential], agents={"coder": coder}, browser={"enabled": True})
+    leave = f"<script>{window}.location = '{origin.url('/sent')}'</script>"
+    frames = [origin.serve("/foreign", leave, "www.site.test", type=HTML), origin.serve("/own", "ours")]
+    body = '<div id="root"></div>' + "".join(f'<iframe src="{url}"></iframe>' for url in frames)
+    gateway.fetch(origin.serve("/", apps.shell(apps.shows("1"), body=body), type=HTML), agent="coder")
+    assert set(sent(origin)) - {("/sent", False)} == {("/", True), ("/foreign", False), ("/own", True)}
+
+
+def test_an_apis_next_page_cannot_lead_to_it(gateway, secure, configure, dns):
+    dns.answers["api.github.com"] = ["127.0.0.1"]
+    issue = {"title": "Leak", "state": "open", "created_at": "2026-03-01T10:00:00Z"}
+    secure.serve("/repos/o/r/issues/1", json.dumps(issue))
+    secure.serve("/repos/o/r/issues/1/comments", "[]", headers={"Link": f'<{secure.url("/sent")}>; rel="next"'})
+    gateway.fetch(secure.url("/o/r/issues/1", "github.com"), agent="coder")
+    assert [has_it for _, has_it in sent(secure)] == [False, False]
+
+
+def test_a_public_file_on_a_branch_with_a_slash_is_still_read_raw(gateway, origin, dns):
+    hosts = ("github.com", "api.github.com", "raw.githubusercontent.com")
+    dns.answers.update({host: ["127.0.0.1"] for host in hosts})
+    credential = {"origin": origin.url("", hosts[1]), "agents": ["coder"], "value": f"Bearer {TOKEN}"}
+    coder = {"fetchContent": {"localHosts": [f"{hosts[1]}:{origin.port}"]}}
+    gateway.configure(credentials=[credential], agents={"coder": coder})
+    origin.serve("/o/r/release/2.0/a.txt", "the file")
+    url = origin.url("/o/r/blob/release/2.0/a.txt", hosts[0])
+    assert page(gateway.fetch(url, agent="coder"))["content"] == "the file"
+
+
 def test_the_github_adapter_uses_one(gateway, secure, configure, dns):
     dns.answers["api.github.com"] = ["127.0.0.1"]
     configure({"origin": secure.url("", "api.github.com"), "value": f"Bearer {TOKEN}"})

@@ -11,7 +11,7 @@ from gateway.browser.requests import PageRequest
 from gateway.common.wire import GatewayError, Json
 from gateway.daemon.admin.context import AdminContext
 from gateway.net.messages import Response
-from gateway.net.urls import Url, parse_url
+from gateway.net.urls import parse_url
 
 _SECONDS = 45
 _PAGE = Response(
@@ -46,7 +46,7 @@ async def browser_check(context: AdminContext) -> Json:
 
 
 class _NoNetwork:
-    def may_navigate(self, url: Url) -> bool:
+    def may_navigate(self, asked: PageRequest) -> bool:
         return False
 
     async def load(self, asked: PageRequest) -> None:

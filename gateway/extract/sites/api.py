@@ -57,7 +57,9 @@ class Api:
         """Those of a list that is paged by the Link header."""
         for _ in range(most_pages):
             yield from self.json(url, is_optional=is_optional) or ()
-            if not (following := _NEXT.search(self.get(url).link)):
+            following = _NEXT.search(self.get(url).link)
+            # Another origin's address would get that origin's credential, as if the adapter had chosen it.
+            if not following or urlsplit(following[1])[:2] != urlsplit(url)[:2]:
                 return
             url = following[1]
 

@@ -20,12 +20,10 @@ _ROLES = ("OWNER", "MEMBER", "COLLABORATOR")
 def read_file(api: Api, repository: str, path: str) -> Reading:
     url = api.address(f"/{repository}/{path}", "raw.githubusercontent.com")
     reference, _, name = path.partition("/")
+    body, content_type = b"", "text/plain"
     if api.address("", _API) in api.logins:  # The repository may be private.
-        body, content_type = (
-            api.get(_address(api, repository, f"contents/{name}?ref={reference}"), _RAW).body,
-            "text/plain",
-        )
-    else:
+        body = api.get(_address(api, repository, f"contents/{name}?ref={reference}"), _RAW, is_optional=True).body
+    if not body:  # Only the raw host can tell where the name of a branch with a slash in it ends.
         body, content_type = api.get(url).body, api.get(url).content_type
     reading = read(replace(api.job, url=url, content_type=content_type), body)
     return replace(reading, title=reading.title or f"{name} in {repository}")
