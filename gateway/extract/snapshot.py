@@ -10,6 +10,7 @@ from html import escape
 from typing import NamedTuple
 
 import ada_url
+import turbohtml
 
 from gateway.common.wire import Json
 from gateway.extract.job import SNAPSHOT_STYLES
@@ -21,6 +22,8 @@ _LEFT_OUT = frozenset({"style", "noscript", "template", "noembed", "noframes"})
 _UNMARKED = frozenset({"html", "body", "head", "script", "math", "svg", "select", "textarea"})
 _CLEAR, _WHITE = "rgba(0, 0, 0, 0)", "rgb(255, 255, 255)"
 _DEEPEST_FRAME = 8
+_UNSEEN = "webward-unseen"
+_RAW_TEXT = frozenset({"title", "textarea", "xmp", "plaintext", "iframe"})  # A tag in one would be read as text.
 
 
 class _Box(NamedTuple):
@@ -31,7 +34,18 @@ class _Box(NamedTuple):
 def to_html(answer: bytes) -> bytes:
     """`answer` is DevTools' answer to DOMSnapshot.captureSnapshot."""
     snapshot = json.loads(answer)["result"]  # orjson refuses half a surrogate pair, which a page can hold.
-    return "".join(["<!doctype html>", *_Document(snapshot, 0).write(depth=0)]).encode(errors="replace")
+    html = "".join(["<!doctype html>", *_Document(snapshot, 0).write(depth=0)]).encode(errors="replace")
+    return _without_escaped_text(html.decode()).encode() if f"<{_UNSEEN}>".encode() in html else html
+
+
+def _without_escaped_text(html: str) -> str:
+    """A script can nest what a parser will not, such as a div in a p. Parsing then lifts text out of what hid it."""
+    page = turbohtml.parse(html, positions=False, allow_declarative_shadow_roots=False)
+    if not (escaped := page.select(f"{_UNSEEN}:not([hidden] *)")):
+        return html.replace(f"<{_UNSEEN}>", "").replace(f"</{_UNSEEN}>", "")
+    for text in escaped:
+        text.decompose()
+    return page.html.replace(f"<{_UNSEEN}>", "").replace(f"</{_UNSEEN}>", "")
 
 
 class _Document:
@@ -58,6 +72,7 @@ class _Document:
         """Of a frame, which is at a `depth` above 0, only the body is written."""
         opened: list[tuple[int, str]] = []
         skipped: set[int] = set()
+        unseen = set(self._hidden)
         for node, parent in enumerate(self._parents):
             kind, tag = self._nodes["nodeType"][node], self._tags[node]
             if parent in skipped or self._is_left_out(node) or (depth and tag == "head"):
@@ -65,8 +80,12 @@ class _Document:
                 continue
             while opened and opened[-1][0] > parent:
                 yield opened.pop()[1]
+            if parent in unseen and tag not in (*_RAW_TEXT, *_UNMARKED):
+                unseen.add(node)
             if kind == _TEXT:
-                yield self._text(node)
+                text = self._text(node)
+                is_marked = node in unseen and text.strip() and self._tags[parent] not in _RAW_TEXT
+                yield f"<{_UNSEEN}>{text}</{_UNSEEN}>" if is_marked else text
             elif kind == _ELEMENT:
                 is_frame = node in self._frames and depth < _DEEPEST_FRAME and tag in ("iframe", "frame")
                 if is_frame or tag == "frameset" or (depth and tag in ("html", "body")):

@@ -115,6 +115,24 @@ def test_shadow_roots_frames_tabs_and_folds_are_read_and_hidden_text_is_not(gate
     assert ("SECRET" in content, origin.hits("/foreign")) == (False, 0), content
 
 
+def test_hidden_text_stays_hidden_in_trees_that_only_a_script_can_build(gateway, app):
+    script = """
+        const make = (tag, ...nodes) => { const it = document.createElement(tag); it.append(...nodes); return it };
+        const hide = (it) => { it.style.display = "none"; return it };
+        root.append(
+            make("p", "Shown words.", hide(make("span", make("div", "SECRET a")))),
+            hide(make("p", make("ul", make("li", "SECRET b")))),
+            make("img", "SECRET c"),
+            hide(make("h2", make("h3", "SECRET d"))),
+            make("ul", make("li", "An item."), hide(make("li", make("li", "SECRET e")))),
+            hide(make("tr", make("td", "SECRET f"))),
+            hide(make("table", "SECRET g")),
+            hide(make("a", make("a", "SECRET h"))),
+        )"""
+    content = page(gateway.fetch(app(f"{shows('1')};{script}")))["content"]
+    assert ("Shown words." in content, "SECRET" in content) == (True, False), content
+
+
 def test_nothing_lasts_from_one_render_to_the_next(gateway, origin, app):
     url = app(shows("`[${document.cookie}${localStorage.a ?? ''}]`") + "document.cookie = 'a=1'; localStorage.a = 2")
     assert [page(gateway.fetch(url, fresh=True))["content"].endswith("]") for _ in range(2)] == [True, True]
