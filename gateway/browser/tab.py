@@ -20,6 +20,7 @@ from gateway.net.urls import Url
 
 MAX_DIALOGS = 10
 BUSY_SECONDS = 10
+HUNG_SECONDS = 20
 
 _POLL_SECONDS = 0.03
 _TIME_TO_READ = 1 / 5  # Of what is left when the render starts.
@@ -45,6 +46,9 @@ class Tab:
         self._outcome: asyncio.Future[bytes | Url] = self._loop.create_future()
         self._tasks: set[asyncio.Task[None]] = set()
         self._context = self._loop.create_task(devtools.call("Target.createBrowserContext"))
+        # No page can delay that answer. A browser that withholds it has hung, and once closed it is started anew.
+        watchdog = self._loop.call_later(HUNG_SECONDS, devtools.close)
+        self._context.add_done_callback(lambda _: watchdog.cancel())
         self._session = self._frame = ""
         self._settling = Settling(self._loop.time())
         self._redirects: dict[str, list[Url]] = {}

@@ -162,3 +162,17 @@ def test_it_ends_when_idle_and_comes_back_after_a_kill(chromium):
             assert not browser.is_running
 
     asyncio.run(exercise())
+
+
+def test_one_that_has_hung_is_replaced_though_calls_keep_coming(chromium, monkeypatch):
+    async def exercise():
+        with closing(Browser([])) as browser:
+            hung = await browser.start(None)
+            hung.devtools._transport.pause_reading()
+            async with browser.tab(None, "agent"):
+                pass
+            await asyncio.sleep(0.3)
+            assert await browser.start(None) is not hung
+
+    monkeypatch.setattr("gateway.browser.tab.HUNG_SECONDS", 0.1)
+    asyncio.run(exercise())
