@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import Any, Protocol
 
 from pydantic import ValidationError
+from w3lib.encoding import html_body_declared_encoding
 
 from gateway.browser.devtools import CLOSED, OVERFLOW, DevTools, DevToolsError
 from gateway.browser.requests import WANTED_KINDS, PageRequest
@@ -165,7 +166,9 @@ class Tab:
         if page := self._unsent:
             self._unsent = None
             headers = [(name, value) for name, value in page.raw_headers if name.lower() != b"content-type"]
-            charset = page.content_type.partition(";")[2]
+            # Chromium would take a page that names no charset, and its scripts, for Windows-1252.
+            fallback = "" if html_body_declared_encoding(page.body) else "charset=utf-8"
+            charset = page.content_type.partition(";")[2] or fallback
             kind = "application/xhtml+xml" if "xhtml" in page.content_type else "text/html"
             return Response(
                 200, {}, body=page.body, raw_headers=[*headers, (b"Content-Type", f"{kind};{charset}".encode())]

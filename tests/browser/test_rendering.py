@@ -43,6 +43,12 @@ def test_real_apps_give_their_text_and_code(gateway, origin, configure, npm, sit
     assert wanted[0] in ask(gateway, url, question=question)["text"]
 
 
+@pytest.mark.parametrize(("head", "encoding"), [("", "utf-8"), ('<meta charset="windows-1252">', "cp1252")])
+def test_a_page_is_utf8_unless_it_names_another_charset(gateway, origin, configure, head, encoding):
+    url = origin.serve("/", (head + apps.shell(shows("'café'"))).encode(encoding), type="text/html")
+    assert page(gateway.fetch(url))["content"].endswith("café")
+
+
 def test_a_shell_is_one_operation_and_one_download_and_then_a_hit(gateway, origin, app):
     url = app(shows("6 * 7"))
     first, second, asked = (
