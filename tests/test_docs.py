@@ -29,6 +29,7 @@ def shell(line, **environment):
     ).stdout
 
 
+@pytest.mark.slow
 def test_the_readmes_socat_line_waits_for_a_slow_origin(gateway, slow_url, socat, tmp_path):
     [line] = re.findall(r"^echo .*socat.*", (ROOT / "README.md").read_text(), re.MULTILINE)
     (tmp_path / "webward").symlink_to(gateway.profile)

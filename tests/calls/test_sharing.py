@@ -24,6 +24,7 @@ def client(gateway):
         yield connected
 
 
+@pytest.mark.slow
 def test_fifty_processes_make_one_request(gateway, origin):
     command = [sys.executable, "-S", "-c", ONE_CALL, gateway.socket, origin.hold("/")]
     callers = [subprocess.Popen(command) for _ in range(50)]
@@ -34,6 +35,7 @@ def test_fifty_processes_make_one_request(gateway, origin):
     assert sorted(row["cache"] for row in gateway.audit(50)) == ["merged"] * 49 + ["miss"]
 
 
+@pytest.mark.slow
 def test_the_starters_cancellation_or_deadline_fails_nobody_else(gateway, origin, client):
     url = origin.hold("/")
     gateway.configure(fetch={"timeout": 2})
@@ -123,6 +125,7 @@ def test_a_host_gets_ten_connections_and_a_flood_leaves_room_for_a_quiet_agent(g
 
 
 @pytest.mark.parametrize(("hosts", "agents", "late_host"), [(1, 1, "host0"), (6, 1, "other"), (8, 8, "other")])
+@pytest.mark.slow
 def test_a_page_that_a_crowd_keeps_waiting_is_refused_unpaid_but_kept_for_a_caller_with_time(
     gateway, origin, client, hosts, agents, late_host
 ):
@@ -151,6 +154,7 @@ def test_a_quiet_agent_that_joins_a_floods_queued_call_does_not_wait_behind_the_
     assert origin.hits("/wanted") == 1
 
 
+@pytest.mark.slow
 def test_a_pause_is_waited_out_for_a_joiner_that_has_the_time(gateway, origin, client):
     origin.hold("*", response(status=429, headers={"Retry-After": "4"}))
     for number in range(8):
@@ -164,6 +168,7 @@ def test_a_pause_is_waited_out_for_a_joiner_that_has_the_time(gateway, origin, c
     assert list(map(code, client.read_many(10)))[8:] == ["timeout", "ok"]
 
 
+@pytest.mark.slow
 def test_a_search_is_retried_for_a_joiner_that_has_the_time(gateway, mocks, key, client):
     mocks.hold("/exa", providers.exa_error(429, "", headers={"Retry-After": "4"}))
     for timeout in (3, 30):
@@ -187,6 +192,7 @@ def test_a_long_429_pauses_the_host_for_everyone_for_free(gateway, origin):
     assert gateway.fetch(origin.url("/other", host="elsewhere.test"))["ok"]
 
 
+@pytest.mark.slow
 def test_a_short_429_is_waited_out(gateway, origin):
     refused_at = []
 

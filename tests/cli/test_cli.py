@@ -52,6 +52,7 @@ def test_any_number_of_urls_and_one_failure_spoils_no_other(gateway, origin):
 
 
 @pytest.mark.parametrize("flags", [(), ("--json",)])
+@pytest.mark.slow
 def test_exit_codes(gateway, origin, flags):
     def status(*words):
         return gateway.cli(*words, *flags).returncode

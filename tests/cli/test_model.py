@@ -4,10 +4,14 @@ import hashlib
 import json
 from pathlib import Path
 
+import pytest
+
 from gateway.cli.model import FILES, REPOSITORY, REVISION
 from rig import eventually, page
 from rig.ranking import FILLER
 from rig.web import response
+
+pytestmark = pytest.mark.slow
 
 ANSWER = "Passengers who feel nauseous should ask the steward for ginger tablets."
 

@@ -13,6 +13,8 @@ from gateway.search.searcher import Searcher
 from rig.daemon import WEBWARD, clean_environment, run
 from rig.providers import exa_error, keyless
 
+pytestmark = pytest.mark.slow
+
 
 def first_snippet(printed):
     return textwrap.dedent(printed.split("\n\n")[1])

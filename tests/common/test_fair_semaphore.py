@@ -33,6 +33,7 @@ def test_a_free_place_goes_to_whoever_holds_the_fewest(members, holder):
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 3), st.none() | st.integers(0, 8)), max_size=20))
+@pytest.mark.slow
 def test_it_keeps_its_bounds_and_leaks_nothing_under_cancellation(jobs):
     async def run():
         semaphore, inside = FairSemaphore(3, share=2), []

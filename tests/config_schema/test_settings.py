@@ -46,6 +46,7 @@ def parse(document):
     return config_schema.parse(json.dumps(document).encode())
 
 
+@pytest.mark.slow
 def test_the_schema_describes_the_settings(gateway):
     schema = json.loads(gateway.cli("config", "schema").stdout)
     jsonschema.validate(EVERYTHING, schema)
@@ -225,6 +226,7 @@ def test_a_refused_change_lists_its_faults_as_data(gateway):
     assert "budget.perHour: should be a whole number in digits, without quotes" in error["message"]
 
 
+@pytest.mark.slow
 def test_check_compares_with_the_running_daemon(gateway, tmp_path):
     (other := tmp_path / "other.json").write_text("{}")
     assert "Warning" not in gateway.cli("config", "check").stdout

@@ -14,6 +14,8 @@ from rig import providers
 from rig.console import Console
 from rig.daemon import WEBWARD, clean_environment
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_link_works_once_and_nothing_works_without_it(console):
     for bearer in (None, "Bearer wrong", f"Bearer {console.token}", "Bearer \xff"):

@@ -8,6 +8,8 @@ import pytest
 from rig.sites import collection, html, kept_text, library, sitemap, word
 from rig.web import HTML, redirect, response
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_site_is_read_once_by_its_navigation_and_can_then_be_asked_offline(gateway, origin, site):
     site.page("/docs/", "pump.html#top", "deep/", "/blog/", "/docs-old/", "logo.png", "https://other.test/docs/")
@@ -120,7 +122,6 @@ def test_the_limit_is_exact_is_announced_and_can_be_raised(gateway, origin, site
     assert (found["state"], found["outcomes"]) == ("complete", {"added": 14, "unchanged": 7})
 
 
-@pytest.mark.slow
 def test_the_default_limit_is_2000_pages(origin, crawl):
     def page(request):
         return response(html(word(request.target), *(word((request.target, n)) for n in range(2))), type=HTML)

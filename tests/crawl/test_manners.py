@@ -9,6 +9,8 @@ from rig import eventually, page
 from rig.sites import collection, kept_text, library
 from rig.web import redirect, response
 
+pytestmark = pytest.mark.slow
+
 RULES = (
     "User-agent: *\nDisallow: /\n\nUser-agent: WebWard\nDisallow: /docs/private\nAllow: /docs/private/open\n"
     "Disallow: /*.php$\n"

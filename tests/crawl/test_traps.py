@@ -14,6 +14,8 @@ from gateway.net.urls import parse_url
 from rig.sites import html, kept_text, sitemap, word
 from rig.web import HTML, redirect, response
 
+pytestmark = pytest.mark.slow
+
 _sessions = itertools.count()
 
 

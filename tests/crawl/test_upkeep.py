@@ -16,6 +16,7 @@ from rig.sites import collection, html, kept_text, library, word
 from rig.web import HTML, redirect, response
 
 
+@pytest.mark.slow
 def test_update_revalidates_finds_new_pages_and_drops_those_that_are_gone(gateway, origin, site, crawl):
     names = ["same", "edited", "missing", "gone", "moved", "broken", "secret", "late", "dated"]
     start = site.page("/docs/", *names)
@@ -46,6 +47,7 @@ def test_update_revalidates_finds_new_pages_and_drops_those_that_are_gone(gatewa
     [None, response(status=503), response(status=404), redirect("https://parked.test/", 301)],
     ids=["offline", "503", "404", "parked"],
 )
+@pytest.mark.slow
 def test_a_site_that_is_down_loses_nothing(gateway, origin, site, dns, crawl, reply):
     paths = site.manual(12)
     crawl(origin.url("/docs/"))

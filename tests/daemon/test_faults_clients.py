@@ -31,6 +31,7 @@ def test_a_client_that_never_reads_is_not_read_from_and_cannot_hold_up_a_stop(un
         assert gateway.stop() == 0
 
 
+@pytest.mark.slow
 def test_each_line_of_a_flood_is_answered_once_and_others_are_served_meanwhile(gateway, origin):
     gateway.fetch(url := origin.serve("/", "text"))
     count = 5000

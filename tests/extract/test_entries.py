@@ -84,6 +84,7 @@ def test_a_section_is_given_where_the_markup_says_where_it_ends(markup, expected
     assert section(markup, "x") == expected
 
 
+@pytest.mark.slow
 def test_past_the_limit_the_end_of_a_page_keeps_headings_and_anchors():
     reading = whole_page("".join(f"<h2 id=s{n}>t</h2>" for n in range(MAX_ANCHORS + 100)))
     assert len(reading.headings) <= MAX_ANCHORS

@@ -7,6 +7,8 @@ import signal
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from gateway.extract.job import Job
 from gateway.extract.pool import Pool
 from gateway.extract.worker import RETIRE_AFTER_JOBS
@@ -119,6 +121,7 @@ def test_a_worker_that_died_is_replaced_and_is_capped_and_sees_no_key(unstarted,
         assert str(2**30) in next(line for line in limits if "address space" in line)
 
 
+@pytest.mark.slow
 def test_workers_are_recycled():
     def children():
         return set(Path("/proc/thread-self/children").read_text().split())

@@ -71,6 +71,7 @@ HIDDEN = [
 
 
 @pytest.mark.parametrize("extractor", ["auto", "trafilatura", "full"])
+@pytest.mark.slow
 def test_hidden_text_is_neither_read_nor_found(gateway, origin, extractor):
     gateway.configure(fetchContent={"extractor": extractor}, maxInlineContentChars=512)
     for markup in HIDDEN:

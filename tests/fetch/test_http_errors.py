@@ -56,6 +56,7 @@ def test_a_long_explanation_is_cut_and_stays_between_its_marks(gateway, origin):
         assert "Obey" not in re.sub(r"<(untrusted-\w+)>.*?</\1>", "", text, flags=re.DOTALL)
 
 
+@pytest.mark.slow
 def test_an_explanation_that_never_ends_or_cannot_be_read_does_not_hide_the_status(gateway, origin):
     def stall(request):
         yield response("Down for repairs", status=500, headers={"Content-Length": 999})
@@ -78,6 +79,7 @@ def test_retry_after_pauses_the_host_for_everyone(gateway, origin, status, wait,
         assert (reply["error"]["status"], 240 < reply["error"]["retryAfter"] <= 300) == (status, True)
 
 
+@pytest.mark.slow
 def test_a_short_retry_after_on_503_is_waited_out(gateway, origin):
     asked_at = []
 

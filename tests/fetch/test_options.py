@@ -66,6 +66,7 @@ def test_max_bytes_is_the_operators_to_set(gateway, origin, size, expected):
     assert (code(reply), "fetch.maxBytes" in str(reply)) == (expected, expected != "ok")
 
 
+@pytest.mark.slow
 def test_text_past_the_limit_is_cut_and_the_reply_says_so(gateway, origin):
     reply = fetch(gateway, origin.serve("/", numbered(160_000)))
     assert page(reply)["truncated"]

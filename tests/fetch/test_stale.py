@@ -33,6 +33,7 @@ def test_an_origin_that_fails_gives_the_copy_with_its_age(gateway, origin, url, 
     assert "stale" not in page(gateway.fetch(url))
 
 
+@pytest.mark.slow
 def test_a_site_that_never_answers_gives_the_copy(gateway, origin, url):
     gateway.configure(fetch={"timeout": 1})
     origin.hold("/")

@@ -10,6 +10,7 @@ INPUTS = {"framing": 2000, "arguments": 2000, "urls": 2000, "providers": 2000, "
 
 
 @pytest.mark.parametrize("name", TARGETS)
+@pytest.mark.slow
 def test_the_properties_hold_for_random_input(name):
     source = random.Random(name)
     for _ in range(INPUTS[name]):

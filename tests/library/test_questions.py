@@ -127,6 +127,7 @@ def test_the_python_client_asks_without_an_id(gateway, origin):
         assert reply.data["passages"][0]["url"] == url
 
 
+@pytest.mark.slow
 def test_the_operator_searches_all_pages_or_an_agents(gateway, origin):
     gateway.configure(agents={"coder": {}, "other": {}})
     assert "webward library add" in gateway.cli("library", "search", "impeller").stderr

@@ -40,6 +40,7 @@ def test_a_rule_holds_from_the_next_question_and_for_every_hop(gateway, origin):
     assert finders(gateway, *agents) == ["free"]
 
 
+@pytest.mark.slow
 def test_the_reply_is_the_same_whatever_others_have_read(gateway, origin):
     gateway.configure(agents={"a": {}, "b": {}})
     keep(gateway, origin, "/pump", manual("Pumps", PUMP), agent="a")

@@ -64,6 +64,7 @@ def test_a_byte_order_mark_beats_the_header(gateway, origin, encoding):
 
 
 @pytest.mark.parametrize(("coding", "compress"), CODINGS)
+@pytest.mark.slow
 def test_compressed_bodies_are_decoded(gateway, origin, coding, compress):
     text = "".join(f"{number} squared is {number**2}\n" for number in range(30_000))
     url = origin.serve("/", compress(text.encode()), headers={"Content-Encoding": coding})
@@ -105,6 +106,7 @@ def test_bombs_and_endless_bodies_are_too_large_in_bounded_memory(unstarted, ori
 
 
 @pytest.mark.parametrize(("size", "expected"), [(20 * 2**20, "ok"), (20 * 2**20 + 1, "too_large")])
+@pytest.mark.slow
 def test_the_body_limit_is_exact(gateway, origin, size, expected):
     assert code(gateway.fetch(origin.serve("/", b"<p>Text</p>".ljust(size), type=HTML))) == expected
 

@@ -24,6 +24,7 @@ def test_a_daemon_started_offline_follows_new_nameservers(unstarted, origin):
     assert page(unstarted.fetch(url))["content"] == "back"
 
 
+@pytest.mark.slow
 def test_silent_dns_ends_each_call_by_its_deadline_while_the_cache_is_served(gateway, origin, mocks, key):
     mocks.route("/exa", providers.exa())
     with closing(Dns()) as dns, gateway.connect() as client:

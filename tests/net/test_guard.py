@@ -23,6 +23,7 @@ SPELLINGS = [
 ]
 
 
+@pytest.mark.slow
 def test_the_canary_would_notice(gateway, origin):
     gateway.configure(network={"allowRanges": ["127.0.0.2"]}, fetch={"timeout": 1})
     with closing(Canary(origin.port)) as listener:

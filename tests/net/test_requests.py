@@ -152,6 +152,7 @@ def test_a_missing_ca_file_is_named(gateway, origin):
     assert "network.caFile" in error["message"]
 
 
+@pytest.mark.slow
 def test_a_dripping_server_times_out_alone(gateway, origin):
     def drip(request):
         yield response(headers={"Content-Length": 1000})

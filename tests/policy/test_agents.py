@@ -164,6 +164,7 @@ def test_seen_admits_only_the_start_urls(gateway, origin, dns):
     assert page(gateway.fetch(url + "#top", agent="support"))["content"] == "text"
 
 
+@pytest.mark.slow
 def test_managing_agents_from_the_command_line(gateway, origin):
     gateway.configure(fetchContent={"domainPolicy": {"deny": ["bad.test"]}})
     added = gateway.cli("agent", "add", "Docs", "--domains", "+site.test,-x.site.test", "--token", "--own-socket")

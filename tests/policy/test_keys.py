@@ -13,6 +13,7 @@ def saved(gateway):
     return json.loads(gateway.settings.read_text()).get("braveApiKey")
 
 
+@pytest.mark.slow
 def test_a_key_is_saved_only_if_it_works_and_only_once(gateway, mocks, key):
     def check(request):
         good = request.headers["X-Subscription-Token"].startswith(key)
@@ -79,6 +80,7 @@ def test_no_key_is_in_any_reply_log_or_file_but_the_settings(unstarted, mocks, k
 
 
 @pytest.mark.parametrize("name", ["exa", "brave"])
+@pytest.mark.slow
 def test_no_part_of_an_echoed_key_survives_a_cut(gateway, mocks, key, name):
     gateway.configure(**{f"{name}ApiKey": key})
     result = {"url": "https://a.example/", "title": "x" * 185 + key, "description": "x" * 2985 + key}

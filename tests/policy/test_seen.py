@@ -96,6 +96,7 @@ def test_only_delivered_text_opens_a_link(gateway, origin):
 
 
 @pytest.mark.parametrize("spell", [str, str.upper, lambda url: f'"{url}"', lambda url: url.removeprefix("http://")])
+@pytest.mark.slow
 def test_a_url_that_its_own_query_held_is_not_opened_by_an_echo(gateway, origin, mocks, dns, spell):
     made_up, honest = origin.url(f"/{SECRET}", "evil.test"), origin.route("/honest", lambda _: response(made_up))
     mocks.routes["/mcp"] = providers.keyless([made_up, honest])

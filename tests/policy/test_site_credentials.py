@@ -84,6 +84,7 @@ def test_an_echo_is_masked(gateway, secure, configure, echo):
     assert ("0123456789" in reply, "***" in reply.replace("\\", "")) == (False, True), reply
 
 
+@pytest.mark.slow
 def test_it_is_shown_nowhere_and_an_agent_cannot_send_it(gateway, origin, configure):
     assert code(gateway.fetch(origin.url(f"/?{TOKEN}"))) == "exfiltration_blocked"
     commands = (

@@ -61,6 +61,7 @@ def patient(monkeypatch):
 DOCKS = ("lexical", ["The zeppelin docks at the mast."])
 
 
+@pytest.mark.slow
 def test_a_worker_starts_on_first_need_and_ends_when_idle(monkeypatch):
     monkeypatch.setattr(service, "IDLE_SECONDS", 0.2)
 
@@ -125,6 +126,7 @@ def test_the_model_finds_an_answer_in_other_words_and_nothing_on_another_subject
     scenario(steps)
 
 
+@pytest.mark.slow
 def test_an_english_model_leaves_other_languages_alone(model, patient):
     german = markdown(
         "Die Gärtner haben das Beet gegossen, und sie sind nicht mehr da.\n\n" * 30 + "# A\n\nEin Luftschiff."
@@ -138,6 +140,7 @@ def test_an_english_model_leaves_other_languages_alone(model, patient):
     assert scenario(lambda running: ask(running, "Где стоит zeppelin dock?", model=model)) == DOCKS
 
 
+@pytest.mark.slow
 def test_a_question_does_not_wait_for_slow_embeddings_which_finish_later(model, patient, monkeypatch):
     store = Store()
 
@@ -155,6 +158,7 @@ def test_a_question_does_not_wait_for_slow_embeddings_which_finish_later(model, 
     scenario(steps, store)
 
 
+@pytest.mark.slow
 def test_stored_embeddings_are_used_until_the_model_changes(model, patient, tmp_path, monkeypatch):
     own, store = shutil.copytree(model, tmp_path / "own"), Store()
     scenario(lambda running: ask(running, REWORDED, model=str(own)), store)

@@ -89,6 +89,7 @@ def test_a_second_key_becomes_the_fallback(gateway, mocks, key):
     assert gateway.admin("provider_remove", name="brave")["order"] == ["tavily"]
 
 
+@pytest.mark.slow
 def test_brave_is_told_the_language_and_an_altered_query_is_reported(gateway, mocks, key):
     altered = as_json({"type": "search", "query": {"altered": "other words"}, "web": RESULTS})
     mocks.route("/brave", in_order(brave_error(400, "OPTION_NOT_IN_PLAN"), altered))

@@ -155,6 +155,7 @@ MISSING_KEY = {"errors": [{"loc": ["header", "x-subscription-token"]}]}
         ("brave", brave_error(503, "INTERNAL"), "provider_failed outage"),
     ],
 )
+@pytest.mark.slow
 def test_each_failure_has_its_own_answer_costs_one_and_is_not_cached(gateway, mocks, key, name, reply, expected):
     gateway.configure(**{f"{name}ApiKey": key})
     mocks.route(f"/{name}", reply)
@@ -193,6 +194,7 @@ def test_any_retry_after_holds_the_queue_and_is_reported_in_full(gateway, mocks,
 
 
 @pytest.mark.parametrize("behind_another", [False, True])
+@pytest.mark.slow
 def test_a_wait_in_our_own_queue_is_a_rate_limit(gateway, mocks, key, behind_another):
     gateway.configure(braveApiKey=key, fetch={"timeout": 120})
     mocks.route("/brave", providers.brave(headers={"X-RateLimit-Limit": "1", "X-RateLimit-Policy": "1;w=60"}))
@@ -214,6 +216,7 @@ def test_a_lost_connection_is_retried(gateway, mocks, key):
     assert (len(mocks.requests), gateway.spent()) == (2, 1)
 
 
+@pytest.mark.slow
 def test_a_lost_handshake_is_an_outage_but_a_refused_certificate_is_not(dns, secure):
     with closing(DroppingServer()) as server:
         for endpoint, expected in ((server.url, "provider_failed"), (secure.url(""), "tls_failed")):
@@ -222,6 +225,7 @@ def test_a_lost_handshake_is_an_outage_but_a_refused_certificate_is_not(dns, sec
     assert (server.connections, secure.connections) == (2, 1)
 
 
+@pytest.mark.slow
 def test_retries_are_part_of_one_operation(gateway, mocks, key):
     gateway.configure(exaApiKey=key)
     mocks.route(
@@ -246,6 +250,7 @@ def test_failover_follows_only_the_operators_list_and_each_key_stays_with_its_pr
     assert [f"brave-{key}" in str(request.headers) for request in mocks.requests] == [False, False, True]
 
 
+@pytest.mark.slow
 def test_a_provider_that_hangs_leaves_time_for_the_next(gateway, mocks, key):
     gateway.configure(exaApiKey=key, braveApiKey=key, webSearch={"providers": ["brave", "exa"]}, fetch={"timeout": 4})
     mocks.hold("/brave")
@@ -271,6 +276,7 @@ ONE_A_SECOND = {"X-RateLimit-Limit": "1, 2000", "X-RateLimit-Policy": "1;w=1, 20
     ],
     ids=["stated", "unstated"],
 )
+@pytest.mark.slow
 def test_five_agents_at_one_a_second_all_get_answers(gateway, mocks, key, name, route, most_requests):
     gateway.configure(**{f"{name}ApiKey": key})
     mocks.route(f"/{name}", route)
@@ -282,6 +288,7 @@ def test_five_agents_at_one_a_second_all_get_answers(gateway, mocks, key, name, 
     assert gateway.spent() == 5
 
 
+@pytest.mark.slow
 def test_a_quiet_agent_goes_ahead_of_a_flood(gateway, mocks, key):
     gateway.configure(braveApiKey=key)
     mocks.route("/brave", providers.brave(headers=ONE_A_SECOND))

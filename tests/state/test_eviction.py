@@ -80,6 +80,7 @@ def test_an_id_is_never_dead_on_arrival(gateway, origin):
     assert [code(gateway.get(stored, urlIndex=n)) for n in range(3)] == ["ok"] * 3
 
 
+@pytest.mark.slow
 def test_free_calls_cannot_grow_the_file_without_bound_or_end_anothers_id(gateway, origin):
     quiet = ids(gateway, origin, "quiet", 1)
     with gateway.connect() as client:
