@@ -51,7 +51,8 @@ def main() -> None:
         ours = measure(command, "fetch_content", url, lambda: [gateway.process.pid, *gateway.workers()])
         print(f"webward, with its daemon and workers: {ours}  [targets: 300 ms and 350 MiB]")
         origin.serve("/", "The tide turns twice a day.")  # For HTML, the peer would install packages from npm.
-        print(f"mcp-server-fetch: {measure([sys.argv[1], '--ignore-robots-txt'], 'fetch', url)}")
+        peer = [sys.argv[1], "--ignore-robots-txt", "--allow-private-ips"]
+        print(f"mcp-server-fetch: {measure(peer, 'fetch', url)}")
 
 
 if __name__ == "__main__":
