@@ -9,6 +9,7 @@ from gateway.fetch.echoes import masked_response
 from gateway.fetch.fetcher import Download
 from gateway.net.http_client import HttpClient
 from gateway.net.messages import Request, Response
+from gateway.net.pacing import wait_for_turn
 from gateway.net.urls import Url
 from gateway.policy.site_credentials import secrets_in, value_of
 from gateway.state.documents import Page
@@ -46,6 +47,7 @@ class HttpFetcher:
                     await operation.pay(search=False)
                     self._is_paid = True
                 operation.stage = f"waiting for {host}"
+                await wait_for_turn()  # Or a burst of fetches would all connect in one iteration of the loop.
                 response = await self._client.send(replace(request, wait_for_room=slot.enlarge))
                 hosts.back_off(host, response.status, response.retry_after)
             yield Download(masked_response(response, self.secrets) if self.secrets else response, slot.agent)

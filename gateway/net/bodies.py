@@ -15,7 +15,8 @@ from gateway.net.pacing import wait_for_turn
 
 LARGE_BODY_BYTES = 2 * 2**20
 
-_UNPACED_BYTES = 2**19
+_UNPACED_BYTES = 2**16
+_BLOCK_BYTES = 2**16
 _MAX_CODINGS = 2
 _MAX_LISTED = 8  # Counting names that mean no coding. The rest of a longer list is taken as one unknown coding.
 _CODING_OVERHEAD = 2**16  # Compression can make a body a little larger.
@@ -32,22 +33,26 @@ async def read_body(
     `check_head` sees its first bytes as soon as they have come, and may raise to end the download. `wait_for_room` is
     awaited once if the body passes LARGE_BODY_BYTES.
     """
-    body = bytearray()
+    blocks, size = [bytearray()], 0  # One growing buffer would be copied whole each time it moved.
     async with aclosing(_chunks(response, limit)) as chunks:
         async for chunk in chunks:
-            body += chunk
-            if check_head and len(body) >= HEAD_BYTES:
-                check_head(bytes(body[:HEAD_BYTES]))
+            if len(blocks[-1]) >= _BLOCK_BYTES:
+                blocks.append(bytearray())
+            blocks[-1] += chunk
+            size += len(chunk)
+            if check_head and size >= HEAD_BYTES:
+                check_head(b"".join(blocks)[:HEAD_BYTES])
                 check_head = None
             # The stated length waits for the head, since "this is a video" is a better error than "this is too large".
-            if len(body) >= HEAD_BYTES and (response.content_length or 0) > limit + _CODING_OVERHEAD:
+            if size >= HEAD_BYTES and (response.content_length or 0) > limit + _CODING_OVERHEAD:
                 raise _too_large(response, limit)
-            if wait_for_room and LARGE_BODY_BYTES < len(body) <= limit:
+            if wait_for_room and LARGE_BODY_BYTES < size <= limit:
                 await wait_for_room()
                 wait_for_room = None
+    body = b"".join(blocks)
     if check_head:
-        check_head(bytes(body))
-    return bytes(body)
+        check_head(body)
+    return body
 
 
 async def read_start(response: aiohttp.ClientResponse, limit: int, seconds: float) -> bytes:

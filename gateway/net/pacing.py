@@ -18,6 +18,11 @@ async def wait_for_turn() -> None:
         await asyncio.sleep(0)
 
 
+def _has_many_lines(data: bytes) -> bool:
+    """Each test is several times quicker than the next."""
+    return b"\r" in data and data.count(b"\r") > _MOST_LINES_AT_ONCE and data.count(b"\r\n") > _MOST_LINES_AT_ONCE
+
+
 class PacedHandler(ResponseHandler):
     """aiohttp parses all that has come at once, and one read may hold 40,000 chunks of a single byte."""
 
@@ -25,7 +30,7 @@ class PacedHandler(ResponseHandler):
     _feeding: asyncio.Task[None] | None = None
 
     def data_received(self, data: bytes) -> None:
-        if not (data and (self._feeding or data.count(b"\r\n") > _MOST_LINES_AT_ONCE)):
+        if not (data and (self._feeding or _has_many_lines(data))):
             super().data_received(data)
             return
         self._backlog += data
