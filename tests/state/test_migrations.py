@@ -1,4 +1,4 @@
-"""Files that a released version wrote open whole. `released/cache-3.db.gz` is from commit 891ccb3."""
+"""Files that a released version wrote open whole. The files in `released/` are from commit 891ccb3."""
 
 import asyncio
 import gzip
@@ -16,13 +16,31 @@ from gateway.state.documents import Page
 from rig import code
 
 WRITTEN_AT, PAGES, SEARCH = 1798321184, "1491d8a1e8b174379f68137a", "914a238a08d2b0f906c765ae"
+AUDITED_AT = 1798525019
+
+
+def unpack(name, path):
+    path.parent.mkdir(0o700)
+    path.write_bytes(gzip.decompress(Path(__file__).with_name("released").joinpath(name).read_bytes()))
+    return path
 
 
 @pytest.fixture
 def released_cache(unstarted):
-    (path := unstarted.profile / "cache/cache.db").parent.mkdir(0o700)
-    path.write_bytes(gzip.decompress(Path(__file__).with_name("released").joinpath("cache-3.db.gz").read_bytes()))
-    return path
+    return unpack("cache-3.db.gz", unstarted.profile / "cache/cache.db")
+
+
+def test_a_released_audit_keeps_its_rows_and_takes_new_ones(unstarted, origin):
+    unpack("audit-1.db.gz", unstarted.profile / "state/audit.db")
+    unstarted.set_clock(AUDITED_AT + 60 - int(time.time()))
+    unstarted.start().fetch(origin.url("/gone"), agent="new")
+    assert [(row["seq"], row["agent"], row["decision"], row["code"], row["status"]) for row in unstarted.audit(5)] == [
+        (1, "docs", "allowed", None, None),
+        (2, "docs", "allowed", None, None),
+        (3, "docs", "denied", "address_blocked", None),
+        (4, "coder", "failed", "http_status", None),
+        (5, "new", "failed", "http_status", 404),
+    ]
 
 
 def test_a_released_caches_responses_can_be_read_searched_and_asked(unstarted, released_cache):
