@@ -32,7 +32,7 @@ HOSTS = {
         lambda: [folder_named_by("GEMINI_CLI_HOME", "") / ".gemini"],
     ),
     "opencode": Host(
-        ("opencode.ai", "models.dev", _ANTHROPIC[0], _OPENAI[0]),
+        ("opencode.ai", "models.opencode.ai", "models.dev", _ANTHROPIC[0], _OPENAI[0]),
         lambda: [xdg(kind) / "opencode" for kind in (*XDG_DEFAULTS, "DATA")],
     ),
     "pi": Host((*_ANTHROPIC, *_OPENAI, *_GOOGLE), lambda: [folder_named_by("PI_CODING_AGENT_DIR", ".pi/agent")]),
