@@ -20,6 +20,8 @@ IN_THE_FLOW = [
     '<aside class="sidebar"><p class="title">Frost</p><p>Tanks are KEPT warm.</p></aside>',
     "<aside><p>Tanks are KEPT warm.</p></aside>",
     '<aside class="warning">KEPT</aside>',
+    '<div class="table_root__adKqa"><table><tr><th>Part<th>State<tr><td>Tank<td>KEPT</table></div>',
+    '<div class="note_adXk"><p>Tanks are KEPT warm.</p></div>',
     '<div role="complementary"><p>Tanks are KEPT warm.</p></div>',
     f'<div class="admonition"><p class="title">See also</p><ul class="simple">{LINKS}</ul></div>',
     f"<details><summary>Downloads</summary><ul>{LINKS}</ul></details>",

@@ -45,6 +45,7 @@ _FEW_LINKS = 0.35
 _BLOCKS_JUDGED = 30
 _FROM_HEADINGS = HEADINGS | {"section", "dt"}  # Their ids come from their words, which may be about menus.
 _CALLOUT = re.compile(r"note|warn|caution|danger|\btip|admonition|callout|alert")
+_HASH = re.compile(r"_(?=[^\W_]+[A-Z])[^\W_]{4,5}(?!\S)")  # Of a CSS module. `table_root__adKqa` is no advert.
 _MENU_LINKS = 10
 _MENU_SHARE = 0.7
 _MOST_PROSE = 0.6
@@ -115,7 +116,7 @@ def _may_be_content(name: Name) -> bool:
     tag, classes, identifier, role = name
     if tag in ("nav", "footer") or role in _ROLES - {"complementary"} or role == "navigation":
         return False
-    return _WORDS.intersection(name_words(f"{classes or ''} {identifier or ''}")) <= _AMBIGUOUS
+    return _telling_words(f"{classes or ''} {identifier or ''}") <= _AMBIGUOUS
 
 
 @lru_cache(maxsize=4096)
@@ -123,10 +124,14 @@ def _level(name: Name) -> int:
     tag, classes, identifier, role = name
     if tag == "nav" or role == "navigation":
         return _CERTAIN
-    if classes and not _WORDS.isdisjoint(name_words(classes)):
+    if classes and _telling_words(classes):
         return _LIKELY if _CLASSES.isdisjoint(classes.lower().split()) else _CERTAIN
     if tag == "footer" or role in _ROLES or (tag == "aside" and not role and not _CALLOUT.search(classes or "")):
         return _LIKELY
     if identifier and len(identifier) <= 20 and tag not in _FROM_HEADINGS and classes != "section":
-        return 0 if _WORDS.isdisjoint(name_words(identifier)) else _LIKELY
+        return _LIKELY if _telling_words(identifier) else 0
     return 0
+
+
+def _telling_words(names: str) -> frozenset[str]:
+    return _WORDS.intersection(name_words(_HASH.sub("", names)))
