@@ -31,7 +31,10 @@ def add(paths: Paths, folder: Path | None) -> None:
     """Download the default model (23 MB) from Hugging Face, or take the one in FOLDER, and rank with it."""
     if folder is None:
         if not all(map(find_spec, ("huggingface_hub", "onnxruntime", "tokenizers"))):
-            fail("The model needs the semantic extra. Run: pip install 'webward[semantic]'", Exit.FAILED)
+            fail(
+                "The model needs the semantic extra. In webward's checkout, run: uv tool install --force '.[semantic]'",
+                Exit.FAILED,
+            )
         ask_admin(paths, "ping")  # So that nothing is downloaded for a daemon that cannot be told of it.
         folder = _downloads(paths)
         with spinner(f"Downloading {REPOSITORY}"):

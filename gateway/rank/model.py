@@ -39,7 +39,8 @@ class Model:
             self._load(folder)
             probes = np.stack([self._embed(text) for text in _UNRELATED])
         except ImportError as error:
-            raise ModelError(f"{error.name} is not installed. Run: pip install 'webward[semantic]'") from error
+            advice = "In webward's checkout, run: uv tool install --force '.[semantic]'"
+            raise ModelError(f"{error.name} is not installed. {advice}") from error
         except Exception as error:  # Neither library's errors have a common base.
             why = str(error).partition("\n")[0][:300].rstrip(".")
             raise ModelError(

@@ -79,7 +79,7 @@ def test_add_without_the_extra_names_it(gateway, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['onnxruntime'] = None")
     failed = gateway.cli("model", "add", PYTHONPATH=str(tmp_path))
     assert failed.returncode == 1
-    assert "pip install 'webward[semantic]'" in failed.stderr
+    assert "install --force '.[semantic]'" in failed.stderr
 
 
 def test_a_folder_without_a_model_is_not_saved(gateway, tmp_path):

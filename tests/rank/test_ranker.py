@@ -186,7 +186,7 @@ def test_an_unusable_model_falls_back_to_lexical(fault, tmp_path, monkeypatch, p
 
     async def steps(running):
         assert await ask(running, "zeppelin", model=str(tmp_path)) == DOCKS
-        remedy = "pip install 'webward[semantic]'" if fault == "no extra" else "webward model add"
+        remedy = "install --force '.[semantic]'" if fault == "no extra" else "webward model add"
         assert remedy in await running.check_model(str(tmp_path))
 
     scenario(steps)
