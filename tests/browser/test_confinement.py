@@ -121,7 +121,7 @@ def test_a_bot_wall_is_not_run(gateway, origin, app):
         ("for (;;);", "endless loop"),
         ("const all = []; for (;;) all.push(new Array(1e6).fill(1.5));", "memory"),
         (
-            "const all = []; for (;;) try { all.push(new Uint8Array(1e7).fill(1)) } catch { for (;;) all.push([all]) }",
+            "const a = []; try { for (;;) a.push(new Uint8Array(1e7)) } catch { for (;;) a.push(Array(1e6).fill(.5)) }",
             "memory",
         ),
         ("for (;;) alert('again');", "dialogs"),
