@@ -1,8 +1,6 @@
 """The overview and the activity page over a slow link, in Chromium."""
 
-import signal
 import time
-from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -10,15 +8,6 @@ from playwright.sync_api import expect
 from rig import providers
 from rig.console import enter, press, rules, save
 from rig.web import redirect, response
-
-
-@contextmanager
-def hung(gateway):
-    gateway.process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        gateway.process.send_signal(signal.SIGCONT)
 
 
 def burst(gateway, agent, numbers):
@@ -133,7 +122,7 @@ def test_activity_names_invalid_settings_and_a_hung_daemon_and_recovers(gateway,
     expect(page.locator("#trouble")).to_contain_text("The settings are invalid.")
     expect(page.locator(".target")).to_have_count(2)
     gateway.configure()
-    with hung(gateway):
+    with gateway.frozen():
         began = time.monotonic()
         page.get_by_role("radio", name="Refused").check()
         expect(page.locator("#trouble")).to_contain_text("did not answer")

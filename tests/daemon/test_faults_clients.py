@@ -1,7 +1,6 @@
 """Clients that never read, flood or drip, while another is served."""
 
 import asyncio
-import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -82,16 +81,6 @@ def test_a_crowd_is_let_in_by_order_of_arrival_and_other_work_goes_on_between():
 
 
 @contextmanager
-def frozen(gateway):
-    """All that is sent meanwhile reaches the daemon at one instant."""
-    gateway.process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        gateway.process.send_signal(signal.SIGCONT)
-
-
-@contextmanager
 def crowd(gateway, count):
     with ExitStack() as stack:
         clients = [stack.enter_context(gateway.connect()) for _ in range(count)]
@@ -103,7 +92,7 @@ def crowd(gateway, count):
 def test_clients_that_all_speak_and_half_close_at_one_instant_are_each_answered_once(unstarted):
     gateway = unstarted.start()
     with crowd(gateway, 60) as clients:
-        with frozen(gateway):
+        with gateway.frozen():
             for number, client in enumerate(clients):
                 client.socket.sendall(b"\n".join(b'{"id":%d,"op":"ping"}' % n for n in range(number % 7 + 1)))
                 client.socket.shutdown(socket.SHUT_WR)
@@ -115,7 +104,7 @@ def test_a_stop_answers_the_requests_that_are_waiting_to_be_let_in(unstarted, or
     gateway = unstarted.start()
     gateway.fetch(url := origin.serve("/", "text"))
     with crowd(gateway, 200) as clients:
-        with frozen(gateway):
+        with gateway.frozen():
             for client in clients:
                 client.socket.sendall(fetches(url, 1))
             gateway.process.terminate()

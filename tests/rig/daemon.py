@@ -2,12 +2,13 @@ import itertools
 import json
 import os
 import shutil
+import signal
 import socket
 import sqlite3
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from config_schema.providers import PROVIDERS, key_variable
@@ -115,6 +116,15 @@ class Gateway:
     def stop(self):
         self.process.terminate()
         return self.process.wait(60)
+
+    @contextmanager
+    def frozen(self):
+        """The daemon answers nothing, and all that is sent meanwhile reaches it at one instant."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def kill(self):
         self.process.kill()
