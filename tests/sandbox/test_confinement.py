@@ -26,7 +26,7 @@ for path in sys.argv[1:]:
         print(path)
 """
 AT_A_TERMINAL = """
-import fcntl, os, signal, sys, termios
+import fcntl, os, select, signal, sys, termios
 try:
     fcntl.ioctl(0, termios.TIOCSTI, b"x")
 except PermissionError:
@@ -34,7 +34,11 @@ except PermissionError:
 signal.signal(signal.SIGINT, lambda *_: os.write(1, b"interrupted\\n"))
 signal.signal(signal.SIGWINCH, lambda *_: os.write(1, b"%d wide\\n" % os.get_terminal_size().columns))
 print("ready", flush=True)
-sys.exit(int(open("/dev/tty").readline()))
+terminal = open("/dev/tty")
+# Python would not run the handler of a signal that came just before a blocking read.
+while not select.select([terminal], [], [], 0.05)[0]:
+    pass
+sys.exit(int(terminal.readline()))
 """
 
 
