@@ -5,7 +5,6 @@ import shutil
 import time
 from collections.abc import Callable
 from contextlib import closing
-from pathlib import Path
 from statistics import median
 
 from playwright.sync_api import sync_playwright
@@ -15,16 +14,11 @@ from rig import apps, page
 from rig.console import BROWSER_FLAGS
 from rig.daemon import Gateway
 from rig.dns import Dns
+from rig.processes import descendants
 from rig.web import Origin
 
 ROUNDS = 9
 SITES = {apps.docsify: "lighthouse", apps.swagger: "Reserve a berth", apps.react: "flowerpot"}
-
-
-def descendants(pid: int) -> list[int]:
-    tasks = Path(f"/proc/{pid}/task").glob("*/children")
-    children = [int(each) for task in tasks for each in task.read_text().split()]
-    return [*children, *(each for child in children for each in descendants(child))]
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import providers
+from rig import processes, providers
 from rig.console import Console
 from rig.daemon import WEBWARD, clean_environment
 
@@ -47,7 +47,7 @@ def test_every_reply_has_the_policy_and_only_the_page_is_served(console):
 
 def test_only_the_console_listens_on_tcp_and_only_on_loopback(console, gateway):
     def listening(pid):
-        held = {link.readlink().name for link in Path(f"/proc/{pid}/fd").iterdir() if link.is_symlink()}
+        held = processes.open_files(pid)
         rows = [line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()[1:]]
         return [row[1] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in held]
 

@@ -6,13 +6,13 @@ import shutil
 import signal
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from gateway.rank import embedder, ranker, service
 from gateway.rank.passages import Source
 from gateway.rank.ranker import Ranker
+from rig import processes
 from rig.ranking import FILLER, markdown
 
 ANSWER = "Passengers who feel nauseous should ask the steward for ginger tablets."
@@ -42,8 +42,7 @@ async def ask(running, question, source=PAGE, model=None, agent="a"):
 
 
 def workers(module="gateway.rank"):
-    children = (pid for path in Path("/proc/self/task").glob("*/children") for pid in path.read_text().split())
-    return [int(pid) for pid in children if module.encode() in Path(f"/proc/{pid}/cmdline").read_bytes()]
+    return processes.children(os.getpid(), module)
 
 
 async def until(probe):

@@ -12,6 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from config_schema.providers import PROVIDERS, key_variable
+from rig import processes
 
 WEBWARD = str(Path(sys.executable).with_name("webward"))
 
@@ -147,15 +148,7 @@ class Gateway:
 
     def workers(self):
         """The process ids of the daemon's children."""
-        found = []
-        for status in Path("/proc").glob("[0-9]*/stat"):
-            try:
-                state, parent = status.read_text().rpartition(")")[2].split()[:2]
-            except OSError:
-                continue
-            if int(parent) == self.process.pid and state != "Z":
-                found.append(int(status.parent.name))
-        return found
+        return processes.children(self.process.pid)
 
     def descriptors(self):
         return {int(path.name) for path in Path(f"/proc/{self.process.pid}/fd").iterdir()}
