@@ -30,7 +30,8 @@ T = TypeVar("T")
 
 ID_CHARS = 24
 
-_MEMORY_BYTES = 8 * 2**20
+_MEMORY_BYTES = 12 * 2**20
+_LARGEST_IN_MEMORY = 2 * 2**20
 _RESPONSE_ROW_BYTES = 200  # Beside its items.
 _UNPIN = "UPDATE documents SET collection = NULL WHERE collection = ?"
 
@@ -304,8 +305,8 @@ class Cache:
         return document
 
     def _keep_in_memory(self, document: Document, size: int) -> None:
-        if size < _MEMORY_BYTES // 4:
-            self._in_memory[document.id] = document, max(size, _MEMORY_BYTES // 1024)  # Its URLs take room too.
+        if size < _LARGEST_IN_MEMORY and (footprint := max(document.footprint, size)) <= _MEMORY_BYTES:
+            self._in_memory[document.id] = document, footprint
 
     def _live_response(self, column: str, value: str | bytes, ttl: float) -> sqlite3.Row | None:
         row = self._db.look_up(f"SELECT * FROM responses WHERE {column} = ?", value)

@@ -2,6 +2,7 @@
 
 import math
 import secrets
+import sys
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -12,6 +13,8 @@ from gateway.common.wire import Json
 from gateway.extract.job import Heading, Output, Reading
 from gateway.net import caching
 from gateway.state.texts import Text
+
+_BARE_BYTES, _PLACE_BYTES = 4096, 200  # In memory: a document's other fields, and each heading or anchor.
 
 
 def _new_id() -> str:
@@ -49,6 +52,11 @@ class Document:
     def size(self) -> int:
         """The bytes that count against the cache's bound: those of its text before it is compressed or shared."""
         return self.content_bytes
+
+    @property
+    def footprint(self) -> int:
+        """Roughly the bytes that it takes in memory, where one curly quote triples the size of a text."""
+        return _BARE_BYTES + sys.getsizeof(self.content)
 
     def is_fresh(self, ttl: float) -> bool:
         return 0 <= self.age < min(ttl, self.max_age)  # A negative age means that the clock was set back.
@@ -101,10 +109,15 @@ class Page(Document):
         """The same text, which the origin has just confirmed."""
         return replace(self, id=_new_id(), stored_at=time.time(), **_header_fields(headers))
 
-    @cached_property
+    @property
     def converted(self) -> "Page":
         """The page as Markdown, where that differs from the page as it is."""
-        return replace(self, id=f"{self.id}-markdown", key=None, **self.markdown) if self.markdown else self
+        return self._conversion or self
+
+    @cached_property
+    def _conversion(self) -> "Page | None":
+        """Never the page itself: in a cycle, its text would stay in memory until a full collection, which is rare."""
+        return replace(self, id=f"{self.id}-markdown", key=None, **self.markdown) if self.markdown else None
 
     def is_kept(self, ttl: float, keep: float) -> bool:
         return self.age < min(ttl, self.max_age) + keep
@@ -126,6 +139,13 @@ class Page(Document):
         beside = [self.left_out, *self.anchors, *(each[2] for each in self.headings), *(self.headers or {}).values()]
         beside.extend(map(str, (self.image or {}).values()))
         return self.content_bytes + len("".join(beside).encode()) + (self.converted.size if self.markdown else 0)
+
+    @property
+    def footprint(self) -> int:
+        beside = [self.left_out, *self.chain, *(self.headers or {}).values(), *(self.image or {}).values()]
+        places = len(self.headings) + len(self.anchors) + len(self.sections)
+        own = super().footprint + sum(map(sys.getsizeof, beside)) + places * _PLACE_BYTES
+        return own + (self.converted.footprint if self.markdown else 0)
 
 
 def _text_fields(reading: Reading) -> Json:

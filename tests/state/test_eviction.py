@@ -1,8 +1,10 @@
 """The cache's bounds: what goes first, whose ids last, and what is left on disk."""
 
 import asyncio
+import gc
 import random
 import sqlite3
+import tracemalloc
 from contextlib import closing
 
 import pytest
@@ -149,3 +151,21 @@ def test_the_sums_match_the_rows_after_any_mix_of_changes(tmp_path, seed):
 
     with closing(Cache(tmp_path / "cache.db")) as cache, closing(sqlite3.connect(cache.path)) as db:
         asyncio.run(run(cache, db))
+
+
+def test_pages_leave_memory_without_waiting_for_the_garbage_collector(tmp_path):
+    async def store(cache):
+        for number in range(100):
+            kept = Page(content=f"“{number}” {LONG * 4}", title="", key=str(number), chain=["https://site.test/"])
+            await cache.put([], "", kept, config_schema.Cache(), unless_since=None)
+
+    with closing(Cache(tmp_path / "cache.db")) as cache:
+        gc.disable()
+        tracemalloc.start()
+        try:
+            asyncio.run(store(cache))
+            held, _ = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+            gc.enable()
+    assert held < 14 * 2**20
