@@ -13,7 +13,6 @@ import socket
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, NamedTuple, cast
 
 from gateway.common.wire import CallId, Code, GatewayError, Json
@@ -77,7 +76,7 @@ class Connection(asyncio.Protocol):
     def __init__(
         self, handler: Handler, all_connections: "OpenConnections[Connection]", group: ConnectionGroup
     ) -> None:
-        self.calls: dict[CallId, asyncio.Task[Json | Takeover]] = {}
+        self.calls: dict[CallId, asyncio.Task[None]] = {}
         self._handler = handler
         self._all_connections = all_connections
         self._group = group
@@ -196,8 +195,7 @@ class Connection(asyncio.Protocol):
             elif request.id in self.calls:
                 raise BadRequestError("A call with this id is still under way on this connection", request.id)
             else:
-                task = self.calls[request.id] = self._loop.create_task(self._handler(request))
-                task.add_done_callback(partial(self._finish, request.id))
+                self.calls[request.id] = self._loop.create_task(self._answer(request))
         except BadRequestError as error:
             self._send(error.call_id, error.as_reply())
 
@@ -206,23 +204,26 @@ class Connection(asyncio.Protocol):
         task = self.calls.get(request.target)
         if task:
             self._cancel(task)
-        return {"ok": True, "data": {"cancelled": task is not None and not task.done()}}
+        return {"ok": True, "data": {"cancelled": task is not None}}
 
-    def _cancel(self, task: asyncio.Task[Json | Takeover]) -> None:
-        self._loop.call_soon(task.cancel)  # A task that is cancelled before it starts would leave no audit row.
+    def _cancel(self, task: asyncio.Task[None]) -> None:
+        self._loop.call_soon(
+            task.cancel
+        )  # A task that is cancelled before it starts would leave no reply or audit row.
 
-    def _finish(self, call_id: CallId, task: asyncio.Task[Json | Takeover]) -> None:
-        del self.calls[call_id]
+    async def _answer(self, request: Request) -> None:
         try:
-            reply = task.result()
-        except BaseException as error:
+            reply = await self._handler(request)
+        except (Exception, asyncio.CancelledError) as error:
             reply = as_gateway_error(error).as_reply()
             if not isinstance(error, GatewayError | asyncio.CancelledError):
                 log.exception("A call failed unexpectedly")
+        finally:
+            del self.calls[request.id]
         if isinstance(reply, Takeover):
-            self._hand_over(call_id, reply)
+            self._hand_over(request.id, reply)
         else:
-            self._send(call_id, reply)
+            self._send(request.id, reply)
             self._update_transport()
 
     def _hand_over(self, call_id: CallId, takeover: Takeover) -> None:

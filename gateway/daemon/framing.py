@@ -13,11 +13,12 @@ from gateway.policy.agents import DEFAULT
 MAX_NAME_CHARS = 256
 
 _FIELDS = ("id", "tool", "op", "args", "agent", "token", "run", "fresh", "prefix", "markdown", "target")
+_KNOWN_FIELDS = frozenset(_FIELDS)
 _EXAMPLE = '{"id":1,"tool":"fetch_content","args":{"url":"https://example.com"}}'
 _ESCAPE = re.compile(rb"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2})|\\)", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Request:
     id: CallId
     tool: str | None
@@ -91,12 +92,13 @@ def parse(line: bytes) -> Request:
         return str(value).strip() or None
 
     def flag(name: str) -> bool:
-        if not isinstance(value := message.get(name), bool | None):
+        if (value := message.get(name)) is not None and not isinstance(value, bool):
             raise BadRequestError(f"{name} must be true or false", call_id)
         return bool(value)
 
     # A misspelt "agent" must not quietly become "default".
-    if (unknown := next((name for name in message if name not in _FIELDS), None)) is not None:
+    if not _KNOWN_FIELDS.issuperset(message):
+        unknown = next(name for name in message if name not in _FIELDS)
         raise BadRequestError(f'"{one_line(unknown, 40)}" is not a field (they are {", ".join(_FIELDS)})', call_id)
     tool, op, target = text("tool"), text("op"), message.get("target")
     if (tool is None) == (op is None):

@@ -281,7 +281,7 @@ class Daemon:
                 task.cancel()
             await asyncio.wait(calls)
         await self._tunnels.close()
-        await asyncio.sleep(0)  # Their replies are written by callbacks.
+        await asyncio.sleep(0)  # A call that has just come gets its refusal.
         for connection in list(self._connections):
             connection.close()
         await _wait_until(lambda: not self._connections)

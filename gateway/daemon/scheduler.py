@@ -42,8 +42,10 @@ class InputScheduler:
 
     def _run(self, callback: Callback) -> None:
         self._served += 1
-        self._schedule_next_iteration()
-        callback()
+        try:
+            callback()
+        finally:
+            self._schedule_next_iteration()  # Last, so that the calls that it began run first.
 
     def _schedule_next_iteration(self) -> None:
         if not self._is_scheduled:

@@ -25,6 +25,7 @@ Change = tuple[Sequence[str], object]
 class SettingsFile:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._name = os.fsencode(path)  # Every call checks the file, and pathlib would double the cost.
         self._has_existed = False
         self._stamp: tuple[int, ...] | None = None
         self._raw: bytes | None = None
@@ -86,7 +87,7 @@ class SettingsFile:
 
     def _refresh(self) -> None:
         try:
-            status = self.path.stat()
+            status = os.stat(self._name)  # noqa: PTH116
         except FileNotFoundError:
             # Falling back to the defaults would free every agent of its rules.
             if self._has_existed or self.path.is_symlink():
