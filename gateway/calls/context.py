@@ -86,7 +86,7 @@ class Call:
         return f"{self.prefix}get_search_content"
 
     def cache_key(self, *options: object) -> str:
-        return key_prefix(self.settings.network) + hashlib.sha256(orjson.dumps(options)).hexdigest()
+        return key_prefix(self.settings.network) + _digest(orjson.dumps(options))
 
 
 @dataclass(slots=True, eq=False)
@@ -108,6 +108,11 @@ class Target:
     @property
     def has_paid(self) -> bool:
         return self.cache in ("miss", "bypass")
+
+
+@lru_cache(256)
+def _digest(options: bytes) -> str:
+    return hashlib.sha256(options).hexdigest()
 
 
 @lru_cache(1)

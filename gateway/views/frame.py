@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
+from functools import lru_cache
 
 from gateway.common.text import call_text, one_line, untrusted
 from gateway.common.wire import GatewayError
@@ -153,7 +154,12 @@ class Frame:
 
 
 def mark(documents: Sequence[Document]) -> str:
-    return hashlib.sha256("".join(document.id for document in documents).encode()).hexdigest()[:8]
+    return _short_hash("".join([document.id for document in documents]))
+
+
+@lru_cache(512)
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def shares(wants: Sequence[int], room: int) -> list[int]:

@@ -41,6 +41,9 @@ class _Fit(NamedTuple):
     detail: Detail
     outlines: dict[int, str]
     ends: dict[int, int]
+    needs_id: bool
+    notices: list[str]
+    """With ANY_ID for the responseId."""
 
 
 _FITS = LRUCache[Hashable, _Fit](512)  # Fitting measures the reply several times, which a cache hit should not repeat.
@@ -84,14 +87,13 @@ class Layout:
         self._frame, self._slices, self._options = frame, slices, options
         if (fit := _FITS.get(shape := self._shape())) is None:
             fit = _FITS[shape] = self._fit()
-        self._detail, self._outlines, self.ends = fit
-
-    @property
-    def needs_id(self) -> bool:
-        return any(self.ends[each.part.index] < each.total or self._has_more(each) for each in self._slices)
+        self._detail, self._outlines, self.ends, self.needs_id, self._notices_for_any_id = fit
 
     def text(self, response_id: str | None) -> str:
-        notices = self._notices(self._detail, response_id, self.ends)
+        if response_id:
+            notices = [each.replace(f'"{ANY_ID}"', f'"{response_id}"') for each in self._notices_for_any_id]
+        else:
+            notices = self._notices(self._detail, None, self.ends)
         return self._frame.write(self._detail, notices, self._blocks(self._outlines, self.ends, with_content=True))
 
     def data(self, each: Slice) -> Json:
@@ -107,7 +109,7 @@ class Layout:
         return data
 
     def _shape(self) -> Hashable:
-        """All that decides where the slices are cut."""
+        """All that decides where the slices are cut, and what is said about that."""
         frame, options = self._frame, self._options
         shape: list[Hashable] = [frame.tool, frame.selector, options.allowance, options.max_chars, options.is_fetch]
         for each in self._slices:
@@ -138,8 +140,10 @@ class Layout:
             if fuller >= detail and length(fuller, whole) + sum(wants) <= allowance:  # Nothing has to be cut.
                 detail, room = fuller, sum(wants)
                 break
-        ends = [_end(each, share) for each, share in zip(self._slices, shares(wants, room), strict=True)]
-        return _Fit(detail, outlines, dict(zip(whole, ends, strict=True)))
+        given = zip(self._slices, shares(wants, room), strict=True)
+        ends = {each.part.index: _end(each, share) for each, share in given}
+        needs_id = any(ends[each.part.index] < each.total or self._has_more(each) for each in self._slices)
+        return _Fit(detail, outlines, ends, needs_id, self._notices(detail, ANY_ID, ends))
 
     def _has_more(self, each: Slice) -> bool:
         """Whether the first reply about a page leaves out enough to need a responseId, even if it is not cut."""
