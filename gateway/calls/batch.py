@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from gateway.calls.context import Call, Target
+from gateway.calls.deadline import within_deadline
 from gateway.common.wire import GatewayError, Json
 from gateway.state.audit import Entry
 from gateway.state.database import StoreError
@@ -74,9 +75,13 @@ async def store_response(call: Call, noun: str, outcomes: Sequence[Outcome[D]]) 
         else Item(name=outcome.name, document=outcome.result.id, failure=None)
         for outcome in outcomes
     ]
-    documents = [outcome.result for outcome in outcomes if not isinstance(outcome.result, GatewayError)]
+    cache, bounds = call.services.cache, call.settings.cache
     try:
-        return await call.services.cache.store_response(call.agent, noun, items, documents, call.settings.cache)
+        if response_id := cache.reuse_response(call.agent, noun, items, bounds.ttl):
+            return response_id
+        documents = [outcome.result for outcome in outcomes if not isinstance(outcome.result, GatewayError)]
+        async with within_deadline(call, "storing the response"):
+            return await cache.store_response(call.agent, noun, items, documents, bounds)
     except StoreError as error:
         log.warning("%s", error)
         return None

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,6 +33,7 @@ ID_CHARS = 24
 
 _MEMORY_BYTES = 12 * 2**20
 _LARGEST_IN_MEMORY = 2 * 2**20
+_REMEMBERED_ROWS = 1024
 _RESPONSE_ROW_BYTES = 200  # Beside its items.
 _UNPIN = "UPDATE documents SET collection = NULL WHERE collection = ?"
 
@@ -40,8 +42,11 @@ class Cache:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._db = Database(path, cache_schema.MIGRATIONS, expendable=True)
-        # Documents never change, so a copy cannot go stale. Whether one is still stored is always asked of the file.
+        # Documents never change, so a copy cannot go stale. Only the file says whether one is still stored.
         self._in_memory = LRUCache[str, tuple[Document, int]](_MEMORY_BYTES, getsizeof=lambda kept: kept[1])
+        # The two look-ups of a hit. Each takes the file's generation, so that no answer outlasts a change.
+        self._entry_id = lru_cache(_REMEMBERED_ROWS)(lambda key, generation: self._document_id("key = ?", key))
+        self._response_for = lru_cache(_REMEMBERED_ROWS)(lambda digest, generation: self._last_given(digest))
         self._used: dict[str, float] = {}
         self._renewed: dict[str, float] = {}
         self._fetched: dict[tuple[str, str], bool] = {}
@@ -51,10 +56,10 @@ class Cache:
 
     def find(self, key: str) -> Document | None:
         """The entry under `key`, fresh or not."""
-        return self._load("key = ?", key)
+        return self._load(self._entry_id(key, self._db.generation))
 
     def document(self, document_id: str) -> Document | None:
-        return self._load("id = ?", document_id)
+        return self._load(self._document_id("id = ?", document_id))
 
     async def put(
         self,
@@ -96,8 +101,21 @@ class Cache:
     # Stored responses
 
     def response(self, response_id: str, ttl: float) -> Response | None:
-        row = self._live_response("id", response_id, ttl)
-        return None if row is None else Response(row["id"], row["noun"], orjson.loads(row["items"]))
+        row = self._response_row("id", response_id)
+        if row and self._is_live(row["id"], row["given_at"], ttl):
+            return Response(row["id"], row["noun"], orjson.loads(row["items"]))
+        return None
+
+    def reuse_response(self, agent: Agent, noun: str, items: list[Item], ttl: float) -> str | None:
+        """The id that `store_response` would give, renewed, if it can be had without a write."""
+        digest = _digest(agent.name, noun, orjson.dumps(items))
+        known = self._response_for(digest, self._db.generation)
+        if known and not self._is_live(*known, ttl):  # A renewal may have been flushed since it was looked up.
+            known = self._last_given(digest)
+        if known and self._is_live(*known, ttl):
+            self.renew(known[0])
+            return known[0]
+        return None
 
     async def store_response(
         self, agent: Agent, noun: str, items: list[Item], documents: Sequence[Document], bounds: config_schema.Cache
@@ -105,9 +123,6 @@ class Cache:
         """Store a response and return its id. An agent gets the same id for the same items, for as long as it lives."""
         encoded = orjson.dumps(items)
         digest = _digest(agent.name, noun, encoded)
-        if known := self._live_response("digest", digest, bounds.ttl):
-            self.renew(known["id"])
-            return str(known["id"])
         self._check_room()
         names = {item["document"]: item["name"] for item in items}
 
@@ -199,7 +214,8 @@ class Cache:
 
     def pinned(self, url: str, collection: str | None = None) -> Page | None:
         """The newest copy in that collection, or in any."""
-        page = self._load("name = ? AND collection = coalesce(?, collection) ORDER BY stored_at DESC", url, collection)
+        newest = "name = ? AND collection = coalesce(?, collection) ORDER BY stored_at DESC"
+        page = self._load(self._document_id(newest, url, collection))
         return page if isinstance(page, Page) else None
 
     async def unpin(self, collection: str, urls: Collection[str] | None = None) -> None:
@@ -222,7 +238,8 @@ class Cache:
 
     async def flush(self) -> None:
         if self._used or self._renewed or self._fetched:
-            await self._write(lambda db: None)
+            # Marks end no entry and no id, so what hits have looked up stays true.
+            await self._write(lambda db: None, keeps_generation=True)
 
     async def sweep(self, bounds: config_schema.Cache) -> None:
         await self._write(lambda db: cache_eviction.expire(db, bounds))
@@ -287,11 +304,15 @@ class Cache:
         if self._db.reserve.is_low:
             raise StoreError(self.path, OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
 
-    def _load(self, condition: str, *values: str | None) -> Document | None:
-        if (found := self._db.look_up(f"SELECT id FROM documents WHERE {condition}", *values)) is None:
+    def _document_id(self, condition: str, *values: str | None) -> str | None:
+        row = self._db.look_up(f"SELECT id FROM documents WHERE {condition}", *values)
+        return row[0] if row else None
+
+    def _load(self, document_id: str | None) -> Document | None:
+        if document_id is None:
             return None
-        self._used[found["id"]] = time.time()
-        return kept[0] if (kept := self._in_memory.get(found["id"])) else self._read(found["id"])
+        self._used[document_id] = time.time()
+        return kept[0] if (kept := self._in_memory.get(document_id)) else self._read(document_id)
 
     def _read(self, document_id: str) -> Document | None:
         if (row := self._db.look_up(cache_rows.SELECT, document_id)) is None:
@@ -308,14 +329,21 @@ class Cache:
         if size < _LARGEST_IN_MEMORY and (footprint := max(document.footprint, size)) <= _MEMORY_BYTES:
             self._in_memory[document.id] = document, footprint
 
-    def _live_response(self, column: str, value: str | bytes, ttl: float) -> sqlite3.Row | None:
+    def _response_row(self, column: str, value: str | bytes) -> sqlite3.Row | None:
         row = self._db.look_up(f"SELECT * FROM responses WHERE {column} = ?", value)
         if row and row["digest"] != _digest(row["agent"], row["noun"], row["items"]):
             self._db.report_damage()
             return None
-        return row if row and self._renewed.get(row["id"], row["given_at"]) > time.time() - ttl else None
+        return row
 
-    async def _write(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    def _last_given(self, digest: bytes) -> tuple[str, float] | None:
+        row = self._response_row("digest", digest)
+        return (row["id"], row["given_at"]) if row else None
+
+    def _is_live(self, response_id: str, given_at: float, ttl: float) -> bool:
+        return self._renewed.get(response_id, given_at) > time.time() - ttl
+
+    async def _write(self, work: Callable[[sqlite3.Connection], T], *, keeps_generation: bool = False) -> T:
         """What reads have noted in memory is written first, in the same transaction, so that eviction sees it."""
         used, self._used = self._used, {}
         # Callers rely on these two, so they are kept until they are committed.
@@ -327,7 +355,7 @@ class Cache:
             self._fetchers_version += library_rows.record_fetchers(db, fetched)
             return work(db)
 
-        result = await self._db.transact(marked)
+        result = await self._db.transact(marked, keeps_generation=keeps_generation)
         self._renewed = dict(self._renewed.items() - renewed.items())
         self._fetched = dict(self._fetched.items() - fetched.items())
         return result

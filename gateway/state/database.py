@@ -50,6 +50,8 @@ class Database:
         self._writer: sqlite3.Connection | None = None
         self._reader: sqlite3.Connection | None = None
         self._reading = threading.Lock()
+        self.generation = 0
+        """Rises after each change, before its caller hears of it. What `look_up` gave holds until then."""
         try:
             self._attempt(lambda db: None)
         except _FAULTS as error:
@@ -70,7 +72,7 @@ class Database:
                 return None
         return rows[0] if rows else None
 
-    async def transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    async def transact(self, work: Callable[[sqlite3.Connection], T], *, keeps_generation: bool = False) -> T:
         """Run `work` in the writer thread. What it did is committed when this returns, and undone if this raises.
 
         If it finds an expendable file damaged, it is run again on the empty one.
@@ -79,7 +81,9 @@ class Database:
         def job(db: sqlite3.Connection) -> T:
             with db:
                 db.execute("BEGIN IMMEDIATE")
-                return work(db)
+                result = work(db)
+            self.generation += not keeps_generation
+            return result
 
         return await self._in_thread(job)
 
@@ -145,11 +149,13 @@ class Database:
             reader.execute("PRAGMA user_version").fetchall()  # Opens the log now, while there are descriptors.
             reader.row_factory = sqlite3.Row
             self._reader, self._inode = reader, self.path.stat().st_ino
+            self.generation += 1
         return self._writer
 
     def _disconnect(self) -> None:
         with self._reading:
             connections, self._reader, self._writer = (self._reader, self._writer), None, None
+            self.generation += 1
         for connection in filter(None, connections):
             connection.close()
 

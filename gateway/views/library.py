@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from gateway.calls import seen_urls
 from gateway.calls.context import Call
+from gateway.calls.deadline import within_deadline
 from gateway.common.text import call_text, duration, one_line, untrusted
 from gateway.common.wire import Json
 from gateway.library.found import TITLE_CHARS, Found, FoundText
@@ -15,7 +16,6 @@ from gateway.policy.links import links
 from gateway.rank.passages import write_quotes
 from gateway.state.documents import Page
 from gateway.views.answers import DEFAULT_ANSWER_CHARS
-from gateway.views.table import within_deadline
 from gateway.views.view import ViewOptions
 
 _ANY_MARK = "x" * 8

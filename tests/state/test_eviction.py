@@ -13,7 +13,7 @@ import config_schema
 from gateway.policy.agents import AgentRegistry
 from gateway.state.cache import Cache
 from gateway.state.documents import Page
-from rig import code, numbered, page
+from rig import code, eventually, numbered, page
 
 LONG = numbered(1000)  # 32,000 bytes.
 
@@ -169,3 +169,20 @@ def test_pages_leave_memory_without_waiting_for_the_garbage_collector(tmp_path):
             tracemalloc.stop()
             gc.enable()
     assert held < 14 * 2**20
+
+
+@pytest.mark.parametrize("ending", ["clear", "eviction", "deletion"])
+def test_repeated_hits_outlast_neither_their_entry_nor_their_id(gateway, origin, ending):
+    gateway.configure(cache={"maxBytes": len(LONG) * 3 // 2})
+    url = origin.serve("/", LONG)
+    [old] = {gateway.fetch(url)["data"]["responseId"] for _ in range(3)}
+    if ending == "clear":
+        gateway.admin("cache_clear")
+    elif ending == "eviction":
+        gateway.fetch(origin.serve("/other", LONG.upper()))
+    else:
+        (gateway.profile / "cache/cache.db").unlink()
+        eventually(lambda: not gateway.get(old)["ok"])
+    again = gateway.fetch(url)
+    assert not page(again)["cached"]
+    assert alive(gateway, [old, again["data"]["responseId"]]) == [False, True]
