@@ -1,7 +1,6 @@
 """A semaphore that is fair among agents, so that one with a long queue cannot starve one with a single call."""
 
 import asyncio
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
@@ -42,7 +41,7 @@ class FairSemaphore:
         self._extra, self._few = extra, few
         self._free = self._capacity = capacity
         self._share = share or capacity
-        self._held: Counter[str] = Counter()
+        self._held: dict[str, int] = {}
         self._waiting: dict[str, dict[asyncio.Future[str], int]] = {}
 
     @property
@@ -54,19 +53,41 @@ class FairSemaphore:
         """Hold `permits`, or all if there are fewer. Gives the name of the agent that they count against."""
         group = AgentGroup(who) if isinstance(who, str) else who
         permits = min(permits, self._capacity)
+        if not self._waiting and len(group.names) == 1 and self._has_room(holder := next(iter(group.names)), permits):
+            self._hold(holder, permits)
+        else:
+            holder = await self._wait(group, permits)
+        try:
+            yield holder
+        finally:
+            self._release(holder, permits)
+
+    async def _wait(self, group: AgentGroup, permits: int) -> str:
         grant: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         try:
             try:
                 with group.watch(lambda: self._queue(grant, permits, group.names)):
-                    holder = await grant
+                    return await grant
             finally:
                 self._queue(grant, permits, {})
-            yield holder
-        finally:
-            if grant.done() and not grant.cancelled():
-                self._free += permits
-                self._held -= Counter({grant.result(): permits})
-                self._serve()
+        except BaseException:
+            if grant.done() and not grant.cancelled():  # It was cancelled just as its turn came.
+                self._release(grant.result(), permits)
+            raise
+
+    def _has_room(self, agent: str, permits: int) -> bool:
+        held = self._held.get(agent, 0)
+        return held < self._share and permits <= self._free + (self._extra if held < self._few else 0)
+
+    def _hold(self, agent: str, permits: int) -> None:
+        self._free -= permits
+        self._held[agent] = self._held.get(agent, 0) + permits
+
+    def _release(self, agent: str, permits: int) -> None:
+        self._free += permits
+        if others := self._held.pop(agent, 0) - permits:
+            self._held[agent] = others
+        self._serve()
 
     def _queue(self, grant: asyncio.Future[str], permits: int, names: dict[str, None]) -> None:
         """Put `grant` in the queues of these agents, and take it out of all others."""
@@ -80,16 +101,14 @@ class FairSemaphore:
 
     def _serve(self) -> None:
         while self._free + self._extra and self._waiting:
-            agent = min(self._waiting, key=self._held.__getitem__)
+            agent = min(self._waiting, key=lambda name: self._held.get(name, 0))
             grant, permits = next(iter(self._waiting[agent].items()))
-            free = self._free + (self._extra if self._held[agent] < self._few else 0)
-            if self._held[agent] >= self._share or permits > free:
+            if not self._has_room(agent, permits):
                 return  # Smaller requests wait too, or a large one would never find enough free.
             queue = self._waiting.pop(agent)
             del queue[grant]
             if queue:
                 self._waiting[agent] = queue  # It goes to the back, so that equals take turns.
             if not grant.done():
-                self._free -= permits
-                self._held[agent] += permits
+                self._hold(agent, permits)
                 grant.set_result(agent)

@@ -29,6 +29,7 @@ class Worker:
         self._max_message_bytes = max_message_bytes
         self._socket, theirs = socket.socketpair()
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+        self._header = b""
         # Only what Python needs to start: the daemon's own environment may hold keys.
         needed = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "PYTHONHOME", "HOME") if name in os.environ}
         search_path = os.pathsep.join(filter(None, [*sys.path, str(Path(gateway.__file__).parents[1])]))
@@ -61,9 +62,18 @@ class Worker:
         assert self._streams
         self._streams[1].writelines([part for message in messages for part in (_LENGTH.pack(len(message)), message)])
 
+    async def answers_within(self, seconds: float) -> bool:
+        """Whether its next message begins to come in that time."""
+        assert self._streams
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                self._header = await self._streams[0].readexactly(_LENGTH.size)
+        return bool(self._header)
+
     async def receive(self) -> bytes:
         assert self._streams
-        [length] = _LENGTH.unpack(await self._streams[0].readexactly(_LENGTH.size))
+        [length] = _LENGTH.unpack(self._header or await self._streams[0].readexactly(_LENGTH.size))
+        self._header = b""
         if length > self._max_message_bytes:
             raise EOFError("the worker's message is longer than any that it should send")
         return await self._streams[0].readexactly(length)

@@ -66,15 +66,12 @@ class Pool:
     async def _ask(
         self, worker: Worker, request: bytes, body: bytes, release_if_slow: AsyncExitStack | None = None
     ) -> Json:
-        receiving = asyncio.create_task(worker.receive())
         try:
             worker.send(request, body)
-            await asyncio.wait([receiving], timeout=_SLOW_SECONDS)
-            if release_if_slow and not receiving.done():
+            if release_if_slow and not await worker.answers_within(_SLOW_SECONDS):
                 await release_if_slow.aclose()
-            answer: Json = orjson.loads(await receiving)
+            answer: Json = orjson.loads(await worker.receive())
         except BaseException as error:
-            receiving.cancel()
             worker.kill()
             if isinstance(error, (OSError, EOFError, ValueError)):
                 raise GatewayError(

@@ -120,9 +120,10 @@ async def _fetch_and_store(
     is_local = is_local_host(call.agent, url)
     is_private = is_local or policy.is_private or plain.logins or page.refused
     owner = operation.leader.call.agent.name if is_private else None
-    page = replace(page, owner=owner, logins=sorted(plain.logins), max_age=0 if is_local else policy.max_age, key=None)
-    if policy.may_keep and (page.max_age or call.settings.cache.keep):
-        page = replace(page, key=keys.get(owner) or copies.cache_key(call, url, options, owner))
+    max_age, key = 0 if is_local else policy.max_age, None
+    if policy.may_keep and (max_age or call.settings.cache.keep):
+        key = keys.get(owner) or copies.cache_key(call, url, options, owner)
+    page = replace(page, owner=owner, logins=sorted(plain.logins), max_age=max_age, key=key)
     await operation.store(page.chain[0], page, [keys[owner]] if is_local or page.refused else list(keys.values()))
     return page
 
@@ -149,11 +150,13 @@ class PageFetch:
         while isinstance(page := await self._hop(), str):
             self._follow(page)
         chain = [each.href if self.rendering and each.has_route else str(each) for each in self._chain]
-        page = replace(page, output=self._options.output, chain=chain, fragment=self._fragment)
+        page = replace(
+            page, output=self._options.output, chain=chain, fragment=self._fragment, local_hops=self._local_hops
+        )
         if rendering := self.rendering:
             page = replace(page, is_rendered=True, was_shell=self._options.is_shell)
             page = replace(page, sources=list(rendering.sources), refused=list(rendering.refused))
-        return replace(page, local_hops=self._local_hops)
+        return page
 
     @property
     def request(self) -> Request:

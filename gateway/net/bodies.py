@@ -16,6 +16,7 @@ from gateway.net.pacing import wait_for_turn
 LARGE_BODY_BYTES = 2 * 2**20
 
 _UNPACED_BYTES = 2**16
+_CODED_STEP_BYTES, _PLAIN_STEP_BYTES = 2**16, 2**18
 _BLOCK_BYTES = 2**16
 _MAX_CODINGS = 2
 _MAX_LISTED = 8  # Counting names that mean no coding. The rest of a longer list is taken as one unknown coding.
@@ -33,12 +34,17 @@ async def read_body(
     `check_head` sees its first bytes as soon as they have come, and may raise to end the download. `wait_for_room` is
     awaited once if the body passes LARGE_BODY_BYTES.
     """
-    blocks, size = [bytearray()], 0  # One growing buffer would be copied whole each time it moved.
+    # One growing buffer would be copied whole each time it moved. Only small chunks are gathered, in `tail`.
+    tail, size = bytearray(), 0
+    blocks: list[bytes | bytearray] = [tail]
     async with aclosing(_chunks(response, limit)) as chunks:
         async for chunk in chunks:
-            if len(blocks[-1]) >= _BLOCK_BYTES:
-                blocks.append(bytearray())
-            blocks[-1] += chunk
+            if len(chunk) >= _BLOCK_BYTES:
+                blocks += chunk, (tail := bytearray())
+            else:
+                if len(tail) >= _BLOCK_BYTES:
+                    blocks.append(tail := bytearray())
+                tail += chunk
             size += len(chunk)
             if check_head and size >= HEAD_BYTES:
                 check_head(b"".join(blocks)[:HEAD_BYTES])
@@ -69,7 +75,7 @@ async def _chunks(response: aiohttp.ClientResponse, limit: int) -> AsyncGenerato
     received = decoded = 0
     try:
         decoders = _decoders(response, limit)
-        async for chunk in response.content.iter_chunked(2**16):
+        async for chunk in response.content.iter_chunked(_CODED_STEP_BYTES if decoders else _PLAIN_STEP_BYTES):
             received += len(chunk)
             pieces: Iterable[bytes] = [chunk]
             for decoder in decoders:

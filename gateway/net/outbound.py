@@ -7,8 +7,7 @@ import socket
 import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import ExitStack, asynccontextmanager
-from pathlib import Path
+from contextlib import asynccontextmanager
 
 import aiohttp
 import yarl
@@ -146,13 +145,17 @@ class _Pools:
 
 
 def _check_descriptors() -> None:
+    opened: list[int] = []
     try:
-        with ExitStack() as opened:
-            for _ in range(_DESCRIPTORS_A_REQUEST):
-                opened.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        opened.append(os.open(os.devnull, os.O_RDONLY))
+        while len(opened) < _DESCRIPTORS_A_REQUEST:
+            opened.append(os.dup(opened[0]))
     except OSError as error:
         if error.errno in (errno.EMFILE, errno.ENFILE):
             raise _out_of_descriptors(error) from error
+    finally:
+        for descriptor in opened:
+            os.close(descriptor)
 
 
 def _out_of_descriptors(error: OSError) -> GatewayError:
@@ -165,7 +168,7 @@ def _fingerprint(network: Network) -> tuple[object, ...]:
 
 def _version_of(path: str) -> tuple[int, int] | None:
     try:
-        status = Path(path).stat()
+        status = os.stat(path)  # noqa: PTH116
     except OSError:
         return None
     return status.st_ino, status.st_mtime_ns

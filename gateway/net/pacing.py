@@ -14,7 +14,8 @@ _turns = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock]()
 
 
 async def wait_for_turn() -> None:
-    async with _turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+    loop = asyncio.get_running_loop()
+    async with _turns.get(loop) or _turns.setdefault(loop, asyncio.Lock()):
         await asyncio.sleep(0)
 
 

@@ -18,7 +18,8 @@ class Reserve:
         """Whether so little is free that what can be done without should not be written."""
         with suppress(OSError):
             disk = shutil.disk_usage(self._folder)
-            return disk.free < _size_on(disk.total) * (1 if self._path.exists() else 2)
+            size = _size_on(disk.total)
+            return disk.free < size or (disk.free < 2 * size and not self._path.exists())
         return False
 
     def refill(self) -> None:
