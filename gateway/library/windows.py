@@ -73,7 +73,8 @@ def analyse(text: Text) -> Analysis:
 
 
 def cut(text: Text) -> Windows:
-    layout = lay_out_json(text.content) if text.is_json else lay_out_text(text.content, list(map(tuple, text.headings)))
+    headings = list(map(tuple, text.headings))
+    layout = lay_out_json(text.content) if text.is_json else lay_out_text(text.content, headings, text.sections)
     layout.names[ROOT] = text.title
     bounds: list[int] = []
     length = _LONGEST

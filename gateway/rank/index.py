@@ -92,7 +92,9 @@ class Index:
         """To index only a part of the source, give that part's `layout` and the whole's `language`."""
         self.source = source
         self.layout = layout or (
-            lay_out_json(source.content) if source.is_json else lay_out_text(source.content, source.headings)
+            lay_out_json(source.content)
+            if source.is_json
+            else lay_out_text(source.content, source.headings, source.sections)
         )
         self.layout.names[ROOT] = source.title
         self.chunks = len(self.layout.starts)
@@ -109,7 +111,8 @@ class Index:
     def size(self) -> int:
         """About how many bytes it holds."""
         layout = self.layout
-        objects = 16 * self.chunks + 80 * len(layout.names) + 200 * (len(layout.leads) + len(self.source.headings))
+        spans = len(layout.leads) + len(self.source.headings) + len(self.source.sections)
+        objects = 16 * self.chunks + 80 * len(layout.names) + 200 * spans
         return self.source.content.__sizeof__() + self.text.size + self.names.size + objects
 
     def words(self, chunk: int) -> str:

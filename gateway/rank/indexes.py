@@ -56,6 +56,7 @@ class Indexes:
             while "need" in (reply := orjson.loads(await worker.receive())):
                 source = by_id[reply["need"]]
                 facts = {"headings": list(source.headings), "title": source.title, "is_json": source.is_json}
+                facts["sections"] = list(source.sections)
                 worker.send(orjson.dumps(facts), source.content.encode(errors="surrogatepass"))
             return dict(reply)
 

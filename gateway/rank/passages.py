@@ -21,6 +21,8 @@ class Source:
     headings: Sequence[Heading]
     title: str = ""
     is_json: bool = False
+    sections: Sequence[tuple[int, int]] = ()
+    """As in a `Reading`. They say where its API entries end."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import chain, pairwise
 
-from gateway.extract.job import Heading
+from gateway.extract.job import ENTRY_LEVEL, Heading
 from gateway.rank.blocks import Block, Shape, find_blocks
 from gateway.rank.cuts import Span, split, without_addresses
 from gateway.rank.layout import CHUNK_CHARS, ROOT, Layout, shortest_chunk
@@ -21,15 +21,17 @@ _CODE_SPAN = re.compile(r"`[^`]*`|\([^()]*\)|\[[^\[\]]*\]")
 _SENTENCE = re.compile(r"(?:(?<!\.)[.:;,!?]|[。：！？؟])[*_)\"”]{0,2}$")  # noqa: RUF001
 
 
-def lay_out_text(text: str, headings: Sequence[Heading]) -> Layout:
+def lay_out_text(text: str, headings: Sequence[Heading], sections: Sequence[Span] = ()) -> Layout:
+    ends = dict(sections)
     by_line, line, searched = {}, 0, 0
     for offset, level, name in sorted(headings):
         line, searched = text.rfind("\n", searched, offset) + 1 or line, offset
         if not _ASIDE.fullmatch(name):
-            by_line[line] = level, name
+            by_line[line] = level, name, ends.get(offset, len(text)) if level >= ENTRY_LEVEL else len(text)
     builder = _Builder(text)
     for block, following in pairwise(chain(find_blocks(text, by_line), [None])):
         assert block
+        builder.close_entries(block.start)
         if block.start in by_line:
             builder.open_section(block, *by_line[block.start])
         elif following and following.start not in by_line and builder.is_term(block):
@@ -45,7 +47,7 @@ class _Builder:
         self.layout = Layout()
         self._text = text
         self._shortest = shortest_chunk(text)
-        self._open: list[tuple[int, int]] = [(0, ROOT)]  # The level and section of each heading above this place.
+        self._open = [(0, ROOT, len(text))]  # The level, section and latest end of each heading above this place.
         self._section = ROOT
         self._waiting: Block | None = None  # A heading or term that no text has followed yet.
         self._terms: set[str] = set()
@@ -68,19 +70,27 @@ class _Builder:
             return False
         return all(len(line.split()) <= _MOST_TERM_WORDS for line in _CODE_SPAN.sub("", words).splitlines())
 
-    def open_section(self, block: Block, level: int, name: str) -> None:
+    def open_section(self, block: Block, level: int, name: str, end: int) -> None:
         if self._waiting and (self._waiting.shape is not Shape.HEADING or level <= self._open[-1][0]):
             self.flush()
         while len(self._open) > 1 and (self._open[-1][0] >= level or len(self._open) > _DEEPEST):
             self._open.pop()
         self._section = self.layout.add_section(name, self._open[-1][1])
-        self._open.append((level, self._section))
+        self._open.append((level, self._section, end))
         self._term = self._signature = self._lead_in = self._table_header = self._previous = self._waiting = None
         if block.end - block.start > _LONGEST_LEAD:
             self.add(block)
         else:
             self._waiting = block
             self._signature = None if block.shape is Shape.HEADING else (block.start, block.end)
+
+    def close_entries(self, offset: int) -> None:
+        """Leaves the API entries that end before this place. A bare signature is described by what follows it."""
+        while self._open[-1][2] <= offset and not (self._waiting and self._signature) and len(self._open) > 1:
+            self.flush()
+            self._open.pop()
+            self._section = self._open[-1][1]
+            self._term = self._signature = self._lead_in = self._table_header = self._previous = None
 
     def open_term(self, block: Block) -> None:
         if self._waiting and self._waiting.shape is not Shape.HEADING:  # Several terms share one definition.

@@ -132,7 +132,7 @@ class Page(Document):
 
     @property
     def text(self) -> Text:
-        return Text(self.content, self.title, self.headings, self.is_json)
+        return Text(self.content, self.title, self.headings, self.is_json, self.sections)
 
     @cached_property
     def size(self) -> int:

@@ -18,6 +18,7 @@ class Text(NamedTuple):
     title: str = ""
     headings: Sequence[Any] = ()
     is_json: bool = False
+    sections: Sequence[Any] = ()
 
     def digest(self) -> str:
         return hashlib.sha256(orjson.dumps(tuple(self))).hexdigest()

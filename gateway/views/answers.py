@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gateway.calls.context import Call
 from gateway.common.wire import Json
 from gateway.rank.passages import Answer, Passage, Source, write_passages
-from gateway.state.documents import Document, Page
+from gateway.state.documents import Document
 from gateway.views.frame import ANY_ID, NOT_STORED, Block, Detail, Frame, Part
 from gateway.views.outline import outline_block
 from gateway.views.view import Shown, ViewOptions
@@ -78,9 +78,7 @@ def _outlines(frame: Frame, allowance: int, response_id: str | None) -> str:
 
 
 def _source(document: Document) -> Source:
-    if isinstance(document, Page):
-        return Source(document.digest, document.content, document.headings, document.title, document.is_json)
-    return Source(document.digest, document.content, [])
+    return Source(document.digest, **document.text._asdict())
 
 
 def _shown(text: str, parts: Sequence[Part], answer: Answer, response_id: str | None) -> Shown:

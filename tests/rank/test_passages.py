@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gateway.extract.job import Job
+from gateway.extract.reading import read
 from gateway.rank.index import Index
 from gateway.rank.passages import Passage, Source, write_passages
 from rig.ranking import FILLER, ask, json_source, markdown, passages, text
@@ -37,6 +39,16 @@ def test_an_entrys_example_comes_with_its_signature():
     found = ask(source, "tallest_pylon", room=350)
     assert found[0] == ("API > Ship.moor(mast, *, slack=2)", signature)
     assert found[-1][1].endswith("So:\n\n```\nship.moor(tallest_pylon)\n```")
+
+
+def test_text_after_an_entry_is_not_labelled_with_it():
+    member = f"<dl><dt id=moor>moor(mast)</dt><dd><p>Ties the hawser.</p><p>{PADDING}</p></dd></dl>"
+    entry = f"<dl><dt id=ship>class Ship</dt><dd><p>{PADDING}</p>{member}<p>Each has a gondola.</p></dd></dl>"
+    html = f"<h1>API</h1><p>{PADDING}</p>{entry}<p>Helium is sold apart.</p><h1>Gardens</h1><p>{FILLER}</p>"
+    page = read(Job("https://example.com/", "text/html", "full"), html.encode())
+    source = Source("page", page.content, page.headings, sections=page.sections)
+    labels = [ask(source, word, room=120)[-1][0] for word in ("hawser", "gondola", "helium")]
+    assert labels == ["API > class Ship > moor(mast)", "API > class Ship", "API"]
 
 
 def test_a_definition_comes_with_its_term_in_text_without_headings():
