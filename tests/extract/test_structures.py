@@ -66,6 +66,11 @@ INNER = "<table><tr><th>Stay<th>Fee<tr><td>Day<td>8<tr><td>Week<td>40</table>"
             "<ul role=rowgroup><li role=row><div><b role=rowheader>1</b></div><p role=gridcell>2</ul></div>",
             "| a | b |\n| --- | --- |\n| 1 | 2 |",
         ),
+        ("<table><tr><th>Dock<th>Fees</table>", "| Dock | Fees |\n| --- | --- |"),
+        (
+            "<table><tr><th>Dock<th>Power<tr><td>East<td><i aria-label=Unavailable></i></table>",
+            "| Dock | Power |\n| --- | --- |\n| East | Unavailable |",
+        ),
         (
             "<p>Ten pumps<span class=sidenote><sup>1</sup>Two were on loan.</span> ran.",
             "Ten pumps (Note: Two were on loan.) ran.",

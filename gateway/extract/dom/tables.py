@@ -9,9 +9,9 @@ from gateway.extract.dom.elements import children, holding, line, outermost, par
 
 _LONG_CELL = 600
 _PARTS = ("thead", "tbody", "tfoot")
-_ARIA_CELLS = "[role=cell], [role=gridcell], [role=columnheader], [role=rowheader]"
+_ARIA_CELLS = "[role]:is([role=cell], [role=gridcell], [role=columnheader], [role=rowheader])"
 _LONGEST_HEADER = 40
-_TICK = re.compile(r"yes|no|(?:not )?(?:included|supported|available)|check(?: ?mark)?|tick|cross", re.IGNORECASE)
+_TICK = re.compile(r"yes|no|(?:not |un)?(?:included|supported|available)|check(?: ?mark)?|tick|cross", re.IGNORECASE)
 
 
 def build_aria_tables(body: Element) -> None:
@@ -95,7 +95,8 @@ def _is_layout(table: Element, grid: list[list[Element]]) -> bool:
         return True  # No cell of a Markdown table can hold lines of code.
     sizes = [[size(cell) for cell in row] for row in grid]
     filled = [count for row in sizes if (count := sum(map(bool, row)))]
-    if len(filled) < 2 or max(filled) < 2:
+    is_header = len(grid) == 1 and all(cell.tag == "th" for cell in grid[0])  # Sites split it off to make it stick.
+    if max(filled, default=0) < 2 or (len(filled) < 2 and not is_header):
         return True
     longest = max(map(max, filter(None, sizes)))
     if any(cell.tag == "th" for row in grid for cell in row):
