@@ -17,6 +17,7 @@ _UNSAFE = re.compile(
     re.VERBOSE,
 )
 _SUSPECT = re.compile(r"[\x00-\x08\r-\x1f\x7f-\x9f\ud800-\udfff\U000e0000-\U000e007f]")  # A quick first look.
+_PLAIN_ASCII = b"\t\n" + bytes(range(0x20, 0x7F))
 _HALF_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _BARE_RETURN = re.compile(r"\r(?!\n)")  # Lets later text overwrite a terminal's line.
 _COMPACT_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
@@ -24,9 +25,18 @@ _COMPACT_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 def clean(text: str) -> str:
     """Drop terminal escapes and tag characters, and replace half surrogate pairs."""
-    if not _SUSPECT.search(text):
+    if not _SUSPECT.search(unusual(text)):
         return text
     return _BARE_RETURN.sub("\n", _HALF_SURROGATE.sub("\ufffd", _UNSAFE.sub("", text)))
+
+
+def unusual(text: str) -> str:
+    """Its characters other than plain ASCII. A search for a rare character is several times as fast in these."""
+    return without_ascii(text, _PLAIN_ASCII)
+
+
+def without_ascii(text: str, characters: bytes) -> str:
+    return text.encode(errors="surrogatepass").translate(None, characters).decode(errors="surrogatepass")
 
 
 def one_line(text: str, limit: int) -> str:

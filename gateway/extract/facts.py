@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
-from turbohtml import Document
+from turbohtml import Document, Element
 
 from gateway.extract.claims import Claims, read_claims
 from gateway.extract.dom.elements import line
@@ -45,24 +45,27 @@ def read_facts(page: Document) -> Facts:
     title = page.select_one("title:not(svg title)")
     summary = page.select_one("meta[name=description i], meta[property='og:description']")
     data = " ".join(script.text for script in page.select("script[type='application/ld+json']"))
-    published = _date(page, _PUBLISHED, data, "datePublished")
-    modified = _date(page, _MODIFIED, data, "dateModified")
+    tags = page.select("meta, [itemprop]")  # One search of the page serves for the dates and the price.
+    published = _date(tags, _PUBLISHED, data, "datePublished")
+    modified = _date(tags, _MODIFIED, data, "dateModified")
     if not published and len(times := page.select("article time[datetime], main time[datetime]")) in (1, 2):
         published = iso_date(times[0].attr("datetime"))  # Among many, none is the page's own.
     return Facts(
         line(title) if title else "",
         " ".join((summary.attr("content") or "").split())[:500] if summary else "",
         f"{published} (updated {modified})" if published and modified > published else published or modified,
-        price=_price(page, data),
+        price=_price(tags, data),
         has_scripts=page.select_one("script") is not None,
         claims=read_claims(page, data),
     )
 
 
-def _price(page: Document, data: str) -> str:
-    tagged = (
-        {key: page.select_one(selector) for key, selector in _OFFER.items()} if page.select_one(_OFFER["price"]) else {}
-    )
+def _first(tags: list[Element], selector: str) -> Element | None:
+    return next((tag for tag in tags if tag.matches(selector)), None)
+
+
+def _price(tags: list[Element], data: str) -> str:
+    tagged = {key: _first(tags, selector) for key, selector in _OFFER.items()} if _first(tags, _OFFER["price"]) else {}
     offer = {key: (each.attr("content") or "").strip() for key, each in tagged.items() if each}
     if not offer.get("price") and '"Product' in data and '"ItemList"' not in data and '"CollectionPage"' not in data:
         offer = {key: found[1] for key, pattern in _OFFER_IN_JSON.items() if (found := pattern.search(data))}
@@ -71,8 +74,8 @@ def _price(page: Document, data: str) -> str:
     return f"{amount} {currency}" if is_stated else ""
 
 
-def _date(page: Document, selector: str, data: str, key: str) -> str:
-    element, in_data = page.select_one(selector), _IN_JSON[key].search(data)
+def _date(tags: list[Element], selector: str, data: str, key: str) -> str:
+    element, in_data = _first(tags, selector), _IN_JSON[key].search(data)
     stated = iso_date(element.attr("content") or element.attr("datetime")) if element else ""
     return stated or (iso_date(in_data[1]) if in_data else "")
 

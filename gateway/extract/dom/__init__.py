@@ -2,6 +2,7 @@
 
 from turbohtml import Document, Element, Text
 
+from gateway.extract.dom.classes import Classes
 from gateway.extract.dom.code import plain_code
 from gateway.extract.dom.elements import holding
 from gateway.extract.dom.entries import mark_entries
@@ -17,30 +18,34 @@ from gateway.extract.dom.tabs import label_panels, mark_panels
 from gateway.extract.dom.visibility import remove_unseen
 
 _NEVER_TEXT = (
-    "script, style, template, svg, iframe, object, embed, canvas, video, audio, map, select, datalist, textarea, "
-    "title, noembed, noframes, rp, dialog:not([open]), "
-    "[role=dialog][aria-hidden=true], .modal[aria-hidden=true], .modal.fade:not(.show, .in)"
+    *("script", "style", "template", "svg", "iframe", "object", "embed", "canvas", "video", "audio", "map"),
+    *("select", "datalist", "textarea", "title", "noembed", "noframes", "rp"),
+)
+_CLOSED_DIALOGS = (
+    "dialog:not([open]), [role=dialog][aria-hidden=true], .modal[aria-hidden=true], .modal.fade:not(.show, .in)"
 )
 
 
 def visible_body(page: Document, *, is_rendered: bool = False) -> Element:
     """Changes `page`, whose head and scripts are of no use afterwards."""
     flatten_shadow_roots(page)
-    styles = Styles(page)
+    classes = Classes(page)
+    styles = Styles(page, classes)
     body = page.select_one("body") or _frames(page)
-    place_late_parts(body)
-    plain_formulas(body)  # Early, since TeX is kept in scripts and hidden elements.
+    place_late_parts(page)
+    plain_formulas(body, classes)  # Early, since TeX is kept in scripts and hidden elements.
     build_aria_tables(body)
     spell_ticks(body)
     mark_accepted_icons(body)
-    body.remove(_NEVER_TEXT)
-    panels = mark_panels(body)
-    remove_unseen(body, styles, awaits_scripts=not is_rendered)
+    for element in (*body.iter_elements(_NEVER_TEXT), *classes.select(body, _CLOSED_DIALOGS)):
+        element.extract()
+    panels = mark_panels(body, classes)
+    remove_unseen(body, classes, styles, awaits_scripts=not is_rendered)
     label_panels(body, panels)
-    plain_code(body)
-    mark_entries(body)
-    set_off_notes(body)
-    plain_prices(body)
+    plain_code(body, classes)
+    mark_entries(body, classes)
+    set_off_notes(body, classes)
+    plain_prices(body, classes)
     mark_post_tables(body)
     dissolve_layout_tables(body)
     for line_break in body.select("br"):

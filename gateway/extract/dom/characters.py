@@ -4,7 +4,7 @@ import re
 
 from turbohtml import Element, Text
 
-from gateway.common.text import clean
+from gateway.common.text import clean, unusual
 
 _JOINERS = "\u200c-\u200f\u034f\ufe00-\ufe0f\U000e0100-\U000e01ef"
 _NEVER_SEEN = "\u00ad\u180e\u200b\u202a-\u202e\u2060-\u2069\ufeff\ufdd0-\ufdef"  # The last are the renderer's marks.
@@ -15,9 +15,11 @@ _RUNS = re.compile(f"[{_JOINERS}]{{3,}}")  # Emoji and many scripts need one or 
 
 
 def seen(text: str) -> str:
+    if text.isascii() and text.isprintable():
+        return text
     text = clean(text).replace("\xa0", " ")  # A no-break space would keep findText from a phrase.
     text = text.replace("\r", "")  # Only those before a line feed are left, and rendering may part the two.
-    return _RUNS.sub("", _ALONE.sub("", text)) if not text.isascii() and _SUSPECT.search(text) else text
+    return _RUNS.sub("", _ALONE.sub("", text)) if _SUSPECT.search(unusual(text)) else text
 
 
 def remove_unseen_characters(root: Element) -> None:

@@ -2,12 +2,18 @@
 
 from turbohtml import Element, Node, Text
 
+from gateway.common.text import without_ascii
+
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 BLOCKS = HEADINGS | frozenset(
     {"address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "dialog", "dir", "div", "dl"}
     | {"dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "legend", "li", "main"}
     | {"menu", "nav", "ol", "p", "pre", "search", "section", "summary", "table", "td", "th", "tr", "ul"}
 )
+
+_ANY_BLOCK = ", ".join(sorted(BLOCKS))
+_ASCII_BLANKS = b" \t\n\r"
+_SHORT = 100
 
 
 def names(element: Element) -> str:
@@ -22,7 +28,14 @@ def line(node: Node) -> str:
 
 def size(node: Node) -> int:
     """Its characters, without blanks."""
-    return len("".join(node.text.split()))
+    text = node.text
+    if len(text) > _SHORT:  # Making a string of each word would take most of the time.
+        text = without_ascii(text, _ASCII_BLANKS)
+    return len("".join(text.split()))
+
+
+def has_blocks(element: Element) -> bool:
+    return element.select_one(_ANY_BLOCK) is not None
 
 
 def is_filled(element: Element) -> bool:

@@ -10,7 +10,8 @@ from itertools import islice
 
 from turbohtml import Element, Text
 
-from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, line, names, outermost, parent, size
+from gateway.extract.dom.classes import Classes
+from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, has_blocks, line, names, outermost, parent, size
 
 TERM = "data-webward-term"
 """Marks a `dt` that names an entry, such as a function, a setting or an option."""
@@ -32,8 +33,8 @@ _ANCHORED_CODE = ":is(div, p, span, a)[id] > code"
 _MOSTLY_CODE = 0.7
 
 
-def mark_entries(body: Element) -> None:
-    found = body.select(f"{_NAMED_SIGNATURE}, {_ANCHORED_CODE}, dt")  # One search of the page is faster than three.
+def mark_entries(body: Element, classes: Classes) -> None:
+    found = classes.select(body, f"{_NAMED_SIGNATURE}, {_ANCHORED_CODE}, dt")  # One search is faster than three.
     named = [each for each in found if _is_named_signature(each)]
     kinds, known = {(each.tag, each.attr("class")) for each in named}, set(named)
     for signature in outermost([each for each in found if each in known or _is_undescribed(each, kinds)]):
@@ -110,7 +111,7 @@ def _is_named_signature(element: Element) -> bool:
 
 def _is_undescribed(element: Element, kinds: set[tuple[str, str | None]]) -> bool:
     """Whether it is marked up like the page's signatures, but is alone in its box."""
-    if (element.tag, element.attr("class")) not in kinds or next(element.iter_elements(BLOCKS), None):
+    if (element.tag, element.attr("class")) not in kinds or has_blocks(element):
         return False
     is_alone = not _neighbour(element, forwards=False) and not _neighbour(element, forwards=True)
     return is_alone and 0 < size(element) <= _LONGEST_SIGNATURE
@@ -130,7 +131,7 @@ def _anchored_signature(code: Element) -> Element | None:
     if not block or block.tag not in ("div", "p", "span", "header") or len(block) > 8:
         return None
     after = _neighbour(block, forwards=True)
-    if not after or next(block.iter_elements(BLOCKS), None):
+    if not after or has_blocks(block):
         return None
     is_listed = block.attr("class") and (after.tag in HEADINGS or after.attr("class") == block.attr("class"))
     if not (after.tag in ("div", "section", "p") or (is_listed and not _has_text_beside(block))):

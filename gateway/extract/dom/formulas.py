@@ -4,16 +4,22 @@ import re
 
 from turbohtml import Element
 
+from gateway.extract.dom.classes import Classes
 from gateway.extract.dom.elements import children, holding, names, outermost
 
 TEX = "data-webward-tex"
 
 _TEX_ATTRIBUTES = ("data-tex", "data-latex", "data-formula", "data-math", "data-equation", "data-expr")
-_FORMULAS = (
-    "math, mjx-container, d-math, script[type^='math/tex'], span.math, div.math, "
-    "img:is(.math, .tex, .equation, [class*=latex], [class*=formula], [src*='latex.'], [src*='tex='], [eeimg]), "
-    f":is(.katex-display, .katex, .mwe-math-element, .arithmatex, .ql-formula, [{'], ['.join(_TEX_ATTRIBUTES)}])"
-    ":not(template, script, style, td, th, tr, table, input)"
+_TEX_CLASSES = ("katex-display", "katex", "mwe-math-element", "arithmatex", "ql-formula")
+_REPLACEABLE = ":not(template, script, style, td, th, tr, table, input)"
+_FORMULAS = ", ".join(
+    [
+        "math, mjx-container, d-math, script[type^='math/tex'], span.math, div.math",
+        "img.math, img.tex, img.equation, img[class*=latex], img[class*=formula]",
+        "img[alt]:is([src*='latex.'], [src*='tex='], [eeimg])",
+        *(f".{name}{_REPLACEABLE}" for name in _TEX_CLASSES),
+        *(f"[{name}]{_REPLACEABLE}" for name in _TEX_ATTRIBUTES),
+    ]
 )
 _TYPESET = "svg, img, math, mjx-container, .katex, .MathJax"
 _ONLY_FOR_TEX = "[data-tex], [data-latex], .ql-formula"
@@ -36,10 +42,10 @@ _SEPARATORS = {"mtable": r" \\ ", "mtr": " & ", "mfenced": ", "}
 _WRAPPERS = {"msqrt": r"\sqrt{%s}", "mtable": r"\begin{matrix}%s\end{matrix}", "mfenced": "(%s)"}
 
 
-def plain_formulas(body: Element) -> None:
-    formulas = body.select(_FORMULAS)
+def plain_formulas(body: Element, classes: Classes) -> None:
+    formulas = classes.select(body, _FORMULAS)
     if any(formula.tag == "script" for formula in formulas):
-        formulas = body.remove(_RENDERED_COPIES).select(_FORMULAS)
+        formulas = classes.select(body.remove(_RENDERED_COPIES), _FORMULAS)
     for formula in outermost(formulas):
         tex, displayed = _source(formula)
         if tex := one_line_of_tex(tex):

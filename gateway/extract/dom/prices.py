@@ -4,6 +4,7 @@ import re
 
 from turbohtml import Element, Text
 
+from gateway.extract.dom.classes import Classes
 from gateway.extract.dom.elements import first_text, holding, names, parent
 
 CURRENCY = r"(?:[$£€¥₹₩₽₺₪円元]|(?:USD|EUR|GBP|CAD|AUD|CHF|INR|SEK|NOK|DKK|PLN|kr|zł|Kč|Rs\.?)(?![A-Za-z]))"
@@ -27,14 +28,14 @@ _FORMER = (
 )
 
 
-def plain_prices(body: Element) -> None:
+def plain_prices(body: Element, classes: Classes) -> None:
     text = body.text
     if any(sign in text for sign in _SIGNS):
         _remove_twins(body)
-        for element in body.select(_PENCE):
+        for element in classes.select(body, _PENCE):
             if len(digits := element.text.strip()) == 2 and digits.isdecimal() and (pence := first_text(element)):
                 _join(pence, digits)
-        _strike_former_prices(body)
+        _strike_former_prices(body, classes)
 
 
 def _remove_twins(body: Element) -> None:
@@ -80,8 +81,8 @@ def _join(pence: Text, digits: str) -> None:
             above.set_text("".join(above.text.split()))  # Its pieces may each be a block.
 
 
-def _strike_former_prices(body: Element) -> None:
-    for element in body.select(_FORMER):
+def _strike_former_prices(body: Element, classes: Classes) -> None:
+    for element in classes.select(body, _FORMER):
         if len(text := element.text.strip()) < _LONGEST and PRICE.fullmatch(text) and not element.closest("del, s"):
             element.clear()
             element.append(holding("del", text))

@@ -14,7 +14,7 @@ _DEEPEST = 16
 def flatten_shadow_roots(page: Document) -> None:
     scopes: set[str] = set()
     for _ in range(_DEEPEST):  # A template's own templates come into reach only once it is opened.
-        templates = [each for each in page.iter_elements("template") if each.matches(_ROOTS)]
+        templates = page.select(_ROOTS)
         hosts = {host: each for each in reversed(templates) if (host := parent(each))}
         if not hosts:
             return

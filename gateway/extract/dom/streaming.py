@@ -3,12 +3,12 @@
 React sends a placeholder first, and what replaces it at the end of the page, in a hidden element.
 """
 
-from turbohtml import Comment, Element
+from turbohtml import Comment, Document, Element
 
 
-def place_late_parts(body: Element) -> None:
-    parts = body.select("div[hidden][id^='S:']")
-    places = {place.attr("id"): place for place in body.select("template[id]")} if parts else {}
+def place_late_parts(page: Document) -> None:
+    parts = page.select("div[hidden][id^='S:']")  # Only a search of the whole document uses its index of tags.
+    places = {place.attr("id"): place for place in page.select("body template[id]")} if parts else {}
     for part in parts:
         number = (part.attr("id") or "").removeprefix("S:")
         del part.attrs["hidden"]

@@ -8,6 +8,7 @@ from turbohtml import Document, Element
 from turbohtml.cssom import computed_style
 
 from gateway.extract.dom import css
+from gateway.extract.dom.classes import Classes, attribute_words
 from gateway.extract.dom.elements import holding
 
 _MOST_RULES = 256  # Each costs a pass over the page.
@@ -54,27 +55,29 @@ _CLEAN_RULE = re.compile(r"""\s*+(?:@[^{}]*+\{)?([^{}"'\\/&;@]*+)\{([^{}"'\\]*+)
 _UNDISPLAYS = re.compile(r"display:\s*none")
 _NEEDS_PARSING = re.compile(r"""/\*|["'\\]""")
 _PLAIN_SELECTOR = re.compile(r"(?:[a-z][a-z0-9]*)?(?:[.#][\w-]+)+(?:[ >]+[a-z0-9]*(?:[.#][\w-]+)*){0,2}")
+_COMBINATOR = re.compile(r"[\s>+~]")
 _NAME = re.compile(r"[.#][\w-]+")
 
 
 class Styles:
     """The rules of a page's own style sheets."""
 
-    def __init__(self, page: Document) -> None:
-        self._page, self._is_installed = page, False
+    def __init__(self, page: Document, classes: Classes) -> None:
+        self._page, self._classes, self._is_installed = page, classes, False
         elements = page.select("style:not(noscript style)")
         sheets = [(text, each.attr("media")) for each in elements if not _is_framework(text := each.text)]
         self._sheets = [text for text, media in sheets if css.applies_always(media)]
-        self._rules = cache(css.rules)
+        self._parsed = cache(css.Sheet)
         concealing = [
             (selector, style)
             for sheet in filter(self._may_hide, self._sheets)
-            for selectors, style in self._rules(sheet)
-            if conceals(style)
+            for selectors, declarations in self._parsed(sheet).rules
+            if conceals(style := css.written(declarations))
             for selector in filter(_PLAIN_SELECTOR.fullmatch, map(str.strip, selectors.split(",")))
         ]
         concealing = [rule for rule in concealing if self._is_used(rule[0])]
-        shown = _revealed([text for text, _ in sheets], {name for each, _ in concealing for name in _subject(each)})
+        subjects = {name for selector, _ in concealing for name in _subject(selector)}
+        shown = self._revealed([text for text, _ in sheets], subjects) if subjects else set()
         self.concealing = [rule for rule in concealing if shown.isdisjoint(_subject(rule[0])[-1:])][:_MOST_RULES]
         """The selector and style of each rule that hides an element or its text at every width."""
 
@@ -92,16 +95,29 @@ class Styles:
                     return True
         return css.has_escapes(sheet)
 
+    def _revealed(self, sheets: list[str], names: set[str]) -> set[str]:
+        """Those of the classes and ids that some rule shows, on a hover or at some width."""
+        return {
+            name
+            for sheet in sheets
+            if len(names) > _MOST_RULES or any(name in sheet for name in names)
+            for selectors, declarations in self._parsed(sheet).all_rules
+            if not names.isdisjoint(_NAME.findall(selectors))
+            if _REVEALS.search(style := css.written(declarations)) and not conceals(style)
+            for selector in selectors.split(",")
+            for name in _subject(selector)
+        }
+
     def _is_used(self, selector: str) -> bool:
-        return self._names.issuperset(_NAME.findall(selector))
+        return all(map(self._has, _NAME.findall(selector)))
+
+    def _has(self, name: str) -> bool:
+        """Whether the page has this class or id, written as in a selector."""
+        return name[1:] in (self._classes.names if name[0] == "." else self._ids)
 
     @cached_property
-    def _names(self) -> set[str]:
-        """The classes and ids that the page uses, written as in a selector."""
-        classes, ids = (
-            " ".join(set(map(str, self._page.xpath_iter(f"//@{name}")))).split() for name in ("class", "id")
-        )
-        return {f".{name}" for name in set(classes)} | {f"#{name}" for name in ids}
+    def _ids(self) -> set[str]:
+        return attribute_words(self._page, "id")
 
     def is_displayed(self, element: Element) -> bool:
         self._install()
@@ -119,8 +135,9 @@ class Styles:
             wanted = [
                 f"{selectors}{{{style}}}"
                 for sheet in self._sheets
-                for selectors, style in self._rules(sheet)
-                if _CASCADES.search(style) and ("," in selectors or self._names.issuperset(_subject(selectors)[:1]))
+                for selectors, declarations in self._parsed(sheet).rules
+                if _CASCADES.search(style := css.written(declarations))
+                if "," in selectors or all(map(self._has, _subject(selectors)[:1]))
             ]
             plain = [rule for rule in wanted if ":has(" not in rule and len(rule) < 1000]
             plain.sort(key=lambda rule: len(plain) > _MOST_IN_CASCADE and "display" not in rule)
@@ -131,21 +148,6 @@ class Styles:
 def _is_framework(sheet: str) -> bool:
     """A framework's sheet is passed over: it is slow to read, and hides menus only until a script sets a class."""
     return sheet.count("{") > _FRAMEWORK_RULES and any(islice(_UNDISPLAYS.finditer(sheet), _FRAMEWORK_HIDING, None))
-
-
-def _revealed(sheets: list[str], names: set[str]) -> set[str]:
-    """Those of the classes and ids that some rule shows, on a hover or at some width."""
-    if not names:
-        return set()
-    return {
-        name
-        for sheet in sheets
-        if len(names) > _MOST_RULES or any(name in sheet for name in names)
-        for selectors, style in css.rules(sheet, conditional=True)
-        if _REVEALS.search(style) and not names.isdisjoint(_NAME.findall(selectors)) and not conceals(style)
-        for selector in selectors.split(",")
-        for name in _subject(selector)
-    }
 
 
 def inline_style(element: Element) -> str:
@@ -179,4 +181,4 @@ def hides_text(style: str) -> bool:
 
 def _subject(selector: str) -> list[str]:
     """The classes and ids of the element that a selector is about."""
-    return _NAME.findall(re.split(r"[\s>+~]", selector.strip())[-1])
+    return _NAME.findall(_COMBINATOR.split(selector.strip())[-1])

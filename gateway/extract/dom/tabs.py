@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from turbohtml import Element, Text
 
+from gateway.extract.dom.classes import Classes
 from gateway.extract.dom.elements import BLOCKS, children, holding, line, names, parent, size
 
 PANEL = "data-webward-panel"
@@ -18,7 +19,8 @@ _PANELS = (
     ".tab-content, .tabbed-content"
 )
 _TABS = "[role=tab], [data-toggle=tab], [data-bs-toggle=tab], .nav-tabs a, .tablinks"
-_CANDIDATES = "[class*=tab i], [class*=code-group], [class*=switch], [role^=tab], input[type=radio]"
+_CANDIDATES = f"{_PANELS}, [role^=tab], input[type=radio]"
+_CANDIDATES_AROUND_CODE = "[class*=tab i], [class*=code-group], [class*=switch], [role^=tab], input[type=radio]"
 _TAB_WORD = re.compile(r"tab(?!le|ul)|code-group|switch")
 _POINTERS = ("aria-controls", "data-bs-target", "data-target", "href")
 _LABEL_ATTRIBUTES = ("data-title", "data-label", "data-tab-title", "data-tab", "label", "title", "aria-label")
@@ -34,11 +36,11 @@ class TabSet(NamedTuple):
     """In the order of the panels. Empty if they are yet to be found by their ids."""
 
 
-def mark_panels(body: Element) -> list[TabSet]:
+def mark_panels(body: Element, classes: Classes) -> list[TabSet]:
     """The sets of tabs on the page. Their panels are marked, so that they stay though they are hidden."""
-    candidates = body.select(_CANDIDATES)
+    has_code = _holds_code(body)
+    candidates = classes.select(body, _CANDIDATES_AROUND_CODE if has_code else _CANDIDATES)
     sets = {panels[0]: TabSet(panels, []) for panels in _named_panels(candidates)}
-    has_code = bool(candidates) and next(body.iter_elements("pre"), None) is not None
     rows = (
         parent(each) if each.tag == "input" or each.attr("role") == "tab" else each
         for each in candidates

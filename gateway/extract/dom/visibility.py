@@ -9,6 +9,7 @@ from itertools import islice
 
 from turbohtml import Element, SelectorSyntaxError, Text
 
+from gateway.extract.dom.classes import Classes
 from gateway.extract.dom.elements import children, names, parent, size
 from gateway.extract.dom.styles import Styles, conceals, hides, inline_style, only_undisplays
 from gateway.extract.dom.tabs import PANEL
@@ -29,9 +30,9 @@ _UNFOLDS = re.compile(
 _LOADING = re.compile(r"Loading|LOADING|loading(?:…|\.\.\.)|[Pp]lease wait")
 
 
-def remove_unseen(body: Element, styles: Styles, *, awaits_scripts: bool) -> None:
+def remove_unseen(body: Element, classes: Classes, styles: Styles, *, awaits_scripts: bool) -> None:
     hidden = body.select("[hidden]:not([hidden=until-found]), noscript")
-    hidden += [each for each in body.select(_HIDING_CLASSES) if not _SHOWN_WHEN_WIDE.search(names(each))]
+    hidden += [each for each in classes.select(body, _HIDING_CLASSES) if not _SHOWN_WHEN_WIDE.search(names(each))]
     styled, inkless = _styled(body, styles)
     hidden += styled
     _remove_inkless(inkless, styles)

@@ -15,9 +15,10 @@ from gateway.extract.dom.characters import seen
 from gateway.extract.facts import read_facts
 from gateway.extract.job import MAX_TEXT_CHARS, Job, Reading
 from gateway.extract.render import render
+from gateway.extract.stubs import STUB_CHARS
 from gateway.extract.stubs.redirects import find_redirect
 from gateway.extract.stubs.shells import content_blocks
-from gateway.extract.stubs.walls import WallSigns
+from gateway.extract.stubs.walls import is_wall
 
 _CHOOSER = Chooser()
 _TEASER_CHARS = 600  # A page that shows less may have its article in its data.
@@ -34,20 +35,23 @@ def decode(job: Job, body: bytes) -> str:
 
 def read_html(job: Job, body: bytes, chooser: Chooser = _CHOOSER) -> Reading:
     html = decode(job, body)
-    page = parse(_SELF_CLOSED.sub(r"<\1></\2>", html) if "xhtml" in job.content_type.lower() else html)
-    base = page.base_url(job.url)
+    if "xhtml" in job.content_type.lower():
+        html = _SELF_CLOSED.sub(r"<\1></\2>", html)
+    page = parse(html)
+    base = page.base_url(job.url) if page.select_one("base") else job.url  # The test is far the faster.
     facts = read_facts(page)
-    wall, redirect = WallSigns.of(page, facts), find_redirect(page, job.url, base)
     tree = BlockTree(visible_body(page, is_rendered=job.is_rendered))
-    if wall.confirmed_by(tree):
-        raise bot_wall()
     content = content_blocks(tree, has_scripts=facts.has_scripts)
-    if redirect and redirect.is_all_of(content):
-        return Reading(refresh=redirect.url)
     title = facts.title or next((block.text for block in tree.blocks if block.is_heading), "")
-    is_teaser = sum(len(block.text) for block in content) < _TEASER_CHARS
-    if is_teaser and (article := _embedded(html, content, facts.price)):
-        return replace(render(article, job.url, base), title=title, date=facts.date)
+    chars = sum(len(block.text) for block in content)
+    if chars <= STUB_CHARS:
+        source = parse(html)  # Reducing the page removed its scripts and frames, which few pages need.
+        if is_wall(source, facts, tree):
+            raise bot_wall()
+        if target := find_redirect(source, job.url, base, chars):
+            return Reading(refresh=target)
+        if chars < _TEASER_CHARS and (article := _embedded(source, content, facts.price)):
+            return replace(render(article, job.url, base), title=title, date=facts.date)
     if not content:
         return Reading()
 
@@ -59,11 +63,11 @@ def read_html(job: Job, body: bytes, chooser: Chooser = _CHOOSER) -> Reading:
     return replace(reading, title=title, date=facts.date, left_out=seen(left_out[:MAX_TEXT_CHARS]))
 
 
-def _embedded(html: str, shown: list[Block], price: str) -> turbohtml.Element | None:
-    """The article in the page's data. The page is parsed again, since reducing it removed its scripts."""
+def _embedded(page: turbohtml.Document, shown: list[Block], price: str) -> turbohtml.Element | None:
+    """The article in the page's data."""
     from gateway.extract.stubs.embedded import embedded_article  # Few pages need it.
 
-    article = embedded_article(parse(html), [block.text for block in shown])
+    article = embedded_article(page, [block.text for block in shown])
     if not article:
         return None
     headline = next((block.text for block in shown if block.tag == "h1" and "<h1" not in article), "")

@@ -7,7 +7,17 @@ from turbohtml import Element, Text
 
 from gateway.common.text import one_line
 from gateway.extract.dom.characters import seen
-from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, first_text, is_filled, line, names, size
+from gateway.extract.dom.elements import (
+    BLOCKS,
+    HEADINGS,
+    children,
+    first_text,
+    has_blocks,
+    is_filled,
+    line,
+    names,
+    size,
+)
 
 _LONGEST_URL = 2000
 _LONGEST_ALT = 300
@@ -62,7 +72,7 @@ def plain_links(body: Element, url: str, base: str) -> None:
             del link.attrs["href"]
             continue
         link.attrs["href"] = target
-        if next(link.iter_elements(BLOCKS), None) is not None:
+        if has_blocks(link):
             _move_inside(link, target)
     for code in body.select("code > a[href]:only-child"):  # Markdown has code in links, but no links in code.
         if isinstance(outer := code.parent, Element) and outer.text == code.text:

@@ -6,11 +6,11 @@ from itertools import takewhile
 
 from turbohtml import Element, Node, Text
 
-from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, is_filled, outermost, parent
+from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, has_blocks, is_filled, outermost, parent
 
 _DEEPEST = 8  # Lists and quotations. Each level indents every line inside it.
 _NESTING = frozenset({"ul", "ol", "li", "blockquote"})
-_AS_DIV = "center, legend, fieldset, hgroup, search, address, dialog, form, caption, summary"
+_AS_DIV = ("center", "legend", "fieldset", "hgroup", "search", "address", "dialog", "form", "caption", "summary")
 _STYLES = {"b": "strong", "strong": "strong", "i": "em", "em": "em", "code": "code", "tt": "code", "samp": "code"}
 _STYLES |= {"kbd": "code", "s": "del", "strike": "del", "del": "del"}
 _PARTED = "span + span, a + a, a + span, span + a, button, label, time, small, sup, sub"
@@ -36,7 +36,7 @@ def plain_blocks(body: Element) -> None:
     for button in body.select("button"):
         if len(button.text) < 40 and button.text.lstrip().startswith("Copy"):
             button.clear()
-    for element in body.select(_AS_DIV):
+    for element in list(body.iter_elements(_AS_DIV)):
         element.tag = "div"
     for element in body.select("menu, dir"):
         element.tag = "ul"
@@ -52,8 +52,8 @@ def plain_blocks(body: Element) -> None:
             _number_items(listing, items)
     for item in body.select("li[value]"):
         del item.attrs["value"]
-    for element in body.select("h1, h2, h3, h4, h5, h6, li, blockquote"):
-        is_misused = element.tag in HEADINGS and next(element.iter_elements(HEADINGS | {"pre", "table"}), None)
+    for element in list(body.iter_elements(HEADINGS | {"li", "blockquote"})):
+        is_misused = element.tag in HEADINGS and element.select_one("h1, h2, h3, h4, h5, h6, pre, table")
         if is_misused or not is_filled(element):
             element.tag = "div"
     for element in body.select("br + br, br:last-child, br:first-child, hr"):
@@ -73,7 +73,7 @@ def plain_inlines(body: Element) -> None:
         _set_apart(element)
     styled = list(body.iter_elements(frozenset(_STYLES)))
     for element in styled:
-        element.tag = _STYLES[element.tag] if next(element.iter_elements(BLOCKS), None) is None else "span"
+        element.tag = "span" if has_blocks(element) else _STYLES[element.tag]
     for element in body.select("strong strong, em em, del del, code *, :is(h1, h2, h3, h4, h5, h6) strong"):
         element.tag = "span"
     for code in outermost(body.select("code:has(> *)")):

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from html import escape
 from typing import Any
 
@@ -140,6 +141,7 @@ class _Findings:
         self._titles: dict[Path, str] = {}
         self._posts: dict[str, str] = {}
         self._values = 0
+        self._is_interface = cache(_INTERFACE_KEY.search)  # Records repeat their keys.
 
     def article(self) -> str:
         """The most prose under one key, or else a thread's posts, each under its author."""
@@ -166,7 +168,7 @@ class _Findings:
             elif isinstance(value, dict) and len(path) < _DEEPEST:
                 # A cache names its records "Paragraph:1" and so on, and they are all of one kind.
                 members = [((*path, key.partition(":")[0]), each) for key, each in value.items()]
-                members = [each for each in members if not _INTERFACE_KEY.search(each[0][-1])]
+                members = [each for each in members if not self._is_interface(each[0][-1])]
                 self._note(path, value, members)
                 stack += reversed(members)
 

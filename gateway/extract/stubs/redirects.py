@@ -2,16 +2,14 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from urllib.parse import urljoin, urlsplit
 
 from turbohtml import Document
 
-from gateway.extract.choose.blocks import Block
+from gateway.extract.stubs import STUB_CHARS
 
 _AT_ONCE = 1
 _LONGEST_DELAY = 10  # Seconds. A page that waits longer is meant to be read, and then reloads or moves on.
-_STUB_CHARS = 1000
 _NOTICE_CHARS = 400
 _ONE_LINER_CHARS = 1000
 
@@ -33,21 +31,14 @@ _SCRIPT = re.compile(
 _URL_PART = re.compile(rf"{_LOCATION}\.(search|hash|pathname)")
 
 
-@dataclass(frozen=True, slots=True)
-class Redirect:
-    url: str
-    most_chars: int
-    """A page with more text than this is read for itself."""
-
-    def is_all_of(self, content: list[Block]) -> bool:
-        return sum(len(block.text) for block in content) < self.most_chars
-
-
-def find_redirect(page: Document, url: str, base: str) -> Redirect | None:
+def find_redirect(page: Document, url: str, base: str, chars: int) -> str | None:
+    """Where the page leads, unless its `chars` of content are enough for it to be read for itself."""
     with suppress(ValueError):  # A browser also stays on the page if the target is no URL.
         refresh = page.meta_refresh(base)
         if refresh and refresh[0] <= _LONGEST_DELAY and refresh[1].partition("#")[0] != url:
-            return Redirect(refresh[1], _STUB_CHARS if refresh[0] <= _AT_ONCE else _NOTICE_CHARS)
+            return refresh[1] if chars < (STUB_CHARS if refresh[0] <= _AT_ONCE else _NOTICE_CHARS) else None
+    if chars >= _NOTICE_CHARS:
+        return None
     scripts = [script.text for script in page.iter_elements("script") if "script" in (script.attr("type") or "script")]
     if body := next(page.iter_elements("body"), None):
         scripts.append(body.attr("onload") or "")
@@ -56,7 +47,7 @@ def find_redirect(page: Document, url: str, base: str) -> Redirect | None:
             with suppress(ValueError):
                 target = urljoin(base, _target(script, url) or url)
                 if target.startswith(("http://", "https://")) and target.partition("#")[0] != url:
-                    return Redirect(target, _NOTICE_CHARS)
+                    return target
     return None
 
 

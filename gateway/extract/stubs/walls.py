@@ -1,14 +1,13 @@
 """Tells a bot wall from a page that only sounds like one."""
 
 import re
-from dataclasses import dataclass
 
 from turbohtml import Document
 
 from gateway.extract.choose.blocks import BlockTree
 from gateway.extract.facts import Facts
+from gateway.extract.stubs import STUB_CHARS
 
-_MOST_CHARS = 1000  # An article about walls uses the same words, but at length.
 _NOTICE_CHARS = 400
 _BARE_CHARS = 200
 _MOST_LINKS = 30
@@ -35,30 +34,17 @@ _CHALLENGE = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class WallSigns:
-    """What the markup shows of a wall, noted before its scripts and frames are removed."""
-
-    title: str
-    has_challenge: bool
-    is_interactive: bool
-
-    @classmethod
-    def of(cls, page: Document, facts: Facts) -> "WallSigns":
-        has_challenge = len(page.select("a")) < _MOST_LINKS and page.select_one(_CHALLENGE) is not None
-        return cls(facts.title[:_NOTICE_CHARS], has_challenge, facts.has_scripts or bool(page.select("form, iframe")))
-
-    def confirmed_by(self, tree: BlockTree) -> bool:
-        """Whether the visible text, with these signs, makes the page a wall."""
-        if sum(len(block.text) for block in tree.blocks) > _MOST_CHARS:
-            return False
-        if self.has_challenge:
-            return True
-        text = " ".join(block.text for block in tree.blocks)
-        demands = _DEMAND.search(text) is not None
-        is_article = tree.body.select_one("article p, nav a") is not None  # A wall is served in place of the site.
-        # A headline may begin like a wall's title, but then it goes on.
-        if any(map(_TITLE.fullmatch, _TITLE_SEPARATOR.split(self.title))):
-            return demands or (not is_article and (len(text) < _BARE_CHARS or _TOPIC.search(text) is not None))
-        is_notice = len(text) < _NOTICE_CHARS and self.is_interactive
-        return demands and not is_article and (is_notice or _TITLE.match(self.title) is not None)
+def is_wall(page: Document, facts: Facts, tree: BlockTree) -> bool:
+    """`page` still has its scripts and frames, and `tree` is what it shows."""
+    if sum(len(block.text) for block in tree.blocks) > STUB_CHARS:
+        return False
+    if len(page.select("a")) < _MOST_LINKS and page.select_one(_CHALLENGE):
+        return True
+    title, text = facts.title[:_NOTICE_CHARS], " ".join(block.text for block in tree.blocks)
+    demands = _DEMAND.search(text) is not None
+    is_article = tree.body.select_one("article p, nav a") is not None  # A wall is served in place of the site.
+    # A headline may begin like a wall's title, but then it goes on.
+    if any(map(_TITLE.fullmatch, _TITLE_SEPARATOR.split(title))):
+        return demands or (not is_article and (len(text) < _BARE_CHARS or _TOPIC.search(text) is not None))
+    is_notice = len(text) < _NOTICE_CHARS and (facts.has_scripts or page.select_one("form, iframe") is not None)
+    return demands and not is_article and (is_notice or _TITLE.match(title) is not None)

@@ -8,6 +8,7 @@ from itertools import islice
 from turbohtml import Element, Text
 
 from gateway.extract.dom.characters import seen
+from gateway.extract.dom.classes import Classes
 from gateway.extract.dom.code.blocks import code_blocks
 from gateway.extract.dom.code.languages import declared_language, named_language
 from gateway.extract.dom.code.roles import Role, counts_up, is_gutter, role_of
@@ -22,11 +23,11 @@ _FILE_NAME = re.compile(r"[\w./@~\[\]-]*\.[A-Za-z]\w{0,9}")
 _LONGEST_LABEL = 200
 
 
-def plain_code(body: Element) -> None:
-    for link in body.select("pre a.viewcode-back"):
+def plain_code(body: Element, classes: Classes) -> None:
+    for link in classes.select(body, "pre a.viewcode-back"):
         _drop_back_link(link)
     length = cache(lambda element: len(element.text))  # A long neighbour may stand beside many blocks.
-    for block in code_blocks(body):
+    for block in code_blocks(body, classes):
         sources = _sources(block)
         labels = _take_labels(block, sources)
         texts = [seen(copied_text(source)).strip("\n").rstrip() for source in sources]

@@ -7,16 +7,19 @@ from itertools import islice
 
 from turbohtml import Element, Node, Text
 
+from gateway.extract.dom.classes import Classes
 from gateway.extract.dom.code.roles import Role, counts_up, is_gutter, role_by_attributes, role_of
 from gateway.extract.dom.code.text import NUMBERS
-from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, holding, line, names, outermost, parent
+from gateway.extract.dom.elements import BLOCKS, HEADINGS, children, has_blocks, holding, line, names, outermost, parent
 
-_PREFORMATTED = "pre, xmp, listing, plaintext"
+_PREFORMATTED = ("pre", "xmp", "listing", "plaintext")
+_IN_TYPEWRITER_FONT = ":is([style*=mono i], [style*=courier i], [style*=consolas i])"
 _CANDIDATES = (
-    ":is(div, p):is([class*=line], [class*=code i], [class*=mono], [class*=listing], [class*=highlight], .verbatim, "
-    "[style*=mono i], [style*=courier i], [style*=consolas i])"
+    "div[class*=line], p[class*=line], div[class*=code i], p[class*=code i], div[class*=mono], p[class*=mono], "
+    "div[class*=listing], p[class*=listing], div[class*=highlight], p[class*=highlight], div.verbatim, p.verbatim, "
+    f"[style]:is(div, p){_IN_TYPEWRITER_FONT}"
 )
-_TYPED = "p > code:only-child, :is(p, p > span):is([style*=mono i], [style*=courier i], [style*=consolas i])"
+_TYPED = f"p > code:only-child, [style]:is(p, p > span){_IN_TYPEWRITER_FONT}"
 _BOXES_OF_ANY_LENGTH = ".fragment, .cm-content, .view-lines, .ql-code-block-container"
 _EDITOR = re.compile(
     r"(?<![a-z])(?:code|source|syntax|snippet|terminal|fragment|highlight|hljs|monaco|ace|cm|mono|blob|diff)"
@@ -36,12 +39,12 @@ _TOP = re.compile(r"(?<![\w-])top:\s*(\d{1,9})")
 _WRAPPERS = 4
 
 
-def code_blocks(body: Element) -> list[Element]:
+def code_blocks(body: Element, classes: Classes) -> list[Element]:
     """The blocks of code, in the page's order. Those in other markup become `pre` elements first."""
     for table in outermost([table for table in body.iter_elements("table") if _is_numbered_code(table)]):
         _drop_number_columns(table)
-    candidates = body.select(_CANDIDATES)
-    lines = [each for each in candidates if Role.LINE in role_of(each)] + body.select("pre[class*=-line]")
+    candidates = classes.select(body, _CANDIDATES)
+    lines = [each for each in candidates if Role.LINE in role_of(each)] + classes.select(body, "pre[class*=-line]")
     for box in _boxes_of_lines(lines):
         _promote(box)
     for box in reversed(candidates):  # The innermost first, since a frame around the code also holds its title.
@@ -54,7 +57,7 @@ def code_blocks(body: Element) -> list[Element]:
     for code in body.select("code:not(pre code)"):
         if _is_block_of_its_own(code):
             _promote(code)
-    return outermost(body.select(_PREFORMATTED))
+    return outermost(list(body.iter_elements(_PREFORMATTED)))
 
 
 def _is_numbered_code(table: Element) -> bool:
@@ -177,7 +180,7 @@ def _is_code_box(box: Element) -> bool:
     elif is_broken:
         lines = _SOURCE_INDENT.sub("", "".join(map(_text_or_break, box.descendants))).split("\0")
     else:
-        lines = box.text.strip().split("\n") if next(box.iter_elements(BLOCKS), None) is None else []
+        lines = [] if has_blocks(box) else box.text.strip().split("\n")
         lines = lines if keeps_blanks else [each.strip() for each in lines]
     return _look_like_code(lines)
 
