@@ -139,7 +139,7 @@ class _Torch:
         self._batch = batch
 
     def take(self, rows, indexes):
-        return rows.index_select(0, indexes.view(-1)).view(len(indexes), -1)
+        return rows.index_select(0, indexes.reshape(-1)).view(len(indexes), -1)
 
     def join(self, parts):
         return torch.cat(tuple(parts), 1) if len(parts) > 1 else parts[0]

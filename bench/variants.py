@@ -11,7 +11,7 @@ from gateway.extract.choose.arrays import running_total
 from gateway.extract.choose.blocks import Block, BlockTree, Box, Part
 
 _MOST_DROPPED = 0.25
-_FOREIGN_FURNITURE = 2
+_FOREIGN_BOILERPLATE = 2
 _FOREIGN_PROSE_CHANCE = 0.2
 _MOST_FOREIGN_BLOCKS = 40
 
@@ -70,11 +70,11 @@ class Variant:
         parts = list(filter(None, copies))
         if len(parts) <= 1 and part is not self._source.tree.boxes[-1]:
             for only in parts:  # As in a `BlockTree`, a wrapper around one thing lends it its names.
-                only.names, only.nodes = only.names + part.names, part.nodes
+                only.wrap(part.nodes, part.names)
             return parts[0] if parts else None
         for inner in parts:
             inner.parent = len(self.boxes)
-        self.boxes.append(Box(part.nodes, part.names, start, len(self.blocks), parts=parts))
+        self.boxes.append(Box(part.nodes, part.names, start, len(self.blocks), tag=part.tag, parts=parts))
         return self.boxes[-1]
 
 
@@ -95,8 +95,8 @@ def varied(source: Source, donor: Source, random: np.random.Generator) -> Varian
     foreign = [box for box in donor.tree.boxes[:-1] if box.end - box.start <= _MOST_FOREIGN_BLOCKS]
     first, last = np.flatnonzero(source.shares > 0.5)[[0, -1]]
     outside = [part for part in parts if part.end <= first or part.end > last]
-    furniture = [box for box in foreign if not donor.content_in(box.start, box.end)]
-    added = dict(zip(pick(outside, _FOREIGN_FURNITURE), pick(furniture, _FOREIGN_FURNITURE), strict=False))
+    boilerplate = [box for box in foreign if not donor.content_in(box.start, box.end)]
+    added = dict(zip(pick(outside, _FOREIGN_BOILERPLATE), pick(boilerplate, _FOREIGN_BOILERPLATE), strict=False))
     if random.random() < _FOREIGN_PROSE_CHANCE:  # Like the terms of sale in a pop-up, it is prose on another subject.
         aside = [part for part in outside if source.tree.boxes[part.parent].start > last]
         prose = [box for box in foreign if donor.content_in(box.start, box.end) > 0.1]

@@ -39,6 +39,24 @@ def test_what_stands_in_the_flow_of_the_text_stays(read, frame, markup):
     assert ("KEPT" in content, "Menu entry" in content) == (True, False)
 
 
+SAID = "The tank must be drained before the first frost, or it will split."
+
+
+@pytest.mark.parametrize(
+    ("markup", "times"),
+    [
+        (f'<p class="desktop">{SAID}</p><p class="phone">{SAID}</p>', 1),
+        (f"<div><p>{SAID}</p><p>So says the maker.</p></div>" * 3, 1),
+        ("".join(f"<h2>Model {n}</h2><p id=model{n}>{SAID}</p>" for n in range(2)), 2),
+        ("".join(f"<div><p>Tank {n}.</p><p>{SAID}</p></div>" for n in range(2)), 2),
+        (f'<pre class="before">{SAID}</pre><pre class="after">{SAID}</pre>', 2),
+    ],
+    ids=["two-screen-sizes", "carousel", "sections", "records", "code"],
+)
+def test_a_second_copy_goes_and_a_meant_repeat_stays(read, markup, times):
+    assert read(article(markup)).count(SAID) == times
+
+
 @pytest.mark.parametrize(
     "markup",
     [

@@ -1,6 +1,7 @@
 """The array types of the model's code, and ways to number and group things."""
 
 from collections.abc import Hashable, Iterable
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Indexes = NDArray[np.intp]
+Key = TypeVar("Key", bound=Hashable)
 
 
 def floats(values: Iterable[float]) -> Floats:
@@ -20,8 +22,22 @@ def indexes(values: Iterable[int]) -> Indexes:
 
 def numbered(keys: Iterable[Hashable]) -> Indexes:
     """Equal keys get equal numbers, counted in the order of their first appearance."""
-    numbers: dict[Hashable, int] = {}
-    return indexes([numbers.setdefault(key, len(numbers)) for key in keys])
+    return distinct(keys)[1]
+
+
+def distinct(keys: Iterable[Key]) -> tuple[list[Key], Indexes]:
+    """The distinct keys, and the place among them of each one given."""
+    numbers: dict[Key, int] = {}
+    found = indexes([numbers.setdefault(key, len(numbers)) for key in keys])
+    return list(numbers), found
+
+
+def ranks(values: np.ndarray) -> Indexes:
+    """For each value, how many distinct ones are smaller."""
+    order = values.argsort()
+    rising, result = values[order], np.zeros(len(values), np.intp)
+    result[order[1:]] = (rising[1:] != rising[:-1]).cumsum()
+    return result
 
 
 def group_sizes(groups: Indexes) -> Indexes:
@@ -36,7 +52,7 @@ def group_totals(groups: Indexes, values: np.ndarray) -> Doubles:
 
 def places(groups: Indexes) -> Indexes:
     """For each item, how many items of its group come before it."""
-    order, counts = np.argsort(groups, kind="stable"), np.bincount(groups)
+    order, counts = groups.argsort(kind="stable"), np.bincount(groups)
     result = np.empty_like(groups)
     result[order] = np.arange(len(groups)) - (counts.cumsum() - counts)[groups[order]]
     return result
@@ -45,5 +61,5 @@ def places(groups: Indexes) -> Indexes:
 def running_total(values: np.ndarray) -> Doubles:
     """Starts with a zero, so that the sum of `values[a:b]` is `total[b] - total[a]`."""
     total = np.zeros(len(values) + 1)
-    np.cumsum(values, dtype=np.float64, out=total[1:])
+    np.add.accumulate(values, dtype=np.float64, out=total[1:])
     return total

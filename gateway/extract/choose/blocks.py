@@ -18,6 +18,8 @@ Name = tuple[str, str | None, str | None, str | None]
 
 _LOOSE_TEXT: Name = ("#text", None, None, None)
 _NOTES = "[class*=footnote], [role=doc-endnotes], .reflist, ol.references"
+_RANKS = {tag: int(tag[1]) for tag in HEADINGS}
+_TEXT_RANK = 7
 _INLINE_NAMES = 3
 _GROUPS = frozenset({"ul", "ol", "nav", "header", "footer"})
 _NOT_IN_A_PLAIN_LIST = BLOCKS - {"ul", "ol", "li"}
@@ -37,13 +39,15 @@ class Part:
     """It covers the blocks from `start` to just before this."""
     parent: int = -1
     """Among the boxes."""
+    tag: str = ""
+    """That of its innermost element."""
 
-    @property
-    def tag(self) -> str:
-        return self.names[0][0]
+    def wrap(self, nodes: list[Node], names: list[Name]) -> None:
+        """Merges with it a wrapper that holds nothing else."""
+        self.nodes, self.names = nodes, self.names + names
 
     def has_tag(self, *tags: str) -> bool:
-        return any(name[0] in tags for name in self.names)
+        return self.tag in tags or (len(self.names) > 1 and any(name[0] in tags for name in self.names))
 
     def is_named(self, pattern: re.Pattern[str]) -> bool:
         """Whether a class or id of it matches."""
@@ -57,15 +61,14 @@ class Block(Part):
     links: int = 0
     inline: tuple[Name, ...] = ()
     """The first elements inside it. For a link, the kind of its target stands in place of the id."""
+    rank: int = _TEXT_RANK
+    """A heading's level. Other text ranks below them all."""
+    is_heading: bool = False
 
-    @property
-    def is_heading(self) -> bool:
-        return self.names[0][0] in HEADINGS or self.names[-1][0] in HEADINGS
-
-    @property
-    def rank(self) -> int:
-        """A heading's level. Other text ranks below them all."""
-        return next((int(name[0][1]) for name in self.names if name[0] in HEADINGS), 7)
+    def wrap(self, nodes: list[Node], names: list[Name]) -> None:
+        self.nodes, self.names = nodes, self.names + names
+        if not self.is_heading and names[-1][0] in _RANKS:
+            self.rank, self.is_heading = _RANKS[names[-1][0]], True
 
 
 @dataclass(slots=True, eq=False)
@@ -117,11 +120,11 @@ class BlockTree:
         linked = linked or tag == "a"
         name = (tag, element.attr("class"), element.attr("id"), element.attr("role") or element.attr("itemprop"))
         if element not in self._holders:
-            return self._add([element], name, element.text, linked)
+            return self._add([element], [element], name, element.text, linked)
         if tag in _GROUPS:
             groups += 1
         if tag == "table" or (tag in _GROUPS and groups <= _MOST_NESTED_GROUPS and _is_one_thing(element)):
-            return self._add([element], name, " ".join(element.strings), linked)
+            return self._add([element], [element], name, " ".join(element.strings), linked)
         start, breaks = len(self.blocks), self._breaks
         parts: list[Part] = []
         run: list[Node] = []
@@ -129,7 +132,8 @@ class BlockTree:
             if child is None or child in breaks:
                 if run:
                     text = run[0].text if len(run) == 1 else "".join([node.text for node in run])
-                    if block := self._add(run, _LOOSE_TEXT, text, linked):
+                    elements = [node for node in run if type(node) is Element]
+                    if block := self._add(run, elements, _LOOSE_TEXT, text, linked):
                         parts.append(block)
                     run = []
                 if type(child) is Element and (part := self._visit(child, linked, groups)):
@@ -139,25 +143,22 @@ class BlockTree:
         if element in self._panels:
             self.panels.setdefault(element.parent, []).append((start, len(self.blocks)))
         if len(parts) == 1 and element is not self.body:
-            [only] = parts
-            only.nodes = [element]
-            only.names.append(name)
-            return only
+            parts[0].wrap([element], [name])
+            return parts[0]
         if not parts:
             return None
         for part in parts:
             part.parent = len(self.boxes)
-        self.boxes.append(Box([element], [name], start, len(self.blocks), parts=parts))
+        self.boxes.append(Box([element], [name], start, len(self.blocks), -1, tag, parts))
         return self.boxes[-1]
 
-    def _add(self, nodes: list[Node], name: Name, text: str, linked: bool) -> Block | None:
-        count = len(self.blocks)
-        elements = [node for node in nodes if type(node) is Element]
+    def _add(self, nodes: list[Node], elements: list[Element], name: Name, text: str, linked: bool) -> Block | None:
+        count, tag = len(self.blocks), name[0]
         if not text or text.isspace():
             self._blanks += elements
             self.blank_positions += [count] * len(elements)
             return None
-        text, loose = " ".join(text.split()), name is _LOOSE_TEXT
+        text, loose = _collapsed(text), name is _LOOSE_TEXT
         inline: list[Name] = []
         links: list[str] = []
         for element in elements:
@@ -167,9 +168,18 @@ class BlockTree:
                 inline.append((each.tag, each.attr("class"), target, None))
             if inline:
                 links += [each.text for each in element.iter_elements("a", loose) if each.attr("href") is not None]
-        link_chars = len(text) if linked else min(len(" ".join(" ".join(links).split())), len(text))
-        self.blocks.append(Block(nodes, [name], count, count + 1, -1, text, link_chars, len(links), tuple(inline)))
-        return self.blocks[-1]
+        link_chars = len(text) if linked else min(len(_collapsed(" ".join(links))), len(text)) if links else 0
+        block = Block(nodes, [name], count, count + 1, -1, tag, text, link_chars, len(links), tuple(inline))
+        if tag in _RANKS:
+            block.rank, block.is_heading = _RANKS[tag], True
+        self.blocks.append(block)
+        return block
+
+
+def _collapsed(text: str) -> str:
+    """Most texts are on one line already, and splitting them into words is much of a block's cost."""
+    text = text.strip()
+    return text if "  " not in text and text.isprintable() else " ".join(text.split())
 
 
 def _is_one_thing(group: Element) -> bool:

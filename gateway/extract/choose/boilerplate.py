@@ -2,6 +2,8 @@
 
 import re
 from functools import lru_cache
+from itertools import accumulate
+from string import ascii_lowercase
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,28 +19,16 @@ _ROLES = frozenset({"banner", "contentinfo", "complementary", "search", "dialog"
 _CLASSES = frozenset(
     {"navheader", "navfooter", "navbar", "navigation", "sidebar", "sphinxsidebar", "breadcrumb", "breadcrumbs"}
 )
-_WORDS = frozenset(
-    "." + word
-    for word in _CLASSES
+_WORDS = (
+    _CLASSES
     | {"nav", "topnav", "sitenav", "mainnav", "docnav", "subnav", "menu", "topmenu", "mainmenu", "submenu", "toolbar"}
     | {"footer", "sitefooter", "pagefooter", "copyright", "masthead", "toc", "skip", "pagination", "pager", "related"}
     | {"cookie", "cookies", "consent", "ad", "ads", "advert", "advertisement", "sponsor", "sponsored", "promo"}
     | {"banner", "share", "sharing", "social", "newsletter", "subscribe"}
 )
 _AMBIGUOUS = frozenset(
-    {
-        ".related",
-        ".menu",
-        ".submenu",
-        ".sidebar",
-        ".toolbar",
-        ".navigation",
-        ".nav",
-        ".pagination",
-        ".banner",
-        ".social",
-    }
-    | {".share", ".sharing", ".breadcrumb", ".breadcrumbs", ".navbar"}
+    {"related", "menu", "submenu", "sidebar", "toolbar", "navigation", "nav", "pagination", "banner", "social"}
+    | {"share", "sharing", "breadcrumb", "breadcrumbs", "navbar"}
 )
 _TEXT_TAGS = HEADINGS | {"p", "pre", "ul", "ol", "dl", "table", "blockquote", "figure", "section", "details", "#text"}
 _FEW_LINKS = 0.35
@@ -46,6 +36,8 @@ _BLOCKS_JUDGED = 30
 _FROM_HEADINGS = HEADINGS | {"section", "dt"}  # Their ids come from their words, which may be about menus.
 _CALLOUT = re.compile(r"note|warn|caution|danger|\btip|admonition|callout|alert")
 _HASH = re.compile(r"_(?=[^\W_]+[A-Z])[^\W_]{4,5}(?!\S)")  # Of a CSS module. `table_root__adKqa` is no advert.
+_ONLY_LETTERS = bytes(byte if byte in ascii_lowercase.encode() else ord(" ") for byte in range(256))
+_NAME_CHARS = 160
 _MENU_LINKS = 10
 _MENU_SHARE = 0.7
 _MOST_PROSE = 0.6
@@ -56,18 +48,19 @@ class Boilerplate:
     """Flags for each block. A box that holds most of the page's prose is not boilerplate, whatever it is called."""
 
     def __init__(self, tree: BlockTree) -> None:
-        prose = np.cumsum([0, *(len(block.text) - block.link_chars for block in tree.blocks)])
-        code = np.cumsum([0, *(block.tag == "pre" for block in tree.blocks)])
+        prose = [0, *accumulate([len(block.text) - block.link_chars for block in tree.blocks])]
+        code = [0, *accumulate([block.tag == "pre" for block in tree.blocks])]
         levels = np.zeros(len(tree.blocks), np.int8)
-        self._tree, self._prose = tree, prose
+        self._tree = tree
         self.notes: set[Part] = set()
         """The parts that are named like boilerplate, but are written in the flow of the text."""
         for part in (*tree.blocks, *tree.boxes):
-            level = max(map(_level, part.names))
-            if level and all(map(_may_be_content, part.names)) and self._is_in_text(part) and self._is_written(part):
+            if not (level := max(map(_level, part.names))):
+                continue
+            if all(map(_may_be_content, part.names)) and self._is_in_text(part) and self._is_written(part):
                 self.notes.add(part)
                 continue
-            if not level or (code[part.end] > code[part.start] and part.has_tag("aside")):
+            if code[part.end] > code[part.start] and part.has_tag("aside"):
                 continue  # Manuals put examples in the margin.
             if part.has_tag("footer") and tree.boxes[part.parent].has_tag("blockquote", "figure"):
                 continue  # It names the source.
@@ -134,4 +127,8 @@ def _level(name: Name) -> int:
 
 
 def _telling_words(names: str) -> frozenset[str]:
-    return _WORDS.intersection(name_words(_HASH.sub("", names)))
+    if names.islower():  # The usual case needs no search for hashes or camelCase.
+        return _WORDS.intersection(
+            names[:_NAME_CHARS].encode(errors="replace").translate(_ONLY_LETTERS).decode().split()
+        )
+    return _WORDS.intersection([word[1:] for word in name_words(_HASH.sub("", names))])

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from turbohtml import Element, Node
 
-from gateway.extract.choose.blocks import Block, BlockTree, Name, Part
+from gateway.extract.choose.blocks import Block, BlockTree, Part
 from gateway.extract.dom.elements import line, parent, size
 from gateway.extract.dom.posts import ACCEPTED, SAYS_ACCEPTED
 from gateway.extract.facts import iso_date
@@ -23,18 +23,13 @@ _AUTHOR_CLASS = re.compile(
     r"author|auteur|autor|user|poster|creator|nick|sender|byline|member|display-?name|profile-?(?:name|link)"
     r"|\b(?:fn|vcard|from|name|by|who)\b"
 )
-_SURELY_AUTHOR = re.compile(
-    r"author|auteur|autor|user(?!-?(?:select|content))|poster|creator|nick|byline",
-    re.IGNORECASE,
-)
+_SURELY_AUTHOR = re.compile(r"author|auteur|autor|user(?!-?(?:select|content))|poster|creator|nick|byline")
 _PROFILE = re.compile(
     r"/(?:u|users?|members?|memberlist|profiles?|people|authors?)[/.?]|^user\?|/[@~][\w.-]+/?$|[=;]profile|ViewProfile"
 )
-_CANDIDATES = ", ".join(
-    [f"[class*={word} i]" for word in ("aut", "user", "poster", "creator", "nick", "sender", "byline", "profile")]
-    + [f"a[href*='{part}']" for part in ("/u/", "user", "member", "profile", "/people/", "/author", "/@", "/~")]
-    + [".fn, .vcard, .from, .name, .by, .who, .member, .display-name", _AUTHOR_MARKUP]
-)
+_HINT_IN_CLASS = re.compile(r"aut|user|poster|creator|nick|sender|byline|profile")
+_HINTING_CLASSES = frozenset({"fn", "vcard", "from", "name", "by", "who", "member", "display-name"})
+_HINT_IN_ADDRESS = re.compile(r"/(?:u/|people/|author|[@~])|user|member|profile")
 _AROUND_A_NAME = re.compile(
     r"^\W*(?:(?:posted|written|answered|asked|comment|reply|sent|date|from|by|on)\b\W*)*(?:(?:mon|tue|wed|thu|fri|sat|sun)\W*$)?"
     r"|\s*<.*|(?:\W*(?:commented|replied|answered)|\W+(?:wrote|said|says|asked|posted|(?:added|left) a comment|on|at"
@@ -109,13 +104,15 @@ def has_bylines(tree: BlockTree) -> bool:
 def looks_like_author(tree: BlockTree, block: Block) -> bool:
     box = tree.boxes[block.parent]
     around = box.names if box.end - box.start <= _SMALL_BOX else ()
-    return any(map(_names_an_author, (*block.names, *block.inline, *around)))
+    for _, classes, _, role in (*block.names, *block.inline, *around):
+        if role == "author" or (classes and _names_an_author(classes)):
+            return True
+    return False
 
 
 @lru_cache(maxsize=4096)
-def _names_an_author(name: Name) -> bool:
-    _, classes, _, role = name
-    return role == "author" or _SURELY_AUTHOR.search(classes or "") is not None
+def _names_an_author(classes: str) -> bool:
+    return _SURELY_AUTHOR.search(classes.lower()) is not None
 
 
 def _is_dated(block: Block) -> bool:
@@ -125,7 +122,7 @@ def _is_dated(block: Block) -> bool:
 
 
 def _has_time(block: Block) -> bool:
-    return any(name[0].endswith("time") for name in block.inline)
+    return bool(block.inline) and any(name[0].endswith("time") for name in block.inline)
 
 
 def _several(blocks: Iterator[Block]) -> bool:
@@ -196,7 +193,7 @@ def _author(tree: BlockTree, block: Block, element: Element, outer: Element, str
 
 def _marked_as_authors(body: Element) -> Iterator[tuple[Element, int]]:
     """Each element that may hold a name, and how strong the signs are."""
-    for element in body.select(_CANDIDATES):
+    for element in _candidates(body):
         classes = _classes(element)
         if element.matches(_AUTHOR_MARKUP):
             strength = 4
@@ -209,6 +206,20 @@ def _marked_as_authors(body: Element) -> Iterator[tuple[Element, int]]:
             strength = bool(_AUTHOR_CLASS.search(classes)) + is_profile + ("author" in classes or "username" in classes)
         if strength and 0 < size(element) < BYLINE_CHARS * (1 + (strength > 2)):
             yield element, strength
+
+
+def _candidates(body: Element) -> list[Element]:
+    """A quick first look. Selectors would read each class once for every word, and a page repeats its classes."""
+    marked = set(body.select(_AUTHOR_MARKUP))
+    marked.update(link for link in body.iter_elements("a") if _HINT_IN_ADDRESS.search(link.attr("href") or ""))
+    has_hint = cache(_has_hint)
+    return [each for each in body.iter_elements() if has_hint(each.attr("class")) or each in marked]
+
+
+def _has_hint(classes: str | None) -> bool:
+    if not classes:
+        return False
+    return _HINT_IN_CLASS.search(classes.lower()) is not None or not _HINTING_CLASSES.isdisjoint(classes.split())
 
 
 def _first_class(element: Element) -> str:

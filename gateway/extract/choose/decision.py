@@ -8,6 +8,7 @@ from gateway.extract.choose import completion, flow
 from gateway.extract.choose.arrays import Floats
 from gateway.extract.choose.blocks import BlockTree
 from gateway.extract.choose.boilerplate import Boilerplate, Flags
+from gateway.extract.choose.copies import drop_copies
 from gateway.extract.choose.features import Description
 from gateway.extract.choose.products import keep_price
 from gateway.extract.choose.references import keep_entries
@@ -43,10 +44,12 @@ def decide(tree: BlockTree, facts: Facts, page: Description, chances: Floats) ->
         first, last = np.flatnonzero(kept)[[0, -1]]
         for block in tree.blocks[min(first, page.title) : last]:  # As in a manual, where gaps are mistakes.
             kept[block.start] |= not boilerplate.certain[block.start] and 2 * block.link_chars < len(block.text)
-    keep_entries(tree, kept, allowed)
+    is_reference = keep_entries(tree, kept, allowed)
     flow.keep_index(tree, page, boilerplate, kept)
     flow.keep_flow(tree, page, boilerplate, kept)
     completion.complete(tree, page, kept, allowed)
+    if not is_reference:  # There, entries often have the same description.
+        drop_copies(tree, page, kept)
     if facts.price or not complete_thread(tree, page, kept, allowed):
         flow.keep_byline(tree, kept)
         keep_price(tree, facts, page.title, kept)

@@ -19,6 +19,7 @@ from gateway.extract.choose.arrays import (
     indexes,
     numbered,
     places,
+    ranks,
     running_total,
 )
 from gateway.extract.choose.blocks import BlockTree
@@ -29,6 +30,7 @@ from gateway.extract.facts import Facts
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _LONGEST_NAME = 160
 _PROSE_CHARS = 60
+_PRICE_CHARS = 300
 _SENTENCE_ENDS = ".!?。\uff01\uff1f।"
 _CURRENCY = re.compile("[$£€¥₹₽₩]")
 _CHARACTER_KINDS = ("0123456789", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", " ", ".!?", ",;", ":", "$%", "|/()[]{}=_-")
@@ -90,14 +92,13 @@ class _Measures:
         self.texts = texts = [block.text for block in blocks]
         self.encoded = [text.encode() for text in texts]
         chars, self.bytes = floats(map(len, texts)), indexes(map(len, self.encoded))
-        self.sizes: Floats = (0.4 * chars + 0.6 * self.bytes).astype(
-            np.float32
-        )  # An ideograph says more than a letter.
+        # An ideograph says more than a letter.
+        self.sizes: Floats = (0.4 * chars + 0.6 * self.bytes).astype(np.float32)
         self.linked = floats([block.link_chars for block in blocks]) / chars
         self.links = floats([block.links for block in blocks])
         self.prose = self.sizes * (1 - self.linked) * (self.sizes > _PROSE_CHARS)
         self.all_prose = self.prose.sum() + 1
-        self.has_price = floats([_CURRENCY.search(text, 0, 300) is not None for text in texts])
+        self.has_price = floats([_has_price(text[:_PRICE_CHARS]) for text in texts])
         self.blanks = np.bincount(tree.blank_positions, minlength=self.count + 1)
 
         self.parents = indexes([block.parent for block in blocks])
@@ -105,9 +106,9 @@ class _Measures:
         self.starts, self.ends = indexes([box.start for box in boxes]), indexes([box.end for box in boxes])
         self.box_sizes = self._box_totals(self.sizes)
         self.box_styles = numbered([(box.names[0][:2], box.names[-1][:2]) for box in boxes])
-        own_styles = [block.names[0][:2] for block in blocks]
-        self.styles = numbered(zip(own_styles, self.box_styles[self.parents].tolist(), strict=True))
-        self.ranks = indexes([block.rank if block.is_heading else 0 for block in blocks])
+        own_styles = numbered([block.names[0][:2] for block in blocks])
+        self.styles = ranks(own_styles * len(boxes) + self.box_styles[self.parents])
+        self.ranks = indexes([block.rank * block.is_heading for block in blocks])
         self.is_heading = self.ranks > 0
         self.headings: Indexes = np.maximum.accumulate(np.arange(self.count) * self.is_heading)
 
@@ -229,7 +230,7 @@ class _Measures:
 
     def box_position(self) -> list[np.ndarray]:
         starts, ends, parents = self.starts, self.ends, self.box_parents
-        siblings = numbered(zip(self.box_styles.tolist(), parents.tolist(), strict=True))
+        siblings = ranks(self.box_styles * len(parents) + parents)
         return [
             np.log(group_sizes(self.box_styles)) / 2,
             np.log(group_sizes(siblings)) / 2,
@@ -254,6 +255,10 @@ class _Measures:
     def _box_totals(self, values: np.ndarray) -> Doubles:
         total = running_total(values)
         return total[self.ends] - total[self.starts]
+
+
+def _has_price(text: str) -> bool:
+    return "$" in text or (not text.isascii() and _CURRENCY.search(text) is not None)
 
 
 @lru_cache(maxsize=4096)

@@ -89,9 +89,9 @@ def graph_of(page: Description) -> Graph:
     return Graph(
         weight=_column(weight),
         boxes=means(page.starts, page.ends),
-        box_context=np.column_stack((page.box_parents, root_of_box)),
-        box_openings=np.column_stack((page.starts, previous[page.starts])),
-        neighbours=np.column_stack((previous, np.minimum(index + 1, end - 1), page.headings)),
+        box_context=np.array((page.box_parents, root_of_box)).T,
+        box_openings=np.array((page.starts, previous[page.starts])).T,
+        neighbours=np.array((previous, np.minimum(index + 1, end - 1), page.headings)).T,
         windows=(
             means(np.maximum(index - _WINDOW, first), index),
             means(index + 1, np.minimum(index + 1 + _WINDOW, end)),
@@ -100,7 +100,7 @@ def graph_of(page: Description) -> Graph:
         by_style=by_style,
         style_ranges=means(style_edges[:-1], style_edges[1:], running_total(weight[by_style])),
         styles=page.kin,
-        nearest_boxes=np.column_stack((page.parents, page.box_parents[page.parents])),
+        nearest_boxes=np.array((page.parents, page.box_parents[page.parents])).T,
         by_start=by_start,
         ancestors=Ranges(
             page.ends.searchsorted(index, "right"),

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gateway.extract.choose.arrays import Doubles, Indexes
+from gateway.extract.choose.arrays import Doubles, Indexes, ranks
 from gateway.extract.choose.words import Words, split
 from gateway.extract.facts import Facts
 
@@ -34,7 +34,9 @@ class Terms:
         self._all, self._blocks = terms, blocks
         self.of_blocks = terms.before(blocks)
         self.counts: Indexes = np.bincount(self.of_blocks.owners, minlength=blocks)
-        _, self._all_numbers, self._uses = np.unique(terms.codes, return_inverse=True, return_counts=True)
+        self._divisors = np.maximum(self.counts, 1)
+        self._all_numbers = ranks(terms.codes)
+        self._uses = np.bincount(self._all_numbers)
         self._numbers = self._all_numbers[: len(self.of_blocks.codes)]
 
     def share_in(self, text: int) -> Doubles:
@@ -68,4 +70,4 @@ class Terms:
         return self._all_numbers[start:end]
 
     def _mean(self, values: np.ndarray) -> Doubles:
-        return np.asarray(np.bincount(self.of_blocks.owners, values, self._blocks) / np.maximum(self.counts, 1))
+        return np.asarray(np.bincount(self.of_blocks.owners, values, self._blocks) / self._divisors)

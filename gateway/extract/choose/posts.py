@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, pairwise
@@ -91,8 +92,7 @@ class PostFinder:
         found = [each for each in found if not any(self._yields_to(each, other) for other in framed)]
         large = [each for each in found if each.size > _MUCH * max(each.size for each in found)]
         best = [each for each in large if 3 * each.merit > max(each.merit for each in large)]
-        # Take texts over whole posts, then the most bylines, then the least besides what was written.
-        return min(best, key=lambda each: (each.posts[0].is_bare, -each.merit, each.size)).posts if best else []
+        return min(best, key=_preference).posts if best else []
 
     def _merit(self, post: Post) -> int:
         is_echo = post.text.start in self.echoes and not self.prose(post.text.start, post.text.stop)
@@ -117,8 +117,10 @@ class PostFinder:
         """Parts that share a tag and a class, and lie among the bylines. Those with the most prose come first."""
         groups: dict[tuple[str, str], list[Part]] = defaultdict(list)
         for part in (*self._tree.blocks, *self._tree.boxes[:-1]):
-            wrapper = part.inline[:1] if isinstance(part, Block) and part.tag == "#text" else ()
-            for key in _keys(tuple(part.names)) | _keys(wrapper):
+            keys = _keys(part.names)
+            if isinstance(part, Block) and part.inline and part.tag == "#text":
+                keys |= _keys(part.inline[:1])  # The wrapper of loose text.
+            for key in keys:
                 groups[key].append(part)
         fitting = (group for group in groups.values() if 2 <= len(group) <= len(self._bylines) / _MOSTLY)
         distinct = {tuple(sorted(group, key=lambda part: (part.start, -part.end))): None for group in fitting}
@@ -165,9 +167,9 @@ class PostFinder:
 
     def _without_strays(self, posts: list[Post]) -> list[Post]:
         """A text at either end may share the posts' markup and be none of them, or be in a box with much else."""
-        kinds = Counter(key for post in posts if post.author for key in _keys(tuple(post.root.names)))
+        kinds = Counter(key for post in posts if post.author for key in _keys(post.root.names))
         for post in (posts[0], posts[-1]):
-            if any(kinds[key] > bool(post.author) for key in _keys(tuple(post.root.names))):
+            if any(kinds[key] > bool(post.author) for key in _keys(post.root.names)):
                 continue
             if post.author is None:
                 posts = [each for each in posts if each is not post]
@@ -243,6 +245,12 @@ class PostFinder:
         return any(part.has_tag("blockquote", "aside") for part in (block, self._tree.boxes[block.parent]))
 
 
+def _preference(candidate: _Candidate) -> tuple[bool, int, float, int]:
+    """Texts before whole posts, then the most bylines, then the least besides what was written."""
+    blocks = sum(len(post.text) for post in candidate.posts)
+    return candidate.posts[0].is_bare, -candidate.merit, candidate.size, blocks
+
+
 def wrappers(tree: BlockTree, index: int, post: Post) -> list[Part]:
     """A block and the boxes around it, short of those that hold all of the post's text."""
     parts: list[Part] = [tree.blocks[index]]
@@ -267,14 +275,20 @@ def _own_blocks(group: list[Part]) -> list[range]:
     return [range(part.start, min(part.end, limit)) for part, limit in zip(group, limits, strict=True)]
 
 
+def _keys(names: Iterable[Name]) -> dict[tuple[str, str], None]:
+    """What a part may share with others of its kind. They are in order, since that settles ties between groups."""
+    keys: dict[tuple[str, str], None] = {}
+    for name in names:
+        if name[0] in _NEVER_POSTS:
+            return {}
+        keys |= _keys_of(name)
+    return keys
+
+
 @lru_cache(maxsize=4096)
-def _keys(names: tuple[Name, ...]) -> frozenset[tuple[str, str]]:
-    keys = set()
-    for tag, classes, identifier, role in names:
-        if tag in _NEVER_POSTS:
-            return frozenset()
-        if tag in HEADINGS:
-            continue
-        marks = [*(classes or "").split()[:_CLASSES_TRIED], role, identifier and identifier.rstrip("0123456789")]
-        keys |= {(tag, mark) for mark in marks if mark} or (set() if tag in _TEXT_TAGS else {(tag, "")})
-    return frozenset(keys)
+def _keys_of(name: Name) -> dict[tuple[str, str], None]:
+    tag, classes, identifier, role = name
+    if tag in HEADINGS:
+        return {}
+    marks = [*(classes or "").split()[:_CLASSES_TRIED], role, identifier and identifier.rstrip("0123456789")]
+    return {(tag, mark): None for mark in marks if mark} or ({} if tag in _TEXT_TAGS else {(tag, ""): None})

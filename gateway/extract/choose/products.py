@@ -10,6 +10,7 @@ from gateway.extract.facts import Facts
 
 _BEFORE, _AFTER = 6, 40  # How many blocks from the product's name its price may stand.
 _PRICE_CHARS = 120
+_DIGIT = re.compile(r"\d")
 _PRICE_NAME = re.compile(r"price|preis|prix|precio|prezzo", re.IGNORECASE)
 _NOT_THE_PRICE = re.compile(
     r"shipping|delivery|orders? over|\boff\b|\bsave\b|/mo|per month|payments|instal", re.IGNORECASE
@@ -23,17 +24,16 @@ def keep_price(tree: BlockTree, facts: Facts, title: int, kept: Flags) -> None:
     """If the price is only in the page's data, as when a script fills it in, it is written under the product's name."""
     near = tree.blocks[title : title + _AFTER] + tree.blocks[max(title - _BEFORE, 0) : title][::-1]
     near = [block for block in near if len(block.text) <= _PRICE_CHARS]
-    priced = [
-        block for block in near if PRICE.search(block.text) and block.link_chars < len(block.text) and block.links < 2
-    ]
+    numeric = [block for block in near if block.link_chars < len(block.text) and _DIGIT.search(block.text)]
+    priced = [block for block in numeric if block.links < 2 and PRICE.search(block.text)]
     stated = [
         block for block in priced if facts.price and _amount(facts.price) in map(_amount, PRICE.findall(block.text))
     ]
-    if not facts.price:
-        buys = any(_BUYS.search(block.text) for block in near) if priced else False
+    if priced and not facts.price:
+        buys = sum(bool(_BUYS.search(block.text)) for block in near)
         named = [block for block in priced if _is_named(tree, block)]
         # A page that lists several products has a price and a button for each, and the scores decide there.
-        is_single = tree.blocks[title].tag == "h1" and sum(bool(_BUYS.search(block.text)) for block in near) < 3
+        is_single = tree.blocks[title].tag == "h1" and buys < 3
         own = [each for each in named or priced if not _NOT_THE_PRICE.search(each.text)]
         stated = own if is_single and (buys or (named and named[0].start <= title + _BEFORE)) else []
     if stated:

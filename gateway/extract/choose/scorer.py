@@ -59,7 +59,7 @@ class _NumPy:
     def running_total(self, rows: Array) -> Array:
         totals = np.zeros((rows.shape[0], rows.shape[1] + 1, rows.shape[2]), np.float32)
         # NumPy adds one number at a time here. Two channels, viewed as a complex number, take no longer than one.
-        np.cumsum(rows.view(np.complex64), axis=1, out=totals.view(np.complex64)[:, 1:])
+        np.add.accumulate(rows.view(np.complex64), axis=1, out=totals.view(np.complex64)[:, 1:])
         return totals
 
     def layer(self, rows: Array, weights: Array, bias: Array) -> Array:

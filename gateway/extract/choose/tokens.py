@@ -5,12 +5,12 @@ Tokens come in bags, such as all the class names of one block. The network reads
 
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import islice
+from itertools import accumulate
 
 import numpy as np
 from turbohtml import Element, Node
 
-from gateway.extract.choose.arrays import Indexes, numbered, places
+from gateway.extract.choose.arrays import Indexes, distinct, indexes, places
 from gateway.extract.choose.blocks import BlockTree, Name
 from gateway.extract.choose.words import CODE_BYTES, Codes, Words, split
 from gateway.extract.facts import Facts
@@ -47,10 +47,12 @@ class Bags:
 
     def known(self, vocabulary: Codes) -> tuple[Indexes, Indexes]:
         """The bag and the row in the sorted `vocabulary` of each known token, once a bag and in order of bags."""
-        distinct, which = np.unique(self.tokens, return_inverse=True)
-        rows = np.minimum(vocabulary.searchsorted(distinct), len(vocabulary) - 1)[which]
-        pairs = np.sort((self.owners << 32 | rows)[vocabulary[rows] == self.tokens])
-        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        order = self.tokens.argsort()  # A search for sorted keys is several times as fast.
+        tokens = self.tokens[order]
+        rows = vocabulary[:-1].searchsorted(tokens)
+        pairs = (self.owners[order] << 32 | rows)[vocabulary[rows] == tokens]
+        pairs.sort()
+        pairs = np.concatenate((pairs[:1], pairs[1:][pairs[1:] != pairs[:-1]]))
         return pairs >> 32, pairs & 0xFFFFFFFF
 
 
@@ -61,32 +63,34 @@ def kinds_of(tokens: Codes) -> Indexes:
 def bags_of(tree: BlockTree, facts: Facts, words: Words) -> Bags:
     """`words` are those of the blocks. Parts with the same markup share their bags."""
     count, parts = len(tree.blocks), (*tree.blocks, *tree.boxes)
-    markups = [tuple(part.names[:_MOST_WRAPPERS]) for part in parts] + [block.inline for block in tree.blocks]
-    labels = [_labels(part.nodes[0]) for part in parts]
-    distinct = dict.fromkeys(markups)
+    markups, which_markup = distinct(
+        [tuple(part.names[:_MOST_WRAPPERS]) for part in parts] + [block.inline for block in tree.blocks]
+    )
+    labels, which_label = distinct([_labels(part.nodes[0]) for part in parts])
     sections = [
-        (Kind.TAG, [_tags(names) for names in distinct]),
-        (Kind.NAME, [_classes(names) for names in distinct]),
-        (Kind.NAME, list(dict.fromkeys(labels))),
+        (Kind.TAG, [_tags(names) for names in markups]),
+        (Kind.NAME, [_classes(names) for names in markups]),
+        (Kind.NAME, labels),
         (Kind.CLAIM, [facts.claims.types, facts.claims.path]),
         (Kind.WORD, [facts.title[:_TITLE_CHARS].lower()]),
     ]
     named = split([text for _, texts in sections for text in texts])
     lengths = [len(texts) for _, texts in sections]
-    kinds = np.repeat([kind for kind, _ in sections], lengths)
-    names_at, labels_at, page_at, _, words_at = np.cumsum(lengths).tolist()
+    kinds = indexes(kind for kind, _ in sections).repeat(lengths)
+    names_at, labels_at, page_at, _, words_at = accumulate(lengths)
 
     place, word_tokens = places(words.owners), words.codes | Kind.WORD << _KIND_SHIFT
     first, most = place < _FIRST_WORDS, place < _MOST_WORDS
-    own, inner = np.split(numbered(markups), [len(parts)])
-    of_parts = np.column_stack((own, own + names_at, numbered(labels) + labels_at))
+    own, inner = which_markup[: len(parts)], which_markup[len(parts) :]
+    of_parts = np.array((own, own + names_at, which_label + labels_at))
+    of_page = np.arange(page_at, words_at)[:, None].repeat(len(tree.boxes), axis=1)
     first_words = np.arange(count) + words_at
     return Bags(
         np.concatenate((named.codes | kinds[named.owners] << _KIND_SHIFT, word_tokens[first], word_tokens[most])),
         np.concatenate((named.owners, words.owners[first] + words_at, words.owners[most] + words_at + count)),
         words_at + 2 * count,
-        np.column_stack((of_parts[:count], inner, inner + names_at, first_words, first_words + count)),
-        np.column_stack((of_parts[count:], np.tile(np.arange(page_at, words_at), (len(tree.boxes), 1)))),
+        np.array((*of_parts[:, :count], inner, inner + names_at, first_words, first_words + count)).T,
+        np.concatenate((of_parts[:, count:], of_page)).T,
     )
 
 
@@ -102,6 +106,9 @@ def _labels(node: Node) -> str:
     """The names of its attributes, and the values of a few."""
     if type(node) is not Element:
         return ""
-    names = [name for name in islice(node.attrs, _MOST_ATTRIBUTES) if name != "class"]
-    values = [(node.attr(name) or "")[:_LABEL_CHARS] for name in names if name in _LABELS] if names else ()
-    return " ".join((*names, *values))[: 2 * _NAME_CHARS]
+    names = list(node.attrs)[:_MOST_ATTRIBUTES]
+    if "class" in names:
+        names.remove("class")
+    if not _LABELS.isdisjoint(names):
+        names += [(node.attr(name) or "")[:_LABEL_CHARS] for name in names if name in _LABELS]
+    return " ".join(names)[: 2 * _NAME_CHARS]

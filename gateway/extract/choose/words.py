@@ -66,5 +66,6 @@ def split(texts: Sequence[str]) -> Words:
     eight_bytes: Codes = np.ndarray(len(data) - CODE_BYTES, "<i8", data.translate(_FOLDED), strides=(1,))
     codes = eight_bytes[starts] & _MASKS[np.minimum(ends - starts, CODE_BYTES)]
     text_ends = (indexes(map(len, encoded)) + 1).cumsum()
-    counts = np.diff(starts.searchsorted(text_ends), prepend=0)
-    return Words(codes, np.repeat(np.arange(len(texts)), counts))
+    counts = starts.searchsorted(text_ends)
+    counts[1:] -= counts[:-1]
+    return Words(codes, np.arange(len(texts)).repeat(counts))
