@@ -12,7 +12,7 @@ FUZZ_SECONDS ?= 600
 FUZZ := $(addprefix fuzz-,framing arguments urls providers pages)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: run test test-fast lint check install clean model bench bench-answers bench-bridge bench-browser bench-cases bench-extract bench-links bench-manuals bench-neighbours bench-sandbox bench-scaling fuzz $(FUZZ)
+.PHONY: run test test-fast lint check install clean model bench bench-answers bench-bridge bench-browser bench-cases bench-extract bench-kills bench-links bench-manuals bench-neighbours bench-sandbox bench-scaling fuzz $(FUZZ)
 
 run: $(READY)
 	@exec $(BIN)/webward serve
@@ -63,6 +63,9 @@ bench-bridge: $(DEV) $(PEER)
 
 bench-browser: $(DEV) .venv/npm
 	PYTHONPATH=tests $(BIN)/python -m bench.browser
+
+bench-kills: $(DEV)
+	KILLS=1000 $(BIN)/pytest tests/daemon/test_faults_kill.py -k many_kills
 
 bench-links: $(READY)
 	$(BIN)/python -m bench.links "$(WCXB)"

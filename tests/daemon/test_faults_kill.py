@@ -16,7 +16,7 @@ import pytest
 from rig import code, eventually, numbered, page, providers
 from rig.daemon import clean_environment
 
-KILLS = 100
+KILLS = int(os.environ.get("KILLS") or 100)
 TEXT = numbered(1000)
 UNPACED = {"X-RateLimit-Limit": "100000"}
 
@@ -81,13 +81,13 @@ def load_until_killed(gateway, lives, origin, life, chance):
     return replies
 
 
-@pytest.mark.timeout(600)
-def test_a_hundred_kills_lose_no_spending_and_no_stored_response(unstarted, lives, origin, mocks, key):
+@pytest.mark.timeout(6 * KILLS)
+def test_many_kills_lose_no_spending_and_no_stored_response(unstarted, lives, origin, mocks, key):
     gateway, chance = unstarted, random.Random(9)
     gateway.configure(braveApiKey=key, budget={"perHour": None, "searchesPerDay": None}, cache={"maxEntries": 10_000})
     origin.serve("/page", TEXT)
     mocks.route("/brave", providers.brave(headers=UNPACED))
-    for _ in range(20):  # Besides the hundred: while the stores are being made, and opened.
+    for _ in range(20):  # Besides the others: while the stores are being made, and opened.
         lives.begin()
         time.sleep(chance.uniform(0, 0.03))
         lives.kill()
