@@ -60,6 +60,8 @@ class Library:
             request["baseline"], attachments = vectors.baseline, [vectors.question, *vectors.sources]
         request |= {"op": "pick", "room": room, "headers": list(headers.values())}
         reply = await self._send(request, agent, attachments)
+        if reply["retiring"]:
+            await self._reader.retire(agent)
         texts = [FoundText(text_id, title, []) for text_id, title in zip(ids, reply["titles"], strict=True)]
         for fields, content in zip(reply["passages"], reply["contents"], strict=True):
             texts[fields["source"]].passages.append((Passage(**fields), content))

@@ -109,6 +109,7 @@ class _Reader:
             "titles": titles,
             "order": order,
             "semantic": any(similar),
+            "retiring": self._recent.has_bloated,
         }
 
     def _read_lists(self, library_version: int, opened: _Files) -> None:

@@ -17,6 +17,7 @@ _TEXT_CHARS = 2000
 """What a text counts for, beside its length."""
 _CALLERS_CHARS = 6_000_000
 _MOST_CHARS = 3 * _CALLERS_CHARS
+_BLOATING_CHARS = 2_000_000
 _STEP_SECONDS = 0.1
 
 
@@ -30,6 +31,7 @@ class Progress(NamedTuple):
 class Recent:
     def __init__(self) -> None:
         self._lengths = LRUCache[str, int](10_000)
+        self._chars_ever = 0
         self._start_anew()
 
     def take_in(self, wanted: Iterable[tuple[int, str]], texts: KeptTexts) -> Progress:
@@ -48,6 +50,11 @@ class Recent:
                 break
         return Progress(False, huge)
 
+    @property
+    def has_bloated(self) -> bool:
+        """Whether it is empty after holding much. That leaves about 20 MiB which Python cannot give back."""
+        return not self.indexed and self._chars_ever > _BLOATING_CHARS
+
     def release(self, on_disk: Container[str]) -> None:
         """Free the memory, if the file now has all that is held here."""
         if self.indexed and all(digest in on_disk for digest in self.indexed):
@@ -60,6 +67,7 @@ class Recent:
             if len(text.content) <= _HUGE_CHARS and digest not in self.indexed:
                 self.indexed |= self.store.add([(digest, analyse(text))])
                 self._chars += len(text.content) + _TEXT_CHARS
+                self._chars_ever += len(text.content)
 
     def _start_anew(self) -> None:
         self.store = Store(sqlite3.connect(":memory:", isolation_level=None))

@@ -52,6 +52,11 @@ class Service:
                 await asyncio.wait([self._exchange])
             yield
 
+    async def retire(self, agent: str) -> None:
+        """Ends the worker between two requests. The next one starts another."""
+        async with self.turn(agent):
+            self._stop()
+
     def close(self) -> None:
         if self._exchange:
             self._exchange.cancel()

@@ -90,8 +90,6 @@ class Cache:
         if self._db.reserve.is_low:  # What is left is for the ledger and the audit.
             document = None
         await self._write(work)
-        if document:
-            self._keep_in_memory(document, document.size)
 
     async def retain(self, prefix: str) -> None:
         """Drop every entry whose key lacks `prefix`. Stored responses and collections are not affected."""
@@ -322,12 +320,10 @@ class Cache:
         except DamagedValueError:
             self._db.report_damage()
             return None
-        self._keep_in_memory(document, row["bytes"])
-        return document
-
-    def _keep_in_memory(self, document: Document, size: int) -> None:
+        size = row["bytes"]
         if size < _LARGEST_IN_MEMORY and (footprint := max(document.footprint, size)) <= _MEMORY_BYTES:
             self._in_memory[document.id] = document, footprint
+        return document
 
     def _response_row(self, column: str, value: str | bytes) -> sqlite3.Row | None:
         row = self._db.look_up(f"SELECT * FROM responses WHERE {column} = ?", value)

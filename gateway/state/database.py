@@ -25,6 +25,7 @@ _FAULTS = (sqlite3.Error, OSError, UnicodeDecodeError)  # The last is SQLite's c
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _UNDECODABLE = "Could not decode to UTF-8"  # From Python's sqlite3, which gives it no code.
 _PAGES_ON_A_FULL_DISK = 16
+_SMALL_CACHE = "PRAGMA cache_size = -512"  # In KiB. The kernel caches the file too, and can give that memory back.
 _PARTS = ("", "-wal", "-shm")
 
 
@@ -147,6 +148,7 @@ class Database:
         if self._reader is None:
             reader = sqlite3.connect(self.path, isolation_level=None, timeout=0, check_same_thread=False)
             reader.execute("PRAGMA user_version").fetchall()  # Opens the log now, while there are descriptors.
+            reader.execute(_SMALL_CACHE).fetchall()
             reader.row_factory = sqlite3.Row
             self._reader, self._inode = reader, self.path.stat().st_ino
             self.generation += 1
@@ -190,6 +192,7 @@ def _open(path: Path, migrations: Sequence[Migration]) -> sqlite3.Connection:
             "PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8388608;"
             "PRAGMA secure_delete = ON;"  # Only some builds of SQLite overwrite what is deleted unless asked.
         )
+        db.execute(_SMALL_CACHE).fetchall()
         for number, migration in enumerate(migrations[version:], version + 1):
             script, convert = (migration, None) if isinstance(migration, str) else migration
             db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}")
