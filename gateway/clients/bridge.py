@@ -1,8 +1,11 @@
 """Relays MCP between a host's stdio and the daemon. Each request has a thread and a connection of its own."""
 
 import json
+import os
+import select
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 from gateway.clients.channel import Channel, data_of
@@ -44,30 +47,57 @@ class Bridge:
         self._link, self._prefix, self._host = link, prefix, host
         self._identity = {"agent": agent, "token": token, "prefix": prefix}
         self._calls: dict[object, _Call] = {}
+        self._threads: list[threading.Thread] = []
         self._writing = threading.Lock()
         self._silence = _LEAST_SILENCE_SECONDS
 
     def serve(self) -> None:
-        """Until stdin closes."""
+        """Until stdin has ended and all that it asked is answered, or until nobody reads the answers."""
+        threading.Thread(target=_exit_once_unread, daemon=True).start()
         for line in filter(bytes.strip, sys.stdin.buffer):
             try:
                 message = json.loads(line)
             except (ValueError, RecursionError):
                 self._write(mcp.failure({}, mcp.PARSE_ERROR, "The line is not JSON."))
+                continue
+            self._threads = [thread for thread in self._threads if thread.is_alive()]
+            if mcp.is_batch(message):
+                self._receive_batch(message)
             else:
-                self._receive(message)
+                self._receive(message, self._write)
+        for thread in self._threads:
+            thread.join()
 
-    def _receive(self, message: Json) -> None:
+    def _receive_batch(self, messages: list[Json]) -> None:
+        answers: list[Json] = []
+        relays = [self._receive(message, answers.append) for message in messages]
+
+        def write_all() -> None:
+            for relay in filter(None, relays):
+                relay.join()
+            if answers:
+                self._write(answers)
+
+        self._spawn(write_all)
+
+    def _receive(self, message: Json, deliver: Callable[[Json], None]) -> threading.Thread | None:
+        """Returns the thread that will deliver the answer, if that needs the daemon."""
         if not mcp.is_request(message):
             if call := self._calls.get(mcp.cancelled_id(message)):
                 call.cancel()
         elif answer := mcp.answer_without_tools(message, self._prefix):  # So that a host connects before a daemon runs.
-            self._write(answer)
+            deliver(answer)
         else:
             call = self._calls[message["id"]] = _Call(self._silence)
-            threading.Thread(target=self._relay, args=(message, call), daemon=True).start()
+            return self._spawn(lambda: self._relay(message, call, deliver))
+        return None
 
-    def _relay(self, message: Json, call: _Call) -> None:
+    def _spawn(self, work: Callable[[], None]) -> threading.Thread:
+        self._threads.append(thread := threading.Thread(target=work, daemon=True))
+        thread.start()
+        return thread
+
+    def _relay(self, message: Json, call: _Call, deliver: Callable[[Json], None]) -> None:
         try:
             arguments = {"message": message, "host": self._host}
             data = data_of(self._link.send(call.attach, op="mcp", args=arguments, **self._identity))
@@ -82,9 +112,17 @@ class Bridge:
         finally:
             self._calls.pop(message["id"], None)
         if not call.is_cancelled:
-            self._write(answer)
+            deliver(answer)
 
-    def _write(self, message: Json) -> None:
+    def _write(self, message: Json | list[Json]) -> None:
         with self._writing, suppress(BrokenPipeError):
             sys.stdout.buffer.write(json.dumps(message, separators=(",", ":")).encode() + b"\n")
             sys.stdout.buffer.flush()
+
+
+def _exit_once_unread() -> None:
+    """The end of stdin does not tell a host that has gone from one that has no more to ask, but stdout does."""
+    poller = select.poll()
+    poller.register(sys.stdout, 0)  # Errors and hang-ups are reported unasked.
+    poller.poll()
+    os._exit(0)  # This closes every connection, which cancels its call.

@@ -79,6 +79,8 @@ def encode(message: Json) -> bytes:
 
 def parse(line: bytes) -> Request:
     message = decode(line.removeprefix(codecs.BOM_UTF8))
+    if not isinstance(message, dict):
+        raise BadRequestError("The line is not a JSON object")
     call_id = message.get("id")
     if call_id is None or not _is_id(call_id):
         raise BadRequestError(f"id must be an integer, or a string of at most {MAX_NAME_CHARS} characters")
@@ -113,17 +115,14 @@ def parse(line: bytes) -> Request:
     return Request(call_id, tool, op, args, agent, text("token"), text("run"), fresh, prefix, markdown, target)
 
 
-def decode(line: bytes) -> Json:
+def decode(line: bytes) -> object:
     if b"\\ud" in line or b"\\uD" in line:
         # JavaScript hosts write half a surrogate pair when they cut a string short.
         line = _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], line)
     try:
-        message = orjson.loads(line)
+        return orjson.loads(line)
     except orjson.JSONDecodeError as error:
         raise BadRequestError(f"The line is not UTF-8 JSON ({error.msg}, at character {error.pos})") from None
-    if not isinstance(message, dict):
-        raise BadRequestError("The line is not a JSON object")
-    return message
 
 
 def _is_id(value: object) -> bool:

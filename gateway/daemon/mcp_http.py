@@ -33,8 +33,8 @@ log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info
 class McpServer:
     def __init__(self, rules: LiveRules, audit: Audit, answer: Callable[[framing.Request], Awaitable[Json]]) -> None:
         self._rules, self._audit, self._answer = rules, audit, answer
-        self._calls: dict[tuple[object, str, object], asyncio.Future[Json]] = {}
-        """By caller, request id and connection."""
+        self._calls: dict[asyncio.Future[Json], tuple[object, str, object]] = {}
+        """Each one's caller, request id and connection."""
         self._http = web.Server(
             self._handle, handler_cancellation=True, logger=log, access_log=None, keepalive_timeout=_IDLE_SECONDS
         )
@@ -57,7 +57,7 @@ class McpServer:
     def _accept(self) -> web.RequestHandler:
         """Anyone can connect, so the oldest connection without a call makes room for a new one."""
         if len(connections := self._http.connections) >= MAX_CONNECTIONS:
-            busy = {key[-1] for key in self._calls}
+            busy = {connection for *_, connection in self._calls.values()}
             if idle := next((each for each in connections if each.transport and each not in busy), None):
                 idle.force_close()
         return self._http()
@@ -86,34 +86,51 @@ class McpServer:
         if (prefix := request.query.get("prefix", "")) and not PREFIX.fullmatch(prefix):
             return _refusal(400, "prefix must be a letter, then up to 31 letters, digits, _ or -.")
         try:
-            message = framing.decode(await request.clone(client_max_size=MAX_LINE_BYTES).read())
+            body = framing.decode(await request.clone(client_max_size=MAX_LINE_BYTES).read())
         except GatewayError:
-            return _json(400, mcp.failure({}, mcp.PARSE_ERROR, "The body must be one JSON-RPC message."))
+            return _json(400, mcp.failure({}, mcp.PARSE_ERROR, "The body is not JSON."))
         # The session only tells apart the ids of two hosts that have one token.
         caller = agent, request.headers.get("Mcp-Session-Id")
-        if not mcp.is_request(message):
-            for key, call in self._calls.items():
-                if key[:2] == (caller, repr(mcp.cancelled_id(message))):
-                    call.cancel()
+        calls: dict[asyncio.Future[Json], Json] = {}
+        for each in body if mcp.is_batch(body) else [body]:
+            message = each if isinstance(each, dict) else {}
+            if mcp.is_request(each):
+                arguments = {"message": message, "host": request.query.get("host")}
+                asked = framing.Request(0, None, "mcp", arguments, agent, token, None, False, prefix, True, None)
+                calls[call := asyncio.ensure_future(self._answer(asked))] = message
+                self._calls[call] = caller, repr(message.get("id")), request.protocol
+            else:
+                self._cancel(caller, mcp.cancelled_id(message))
+        if not calls:
             return web.Response(status=202)
-        arguments = {"message": message, "host": request.query.get("host")}
-        asked = framing.Request(0, None, "mcp", arguments, agent, token, None, False, prefix, True, None)
-        key = caller, repr(message["id"]), request.protocol
-        call = self._calls[key] = asyncio.ensure_future(self._answer(asked))
         try:
-            await asyncio.wait([call])
-            answer = (
-                mcp.failure(message, mcp.INTERNAL_ERROR, "Cancelled.")
-                if call.cancelled()
-                else call.result()["data"]["message"]
-            )
+            answers = await self._answers(calls)
         except GatewayError as error:
             return _refusal(503, error.message, {"Retry-After": "1"})
+        is_hello = any(message.get("method") == "initialize" for message in calls.values())
+        session = {"Mcp-Session-Id": secrets.token_hex(16)} if is_hello else {}
+        if mcp.is_batch(body):
+            return _json(200, answers, session)
+        return _json(400 if answers[0].get("error", {}).get("code") in _BAD_REQUESTS else 200, answers[0], session)
+
+    async def _answers(self, calls: dict[asyncio.Future[Json], Json]) -> list[Json]:
+        """`calls` has each call's request."""
+        try:
+            await asyncio.gather(*calls, return_exceptions=True)  # If it is cancelled, so are they.
         finally:
-            call.cancel()
-            del self._calls[key]
-        session = {"Mcp-Session-Id": secrets.token_hex(16)} if message.get("method") == "initialize" else {}
-        return _json(400 if answer.get("error", {}).get("code") in _BAD_REQUESTS else 200, answer, session)
+            for call in calls:
+                del self._calls[call]
+        return [
+            mcp.failure(message, mcp.INTERNAL_ERROR, "Cancelled.")
+            if call.cancelled()
+            else call.result()["data"]["message"]
+            for call, message in calls.items()
+        ]
+
+    def _cancel(self, caller: object, request_id: str | int | None) -> None:
+        for call, about in self._calls.items():
+            if request_id is not None and about[:2] == (caller, repr(request_id)):
+                call.cancel()
 
     def _is_own(self, url: str) -> bool:
         """A name that someone else's DNS controls must not pass, or a web page could rebind it to this port."""
@@ -128,5 +145,5 @@ def _refusal(status: int, text: str, headers: dict[str, str] | None = None) -> w
     return _json(status, mcp.failure({}, mcp.INVALID_REQUEST, text), headers)
 
 
-def _json(status: int, value: Json, headers: dict[str, str] | None = None) -> web.Response:
+def _json(status: int, value: Json | list[Json], headers: dict[str, str] | None = None) -> web.Response:
     return web.Response(status=status, body=orjson.dumps(value), content_type="application/json", headers=headers)

@@ -82,6 +82,17 @@ def test_cancellation_is_passed_on(gateway, origin, port, how):
         eventually(lambda: [(row["target"], row["code"]) for row in gateway.audit()] == [(origin.url(), "cancelled")])
 
 
+def test_a_batch_gets_one_list(gateway, origin, port):
+    held = {"name": "fetch_content", "arguments": {"url": origin.hold("/")}}
+    cancel = {"method": "notifications/cancelled", "params": {"requestId": 7}}
+    batch = [LIST, LIST, {"method": "notifications/x"}, "junk", {"id": 7, "method": "tools/call", "params": held}]
+    with start(port, batch) as connection:
+        eventually(lambda: origin.hits("/"))
+        assert (status(port, [cancel]), status(port, [LIST] * 51), status(port, "junk")) == (202, 400, 400)
+        answers = json.load(connection.getresponse())
+    assert [(each["id"], "result" in each) for each in answers] == [(1, True), (1, True), (None, False), (7, False)]
+
+
 def test_doctor_names_a_port_that_is_taken(gateway, origin):
     gateway.configure(mcp={"listen": f"127.0.0.1:{origin.port}"})
     eventually(lambda: "mcp.listen" in str(gateway.admin("diagnose", environment={}, offline=True)["socketFaults"]))
