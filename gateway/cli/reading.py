@@ -298,7 +298,10 @@ def _show_piece(caller: _Caller, piece: Json, *selection: object) -> None:
         write("\n")
     if (end := piece["nextOffset"]) is not None:
         command = caller.get_command(*selection, "--offset", end)
-        note(f"\nCut: characters {piece['offset']}-{end} of {piece['totalChars']}. Add --all, or read on: {command}")
+        how, advice = (
+            ("Whole section", "Rest of page") if piece.get("wholeSection") else ("Cut", "Add --all, or read on")
+        )
+        note(f"\n{how}: characters {piece['offset']}-{end} of {piece['totalChars']}. {advice}: {command}")
 
 
 def _errors(reply: Json, items: str = "") -> list[Json]:

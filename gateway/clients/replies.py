@@ -28,6 +28,7 @@ class Slice(TypedDict):
     offset: int
     nextOffset: int | None
     totalChars: int
+    wholeSection: NotRequired[bool]
 
 
 class Image(TypedDict):

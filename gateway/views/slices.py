@@ -18,6 +18,8 @@ from gateway.views.view import Shown, ViewOptions
 _OUTLINE_SHARE = 0.14  # Of a cut page's part of the reply.
 _WORTH_AN_ID = 500  # Characters left out. Fewer are a menu and a footer, and the notice would cost as much.
 _ASK_FIRST = 'To get only the passages that you need, give "question" in place of "offset".'
+_CUT, _WHOLE = ("Cut", "Next"), ("Whole section", "Rest of page")  # What a notice calls its slice, and the next call.
+_WHOLE_IS_LONGER_BY = len("".join(_WHOLE)) - len("".join(_CUT))
 
 
 @dataclass(slots=True)
@@ -35,6 +37,9 @@ class Slice:
     @property
     def total(self) -> int:
         return len(self.part.document.content)
+
+    def is_whole_section(self, end: int) -> bool:
+        return self.is_section and end == self.stop
 
 
 class _Fit(NamedTuple):
@@ -104,6 +109,8 @@ class Layout:
             "nextOffset": end if end < each.total else None,
             "totalChars": each.total,
         }
+        if each.is_whole_section(end):
+            data["wholeSection"] = True
         if each.suggestions:
             data["suggestions"] = each.suggestions
         return data
@@ -131,11 +138,13 @@ class Layout:
         whole = {each.part.index: each.stop for each in self._slices}
         # The text around the content is longest when every slice is cut, at the offset with the most digits.
         cut = {index: stop - 1 for index, stop in whole.items()}
+        # Except that a whole section, with its longer notice, may stand beside a slice that is cut.
+        spare = _WHOLE_IS_LONGER_BY * min(sum(each.is_section for each in self._slices), len(self._slices) - 1)
 
         def length(detail: Detail, ends: dict[int, int]) -> int:
             return self._frame.measure(detail, self._notices(detail, ANY_ID, ends), self._blocks(outlines, ends))
 
-        detail, room = self._frame.fit(allowance, lambda each: max(length(each, whole), length(each, cut)))
+        detail, room = self._frame.fit(allowance, lambda each: max(length(each, whole), length(each, cut) + spare))
         for fuller in reversed(Detail):
             if fuller >= detail and length(fuller, whole) + sum(wants) <= allowance:  # Nothing has to be cut.
                 detail, room = fuller, sum(wants)
@@ -154,15 +163,17 @@ class Layout:
 
     def _notices(self, detail: Detail, response_id: str | None, ends: dict[int, int]) -> list[str]:
         frame, notices, is_cut = self._frame, [], False
-        for each in self._slices:
+        # With the least detail only the first notice is shown, and one about a cut matters more.
+        for each in sorted(self._slices, key=lambda each: each.is_whole_section(ends[each.part.index])):
             if (end := ends[each.part.index]) < each.total:
                 is_cut = is_cut or end < each.stop
-                how = "The section" if each.is_section and end == each.stop else "Cut"
-                where = f"{frame.label(each.part)}{how}: characters {each.start}-{end} of {each.total}."
+                how, onward = _WHOLE if each.is_whole_section(end) else _CUT
+                where = f"{frame.label(each.part)}{how}: characters {each.start}-{end} of {each.total}"
                 step = NOT_STORED
                 if response_id:
-                    step = f"Next: {frame.call(response_id, each.part, offset=end, maxChars=self._options.max_chars)}"
-                notices.append(f"{'Cut.' if detail is Detail.INDEX else where} {step}")
+                    call = frame.call(response_id, each.part, offset=end, maxChars=self._options.max_chars)
+                    step = f"{onward}: {call}"
+                notices.append(f"{how if detail is Detail.INDEX else where}. {step}")
         if response_id and is_cut and self._options.is_fetch and detail >= Detail.TITLE:
             notices.append(_ASK_FIRST)
         if response_id and not notices and (first := next(filter(self._has_more, self._slices), None)):
@@ -190,6 +201,6 @@ class Layout:
 def _end(each: Slice, length: int) -> int:
     """Where a slice of at most `length` ends: after a line break, if there is one in its last fifth."""
     end = each.start + length
-    if end == each.total or (each.is_section and end == each.stop):
+    if end == each.total or each.is_whole_section(end):
         return end
     return each.part.document.content.rfind("\n", end - length // 5, end) + 1 or end

@@ -1,6 +1,7 @@
 """A URL's fragment returns its section, or suggestions."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -42,6 +43,25 @@ def test_a_fragment_ends_with_its_section_and_can_be_read_on_from(gateway, url, 
     assert "Outline" not in reply["text"]
     rest = gateway.get(reply["data"]["responseId"], offset=page(reply)["nextOffset"])["data"]["content"]
     assert rest.lstrip().startswith(next_words)
+
+
+def test_only_a_section_that_does_not_fit_is_called_cut(gateway, url):
+    whole, cut = gateway.fetch(f"{url}#pipes"), gateway.fetch(f"{url}#care-in-winter")
+    assert re.match(r"Whole section: characters \d+-\d+ of \d+\. Rest of page: get_search_content", whole["text"])
+    assert (page(whole)["wholeSection"], "wholeSection" in page(cut), cut["text"][:4]) == (True, False, "Cut:")
+    assert gateway.kept(url=f"{url}#pipes")["text"].startswith("Whole section")
+    printed = [gateway.cli("fetch", f"{url}#{name}").stderr.split()[0] for name in ("pipes", "care-in-winter")]
+    assert printed == ["Whole", "Cut:"]
+
+
+def test_among_several_pages_a_cut_is_named_first_and_the_reply_fits(gateway, origin):
+    urls = [origin.serve(f"/{number}", "one\n" + "x" * 9000) + "#L1" for number in range(4)]
+    for size in range(512, 3000, 37):
+        whole, mixed = (
+            gateway.call(tool="fetch_content", args={"urls": each, "maxChars": size})["text"]
+            for each in (urls, [*urls, origin.url("/0?all")])
+        )
+        assert ("Cut" in whole, "Cut" in mixed[:8], max(len(whole), len(mixed)) <= size) == (False, True, True)
 
 
 @pytest.mark.parametrize(
