@@ -1,19 +1,22 @@
 """The daemon's browser. It starts on first need, shares its tabs fairly, and ends after a minute without work."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from gateway.browser import sandbox
 from gateway.browser.assets import AssetCache
 from gateway.browser.process import Chromium
 from gateway.browser.requests import public_suffixes
-from gateway.browser.tab import Tab
+from gateway.browser.tab import BrowserLostError, Tab
 from gateway.common.fair_semaphore import FairSemaphore
 
 MAX_TABS, AGENT_TABS = 3, 2
 IDLE_SECONDS = 60
+
+T = TypeVar("T")
 
 
 class Browser:
@@ -34,25 +37,30 @@ class Browser:
         async with self._starting:
             if self._chromium is None or not self.is_running:
                 self.close()
-                try:
-                    self._chromium = await Chromium.launch(sandbox.find_chromium(path), self._private)
-                except OSError as error:
-                    raise sandbox.unavailable(f"it could not be run ({error.strerror})", "Try again.") from error
+                self._chromium = await self._launch(path)
                 self._used_at = asyncio.get_running_loop().time()
                 await asyncio.to_thread(public_suffixes)
             self._used_at = asyncio.get_running_loop().time()
             assert self._chromium
             return self._chromium
 
-    @asynccontextmanager
-    async def tab(self, path: str | None, agent: str) -> AsyncIterator[Tab]:
+    async def in_tab(self, path: str | None, agent: str, work: Callable[[Tab], Awaitable[T]]) -> T:
+        """If the browser dies under `work`, it is done once more.
+
+        Nothing tells which page was to blame, so each second try has a browser to itself, where it can harm no other.
+        """
         async with self._tabs.take(agent):
-            tab = Tab((await self.start(path)).devtools)
             try:
-                yield tab
+                with suppress(BrowserLostError), closing(Tab((await self.start(path)).devtools)) as tab:
+                    return await work(tab)
             finally:
-                tab.close()
                 self._used_at = asyncio.get_running_loop().time()
+            own = await self._launch(path)
+            try:
+                with closing(Tab(own.devtools)) as tab:
+                    return await work(tab)
+            finally:
+                own.kill()
 
     def end_if_idle(self, seconds: float = IDLE_SECONDS) -> None:
         is_at_rest = self._tabs.idle and not self._starting.locked()
@@ -64,3 +72,9 @@ class Browser:
             self._chromium.kill()
             self._chromium = None
             self.assets.clear()
+
+    async def _launch(self, path: str | None) -> Chromium:
+        try:
+            return await Chromium.launch(sandbox.find_chromium(path), self._private)
+        except OSError as error:
+            raise sandbox.unavailable(f"it could not be run ({error.strerror})", "Try again.") from error

@@ -33,6 +33,17 @@ _UNTOLD |= {b"report-to", b"reporting-endpoints", b"nel", b"cross-origin-opener-
 _ANY_PREFLIGHT = ((b"Access-Control-Allow-Credentials", b"true"), (b"Access-Control-Allow-Methods", b"GET"))
 
 
+class BrowserLostError(GatewayError):
+    """The whole browser went, which may be the doing of another page or of none."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            Code.BAD_RESPONSE,
+            "The browser ended while it rendered the page, perhaps because that takes too much memory. "
+            "Use another source.",
+        )
+
+
 class Network(Protocol):
     """A page's only way out."""
 
@@ -125,8 +136,10 @@ class Tab:
                 self._end(_failure(Code.BAD_RESPONSE, "keeps opening dialogs"))
         elif name == OVERFLOW:
             self._end(_failure(Code.TOO_LARGE, "grew too large to read"))
-        elif name in ("Inspector.targetCrashed", "Inspector.detached", CLOSED):
-            self._end(_crash())
+        elif name == "Inspector.targetCrashed":
+            self._end(_failure(Code.BAD_RESPONSE, "crashed the browser's tab, perhaps by taking too much memory"))
+        elif name in ("Inspector.detached", CLOSED):  # A browser that is told to end detaches its tabs first.
+            self._end(BrowserLostError())
 
     async def _answer(self, paused: Json) -> None:
         self._settling.open_requests += 1
@@ -188,7 +201,7 @@ class Tab:
         def finished(task: asyncio.Task[None]) -> None:
             self._tasks.discard(task)
             if not task.cancelled() and (error := task.exception()):
-                self._end(_crash() if isinstance(error, DevToolsError) else error)
+                self._end(BrowserLostError() if isinstance(error, DevToolsError) else error)
 
         self._tasks.add(task := self._loop.create_task(work))
         task.add_done_callback(finished)
@@ -218,10 +231,6 @@ def _packed(headers: Iterable[tuple[bytes, bytes]]) -> str:
 
 def _failure(code: Code, what: str) -> GatewayError:
     return GatewayError(code, f"The page {what}, so its render was ended. Use another source.")
-
-
-def _crash() -> GatewayError:
-    return _failure(Code.BAD_RESPONSE, "crashed the browser's tab, perhaps by taking too much memory")
 
 
 @cache

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from gateway.browser.requests import PageRequest, is_wanted
+from gateway.browser.tab import Tab
 from gateway.calls.operation import Operation
 from gateway.common.wire import REFUSALS, Code, GatewayError
 from gateway.extract.formats import HEAD_BYTES, HTML, identify
@@ -45,11 +46,16 @@ class BrowserFetcher:
                 return
             await self._refuse_bot_wall(job, response)
 
-        self._page, self._has_foreign_frame = request, False
-        operation.stage = "waiting for a turn in the browser"
-        async with browser.tab(self._call.settings.browser.path, agent) as tab:
+        spent = self._requests, self._bytes
+
+        async def render(tab: Tab) -> bytes | Url:
+            self._page, self._has_foreign_frame = request, False
+            self._requests, self._bytes = spent  # A try that died with the browser does not count against the next.
             operation.stage = "rendering the page"
-            shown = await tab.render(request.url, response, self, operation.deadline)
+            return await tab.render(request.url, response, self, operation.deadline)
+
+        operation.stage = "waiting for a turn in the browser"
+        shown = await browser.in_tab(self._call.settings.browser.path, agent, render)
         if isinstance(shown, Url):
             yield Download(replace(response, location=shown.href, body=b""), agent)
             return

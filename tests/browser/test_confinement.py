@@ -153,9 +153,12 @@ def test_it_ends_when_idle_and_comes_back_after_a_kill(chromium):
     async def exercise():
         with closing(Browser([])) as browser:
             (await browser.start(None)).kill()
-            async with browser.tab(None, "agent"):
+
+            async def stays_while_in_use(tab):
                 browser.end_if_idle(0)
-                assert browser.is_running
+                return browser.is_running
+
+            assert await browser.in_tab(None, "agent", stays_while_in_use)
             browser.end_if_idle()
             assert browser.is_running
             browser.end_if_idle(0)
@@ -169,8 +172,7 @@ def test_one_that_has_hung_is_replaced_though_calls_keep_coming(chromium, monkey
         with closing(Browser([])) as browser:
             hung = await browser.start(None)
             hung.devtools._transport.pause_reading()
-            async with browser.tab(None, "agent"):
-                pass
+            await browser.in_tab(None, "agent", lambda tab: asyncio.sleep(0))
             await asyncio.sleep(0.3)
             assert await browser.start(None) is not hung
 

@@ -56,12 +56,13 @@ class _NoNetwork:
 async def _prove(context: AdminContext, path: str | None) -> str:
     """Renders a page of our own in a new browser, with no request. Returns the browser's version."""
     deadline = asyncio.get_running_loop().time() + _SECONDS
+    url = parse_url("https://webward.invalid/")
     shown: object = None
     with closing(Browser(context.paths.private_folders)) as browser:
         version = (await browser.start(path)).version
         try:
-            async with asyncio.timeout_at(deadline), browser.tab(path, "") as tab:
-                shown = await tab.render(parse_url("https://webward.invalid/"), _PAGE, _NoNetwork(), deadline)
+            async with asyncio.timeout_at(deadline):
+                shown = await browser.in_tab(path, "", lambda tab: tab.render(url, _PAGE, _NoNetwork(), deadline))
         except (GatewayError, TimeoutError):
             pass
     if not (isinstance(shown, bytes) and _PROOF in shown):
