@@ -97,7 +97,7 @@ class _CrawlFetch(PageFetch):
         super()._follow(location)
 
     async def _read(self, url: Url, download: Download) -> Reading:
-        response, agent, _ = download
+        response, agent = download.response, download.agent
         if not response.is_success:
             return await super()._read(
                 url, Download(replace(response, body=b""), agent)

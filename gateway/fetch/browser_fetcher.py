@@ -1,5 +1,6 @@
 """The fetcher that renders. The browser has no network: each request of a page is judged and made here."""
 
+import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -12,6 +13,7 @@ from gateway.extract.formats import HEAD_BYTES, HTML, identify
 from gateway.extract.job import Job
 from gateway.fetch.fetcher import Download, Rendering
 from gateway.fetch.http_fetcher import HttpFetcher
+from gateway.net.caching import CachePolicy, cache_policy
 from gateway.net.messages import Request, Response
 from gateway.net.urls import Url
 from gateway.policy.pages import check_chain, check_subrequest, is_local_host
@@ -31,6 +33,7 @@ class BrowserFetcher:
         self._operation, self._plain, self._call = operation, plain, operation.leader.call
         self._requests = self._bytes = 0
         self._sources: set[str] = set()
+        self._policy = CachePolicy()
         self._has_foreign_frame = False
         self._refusals: dict[str, GatewayError] = {}
 
@@ -57,12 +60,12 @@ class BrowserFetcher:
         operation.stage = "waiting for a turn in the browser"
         shown = await browser.in_tab(self._call.settings.browser.path, agent, render)
         if isinstance(shown, Url):
-            yield Download(replace(response, location=shown.href, body=b""), agent)
+            yield Download(replace(response, location=shown.href, body=b""), agent, policy=self._policy)
             return
         refused = [origin for origin, error in self._refusals.items() if error.code is Code.DOMAIN_DENIED]
         blocked = [origin for origin in self._refusals if origin not in refused]
         sources = sorted(self._sources - {request.url.origin})
-        yield Download(replace(response, body=shown), agent, Rendering(sources, refused, blocked))
+        yield Download(replace(response, body=shown), agent, Rendering(sources, refused, blocked), self._policy)
 
     def may_navigate(self, asked: PageRequest) -> bool:
         url = asked.url
@@ -97,6 +100,7 @@ class BrowserFetcher:
             self._note_refusal(url, error)
             return None
         self._sources.add(url.origin)
+        self._policy = self._policy.strictest(_policy_of(asked, response))
         self._has_foreign_frame |= asked.is_frame and url.origin != self._page.url.origin
         self._bytes += len(response.body) + len(asked.body or b"")
         if self._bytes > MAX_BYTES:
@@ -140,6 +144,13 @@ class BrowserFetcher:
                 entry = self._call.new_audit_entry(url.origin)
                 entry.tool = "browser"
                 entry.conclude(error)
+
+
+def _policy_of(asked: PageRequest, response: Response) -> CachePolicy:
+    """Only its headers count: a page that gets over a 404 or a redirect is as good as any."""
+    policy = cache_policy(200, response.cache_headers)
+    # A script may hold one reader's data, but its lifetime says nothing about that of the page's text.
+    return policy._replace(max_age=math.inf) if asked.is_asset and policy.may_keep else policy
 
 
 def _too_heavy(what: str) -> GatewayError:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple, Protocol
 
+from gateway.net.caching import CachePolicy
 from gateway.net.messages import Request, Response
 
 
@@ -24,6 +25,8 @@ class Download(NamedTuple):
     """Whom reading it counts against."""
     rendering: Rendering | None = None
     """Set if the body is a browser's snapshot of the page."""
+    policy: CachePolicy = CachePolicy()
+    """The strictest of the other responses that went into it."""
 
 
 class Fetcher(Protocol):

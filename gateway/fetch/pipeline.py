@@ -183,6 +183,7 @@ class PageFetch:
             if copy and response.status == 304:
                 return self._revalidated(copy, response)
             self.policy = self.policy.strictest(caching.cache_policy(response.status, response.cache_headers))
+            self.policy = self.policy.strictest(download.policy)
             if response.location:
                 return response.location
             reading = await self._read(request.url, download)

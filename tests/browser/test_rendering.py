@@ -7,8 +7,8 @@ from rig.apps import PROSE, SCRIPT, shows
 from rig.web import HTML, redirect, response
 
 
-def ask(gateway, url, **args):
-    return gateway.call(tool="fetch_content", args={"url": url, **args})
+def ask(gateway, url, agent=None, **args):
+    return gateway.call(tool="fetch_content", args={"url": url, **args}, agent=agent)
 
 
 def test_docsify_gives_each_route_as_its_own_page(gateway, origin, configure, npm):
@@ -60,6 +60,45 @@ def test_a_shell_is_one_operation_and_one_download_and_then_a_hit(gateway, origi
     assert [each["cached"] for each in (first, second, asked)] == [False, True, True]
     assert (gateway.spent(), origin.hits("/")) == (1, 1)
     assert [row["cache"] for row in gateway.audit(3)] == ["miss", "hit", "hit"]
+
+
+LOADS = {
+    "data": f"fetch('/data').then((r) => r.text()).then((text) => {{ {shows('text')} }})",
+    "script": "document.head.append(Object.assign(document.createElement('script'), {src: '/data'}))",
+    "navigation": "fetch('/data').then(() => location.replace('/next'))",
+}
+
+
+@pytest.mark.parametrize(
+    ("way", "status", "directive", "is_kept", "is_shared"),
+    [
+        ("data", 200, "private", True, False),
+        ("data", 200, "no-store", False, False),
+        ("data", 404, None, True, True),
+        ("script", 200, "private, max-age=900", True, False),
+        ("navigation", 200, "no-store", False, False),
+    ],
+)
+def test_a_render_is_kept_and_shared_only_as_what_it_loaded_allows(
+    gateway, origin, configure, app, way, status, directive, is_kept, is_shared
+):
+    configure(library={"scope": "box"})
+    origin.serve("/data", shows("`balance`"), status=status, type=SCRIPT, headers={"Cache-Control": directive})
+    origin.serve("/next", "The balance.")
+    url = app(LOADS[way])
+    assert "balance" in page(gateway.fetch(url, agent="one"))["content"]
+    assert [gateway.kept(agent, url=url)["ok"] for agent in ("one", "two")] == [is_kept, is_shared]
+    hits = [page(ask(gateway, url, agent, format="rendered"))["cached"] for agent in ("one", "two")]
+    assert hits == [is_kept, is_shared]
+
+
+@pytest.mark.clock
+@pytest.mark.parametrize(("way", "is_hit"), [("data", False), ("script", True)])
+def test_a_render_expires_with_its_data(gateway, origin, app, way, is_hit):
+    origin.serve("/data", shows("`balance`"), type=SCRIPT, headers={"Cache-Control": "max-age=60"})
+    page(gateway.fetch(url := app(LOADS[way])))
+    gateway.advance(61)
+    assert page(gateway.fetch(url))["cached"] == is_hit
 
 
 def test_a_page_with_text_is_rendered_only_when_asked(gateway, origin, app):
