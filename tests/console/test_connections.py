@@ -74,6 +74,21 @@ def test_a_second_provider_goes_behind_the_first_and_can_be_moved(gateway, mocks
     assert saved(gateway)["webSearch"] == {"providers": ["searxng", "exa"]}
 
 
+def test_a_third_provider_joins_the_order_but_a_replaced_key_does_not_rejoin(gateway, mocks, tab, key):
+    mocks.routes["/brave"] = providers.brave()
+    gateway.configure(exaApiKey=key, tavilyApiKey=key, webSearch={"providers": ["tavily", "exa"]})
+    page = search_section(tab("connections"))
+    press(page, "Add key: Brave")
+    page.get_by_label("API key").fill(key)
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_contain_text("Searches go to Tavily, then to Exa, then to Brave.")
+    press(page, "Stop asking: Brave")
+    expect(page.get_by_role("status")).to_have_text("Searches go to Tavily, then to Exa.")
+    page.get_by_label("API key").fill(key + "2")
+    press(page, "Replace")
+    expect(page.get_by_role("status")).to_contain_text("is saved. Searches go to Tavily, then to Exa.")
+
+
 def test_a_site_credential_is_added_replaced_and_removed_and_never_shown(gateway, slow_tab, key):
     gateway.configure(agents={"docs": {}})
     tab = slow_tab("connections")

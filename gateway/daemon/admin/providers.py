@@ -27,17 +27,19 @@ _SALT = secrets.token_hex()
 
 async def provider_add(context: AdminContext, name: ProviderName, key: HeaderValue, replace: bool = False) -> Json:
     def plan(rules: Rules) -> list[Change]:
-        if not replace and (present := find_key(rules.settings, name)):
+        if (present := find_key(rules.settings, name)) and not replace:
             raise GatewayError(
                 Code.INVALID_ARGUMENTS,
                 f"{name} is connected already, with a {PROVIDERS[name].key_noun} from {present.source}.",
                 reason="exists",
             )
         changes: list[Change] = [((key_setting(name),), key)]
-        # With no list, the default order would put this one in the place of the one in use, or never ask it.
-        [in_use, *_] = route(rules.settings, rules.settings.web_search)
-        if not rules.settings.web_search.providers and in_use != name and find_key(rules.settings, in_use):
-            changes.append((_ORDER, [in_use, name]))
+        order = route(rules.settings, rules.settings.web_search)
+        # One that has a key but is not in the list was taken off it. With no list, the default order would put this
+        # one in the place of the one in use, or never ask it.
+        is_fallback = not present if rules.settings.web_search.providers else find_key(rules.settings, order[0])
+        if is_fallback and name not in order:
+            changes.append((_ORDER, [*order, name]))
         return changes
 
     tried = _candidate_key(key)
