@@ -47,7 +47,7 @@ async def _attempt(work: Callable[[Target], Awaitable[D]], target: Target, name:
         return Outcome(name, error)
     finally:
         entry.cache, entry.provider, entry.cost, entry.saved = target.cache, target.provider, target.cost, target.saved
-        entry.final_url = target.redirected_to
+        entry.final_url, entry.status = target.redirected_to, entry.status or target.status
     entry.bytes = document.content_bytes
     entry.conclude()
     return Outcome(name, document, cached=target.cache in ("hit", "stale"), outage=target.outage)

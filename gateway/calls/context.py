@@ -100,6 +100,7 @@ class Target:
     cost: float | None = None
     saved: float | None = None
     redirected_to: str | None = None
+    status: int | None = None
     last_error: GatewayError | None = None
     """The last provider's own error, where the reply has that of the first."""
     outage: GatewayError | None = None

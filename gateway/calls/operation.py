@@ -30,6 +30,8 @@ class Operation(Flight[Target, D]):
         """What it is doing, for the message of a timeout."""
         self.is_queued: Callable[[], bool] = lambda: False
         """Whether it has sent nothing yet, only because other operations are ahead of it."""
+        self.status: int | None = None
+        """The HTTP status that the page itself came with."""
         self._started_at = time.time()
 
     @property
@@ -95,4 +97,5 @@ async def merge(target: Target, key: str, work: Callable[[Operation[D]], Corouti
         ) from None
     finally:
         shedding.cancel()
+        target.status = operation.status
         operation.leave(target)

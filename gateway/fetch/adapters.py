@@ -43,6 +43,7 @@ class _AdapterFetch:
         self._call = operation.leader.call
         self._visited: list[Url] = []
         self._policy = caching.CachePolicy()
+        self._status: int | None = None
 
     async def run(self) -> tuple[Page, caching.CachePolicy]:
         settings, services = self._call.settings, self._call.services
@@ -68,6 +69,7 @@ class _AdapterFetch:
             sources=sorted({each.origin for each in self._visited} - {self._url.origin}),
             local_hops=int(is_local_host(self._call.agent, self._url)),
         )
+        self._operation.status = self._status
         return page, self._policy
 
     async def _get(self, url: Url, accept: str, max_bytes: int) -> Response:
@@ -85,6 +87,7 @@ class _AdapterFetch:
                 break
             self._policy = self._policy.strictest(caching.cache_policy(response.status, response.cache_headers))
             if not response.location:
+                self._status = response.status
                 return response
             chain.append(url := url.join(response.location))
         raise GatewayError(Code.BAD_RESPONSE, f"{url.authority} did not give what the adapter needs.")

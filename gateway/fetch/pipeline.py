@@ -177,9 +177,11 @@ class PageFetch:
         if copy and (copy.chain[-1] != str(request.url) or not copy.conditions):
             copy = None
         self._local_hops += request.is_local
+        self._operation.status = None
         async with self._fetcher.get(replace(request, headers=copy.conditions) if copy else request) as download:
             response, self.rendering = download.response, download.rendering
             self.responses[request.url] = response
+            self._operation.status = None if response.location else response.status
             if copy and response.status == 304:
                 return self._revalidated(copy, response)
             self.policy = self.policy.strictest(caching.cache_policy(response.status, response.cache_headers))

@@ -90,7 +90,7 @@ def test_a_row_has_its_status_redirect_and_run_and_reads_in_order(gateway, origi
     gateway.fetch(origin.route("/gone", response(status=410)), agent=name)
     gateway.fetch("ftp://site.test/Ärzte/\u202efdp.exe", agent=name, run="a\u202eb")
     page = slow_tab(f"activity?agent={name}")
-    for text in (f"Redirected to {final}", "Run nightly", "HTTP 410", "fdp.exe"):
+    for text in (f"Redirected to {final}", "Run nightly", "HTTP 200", "HTTP 410", "fdp.exe"):
         expect(page.locator(".audit")).to_contain_text(text)
     assert "\u202e" not in page.locator(".audit").text_content()
     page.get_by_label("Find").fill("ärzte")

@@ -111,3 +111,23 @@ def test_a_password_is_masked_whatever_it_holds(gateway, password):
     reply = gateway.fetch(f"http://me:{password}@site.test/a")
     assert "hunter" not in str(reply)
     assert gateway.audit()[0]["target"] == "http://***@site.test/a"
+
+
+@pytest.mark.clock
+def test_a_row_has_the_status_of_whatever_the_site_answered(gateway, origin):
+    url = origin.serve("/", "a page", status=203, headers={"ETag": '"1"', "Cache-Control": "max-age=60"})
+    gateway.fetch(url)
+    gateway.fetch(url)
+    for status in (304, 503):
+        gateway.advance(61)
+        gateway.fetch(origin.serve("/", "", status=status))
+    gateway.fetch(origin.serve("/empty", "<p></p>", type="text/html"))
+    gateway.fetch(origin.serve("/away", "", status=302, headers={"Location": "ftp://site.test/"}))
+    assert [(row["code"] or row["cache"], row["status"]) for row in gateway.audit(6)] == [
+        ("miss", 203),
+        ("hit", None),
+        ("revalidated", 304),
+        ("stale", 503),
+        ("no_content", 200),
+        ("invalid_url", None),
+    ]
