@@ -10,14 +10,14 @@ _MOST_ASKED = 100  # Of one agent's domains. Only the daemon knows the guard's v
 
 def reach(admin: Channel) -> Json:
     listing = admin.op("agent_list")
-    return {"agents": {each["name"]: _of_agent(admin, each, listing["domainPolicy"]) for each in listing["agents"]}}
+    return {"agents": {each["name"]: _of_agent(admin, each, listing) for each in listing["agents"]}}
 
 
-def _of_agent(admin: Channel, agent: Json, policy: Json) -> Json:
+def _of_agent(admin: Channel, agent: Json, listing: Json) -> Json:
     def explain(host: str) -> Json:
         return admin.op("explain", url=f"https://{host}/", agent=agent["name"])
 
-    may_fetch = "fetch_content" in agent["tools"]
+    may_fetch, policy = "fetch_content" in agent["tools"], listing["domainPolicy"]
     own, excluded = ([entry[1:] for entry in agent["domains"] if entry[0] == sign] for sign in "+-")
     box, denied = (policy["allow"], policy["deny"]) if may_fetch else ([], [])  # The box's lists bind only fetches.
     includes, excludes = [set(names) for names in (own, box) if names], {*excluded, *denied}
@@ -34,16 +34,20 @@ def _of_agent(admin: Channel, agent: Json, policy: Json) -> Json:
     listed = agent["fetchContent"]["localHosts"]
     local = [entry for entry in listed if may_fetch and is_allowed(_without_port(entry))]
     domains = [name for name in dict.fromkeys([*own, *box]) if is_allowed(name)]
-    guarded = set(filter(is_guarded, domains[:_MOST_ASKED]))
+    # The guard's verdict on a name's addresses is known only from the last time that it was dialled.
+    private = [name for name in listing["refusedNames"] if may_fetch and includes and is_allowed(name)]
+    private = [name for name in private if name not in map(_without_port, local)]
+    guarded = {*filter(is_guarded, domains[:_MOST_ASKED]), *private}
     hosts = [*(name for name in domains if name not in guarded), *local]
     in_effect = {parent for host in hosts for parent in _with_parents(_without_port(host))}
     refused = [name for name in own if name not in in_effect] + [entry for entry in listed if entry not in local]
     tunnels = [entry for entry in agent["tunnels"] if explain(entry).get("tunnel")]
+    tunnels = [entry for entry in tunnels if _without_port(entry) not in listing["refusedNames"]]
     return {
         "anyDomain": not includes,
         "hosts": hosts,
         "excluded": list(dict.fromkeys([*excluded, *denied])),
-        "refused": list(dict.fromkeys(refused)),
+        "refused": list(dict.fromkeys([*refused, *private])),
         "tunnels": tunnels,
         "refusedTunnels": [entry for entry in agent["tunnels"] if entry not in tunnels],
     }

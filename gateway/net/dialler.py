@@ -13,6 +13,7 @@ from ipaddress import ip_address
 
 import aiohappyeyeballs
 from aiohappyeyeballs import AddrInfoType
+from cachetools import LRUCache
 
 from config_schema import Network
 from gateway.common.wire import GatewayError
@@ -25,11 +26,14 @@ from gateway.net.urls import Url
 _UNACKNOWLEDGED_MS = 10_000
 _NEXT_ADDRESS_SECONDS = 0.25  # RFC 8305.
 _ADDRESSES_THROUGH_PROXY = 3
+_REFUSALS_KEPT = 256
 
 
 class Dialler:
     def __init__(self, network: Network, resolver: Resolver, tls: ssl.SSLContext, *, local: bool) -> None:
         self.guard = Guard.of(network, local=local)
+        self.refused_names = LRUCache[str, None](_REFUSALS_KEPT)
+        """Those whose latest DNS answer the guard refused. They are for the operator to see, and decide nothing."""
         self._resolver, self._settings = resolver, network.proxy
         self._proxy = network.proxy and Proxy(network.proxy.url, tls)
 
@@ -56,7 +60,12 @@ class Dialler:
 
     async def _checked_addresses(self, url: Url) -> list[Address]:
         addresses = [url.address] if url.address else await self._resolver.lookup(url.host, searches=self.guard.local)
-        self.guard.check_answers(url.host, url.port, addresses)
+        try:
+            self.guard.check_answers(url.host, url.port, addresses)
+        except GatewayError:
+            self.refused_names[url.host] = None
+            raise
+        self.refused_names.pop(url.host, None)
         return addresses
 
     async def _directly(self, addresses: Sequence[Address], port: int) -> socket.socket:

@@ -101,6 +101,11 @@ class Outbound:
         _check_descriptors()
         await (await self._acquire()).release()
 
+    def refused_names(self) -> list[str]:
+        """The public names that last resolved to a refused address, under the present `network`."""
+        pools = self._pools
+        return sorted(pools.public.dialler.refused_names) if pools and pools.are_current(self.network) else []
+
     async def close(self) -> None:
         if pools := self._pools:
             self._pools = None

@@ -5,7 +5,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from rig import providers
+from rig import code, providers
 from rig.console import enter, press, rules, save
 from rig.web import redirect, response
 
@@ -147,6 +147,26 @@ def test_may_touch_is_green_only_for_what_is_allowed_and_hides_nothing(gateway, 
     expect(tunnels.locator(".tag")).to_have_text(
         ["No tools", "tunnel to api.example", "tunnel to db.internal (refused)"]
     )
+
+
+def test_may_touch_is_not_green_for_a_name_that_resolved_to_a_refused_address(gateway, origin, canary, dns, tab, name):
+    dns.answers["wiki.test"] = dns.answers["db.site.test"] = dns.answers["dev.test"] = [canary.ADDRESS]
+    own = {"domains": ["wiki.test", "site.test"], "tunnels": ["wiki.test"]}
+    local = {"domains": ["dev.test"], "fetchContent": {"localHosts": ["dev.test"]}}
+    gateway.configure(agents={name: own, "local": local})
+    for host in ("wiki.test", "db.site.test", "dev.test"):
+        assert code(gateway.fetch(origin.serve("/", "page", host))) == "address_blocked"
+    page = tab("overview")
+    row, other = (page.get_by_role("row").filter(has=page.get_by_text(each, exact=True)) for each in (name, "local"))
+    expect(row.locator(".good")).to_have_text(["site.test"])
+    refused = ["wiki.test", "db.site.test", "tunnel to wiki.test"]
+    expect(row.locator(".warn")).to_have_text([f"{each} (refused)" for each in refused])
+    expect(other.locator(".warn")).to_have_count(0)
+    del dns.answers["wiki.test"]
+    assert gateway.fetch(origin.url("/", "wiki.test"))["ok"]
+    expect(row.locator(".good")).to_have_text(["wiki.test", "site.test"])
+    gateway.configure(network={"allowRanges": ["127.0.0.0/30"]}, agents={name: own})
+    expect(row.locator(".warn")).to_have_count(0)
 
 
 @pytest.mark.clock

@@ -5,7 +5,8 @@ import { TOOLS, count } from "./format.js";
 const HOSTS_SHOWN = 6;
 
 const tag = (text, kind = "plain", title = null) => h(`span.tag.${kind}`, { title }, text);
-const refusedTag = (text) => tag(`${text} (refused)`, "warn", "It is listed, but another rule refuses it.");
+const refusedTag = (text) =>
+  tag(`${text} (refused)`, "warn", "It is listed, but another rule refuses it, or it resolved to a private address.");
 
 export function reachTags(agent, reach, isExpanded, onToggle) {
   const { tools, fetchContent, sensitiveData, leakWarning, allowCredentials } = agent;

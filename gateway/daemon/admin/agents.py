@@ -66,6 +66,7 @@ async def agent_list(context: AdminContext) -> Json:
     rules = context.rules.current()
     return {
         "agents": [_describe(context, agent) for agent in rules.registry.agents.values()],
+        "refusedNames": context.services.outbound.refused_names(),
         **_shared_fields(context, rules),
     }
 
