@@ -1,11 +1,12 @@
 """Settings that are valid, but probably not what their author meant."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Literal, NamedTuple
 
 from config_schema import Settings, WebSearch
 from config_schema.providers import PROVIDERS, key_variable
-from gateway.common.wire import GatewayError
+from gateway.common.wire import GatewayError, Json
 from gateway.net.urls import Url, parse_url
 from gateway.policy.agents import DEFAULT, Agent, AgentRegistry
 from gateway.policy.domains import Domains, covering, self_and_parents
@@ -16,10 +17,38 @@ from gateway.policy.tunnels import check_tunnel
 _WEB_TOOLS = ("web_search", "fetch_content")
 
 
+class Note(NamedTuple):
+    """A warning whose advice names a command or a JSON key. The console gives its own for the `remedy`."""
+
+    problem: str
+    advice: str
+    remedy: Literal["provider_key", "lock_default", "token", "seen_links", "start_urls", "read_on"]
+    agent: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.problem} {self.advice}"
+
+
 def warnings(settings: Settings, about: str | None = None) -> list[str]:
     """Every warning, or with `about` only those that concern that agent."""
+    return list(map(str, findings(settings, about)))
+
+
+def describe(found: Sequence[Note | str]) -> Json:
+    """The fields of an admin op's reply."""
+    return {
+        "warnings": list(map(str, found)),
+        "remedies": {
+            str(each): {"problem": each.problem, "remedy": each.remedy, "agent": each.agent}
+            for each in found
+            if isinstance(each, Note)
+        },
+    }
+
+
+def findings(settings: Settings, about: str | None = None) -> list[Note | str]:
     registry = AgentRegistry(settings)
-    found: list[str] = []
+    found: list[Note | str] = []
     if about is None:
         found += _unreachable_domains("fetchContent.domainPolicy", registry.box_domains)
         found += _missing_key("webSearch", settings, settings.web_search)
@@ -41,7 +70,7 @@ def warnings(settings: Settings, about: str | None = None) -> list[str]:
     return found
 
 
-def of_credentials(settings: Settings) -> Iterator[str]:
+def of_credentials(settings: Settings) -> Iterator[Note | str]:
     registry = AgentRegistry(settings)
     for credential in settings.credentials:
         url = parse_url(credential.origin)
@@ -50,7 +79,8 @@ def of_credentials(settings: Settings) -> Iterator[str]:
             if url.scheme != "https" and not is_local_host(agent, url):
                 yield f"{about} is never sent for {agent.name}, because it is not https or one of its localHosts."
             elif not agent.own.token_sha256:
-                yield f"{about} is open to any caller that says it is {agent.name}, which has no token. Give it one."
+                problem = f"{about} is open to any caller that says it is {agent.name}, which has no token."
+                yield Note(problem, "Give it one.", "token", agent.name)
 
 
 def leak_warning(agent: Agent) -> str | None:
@@ -79,24 +109,29 @@ def _leak_by_tools(agent: Agent) -> str | None:
     return None
 
 
-def _missing_key(where: str, settings: Settings, search: WebSearch) -> Iterator[str]:
+def _missing_key(where: str, settings: Settings, search: WebSearch) -> Iterator[Note]:
     for name in dict.fromkeys(search.providers or ()):
         if not PROVIDERS[name].keyless and not find_key(settings, name):
-            yield (
+            yield Note(
                 f"{where}.providers lists {name}, which has no {PROVIDERS[name].key_noun} unless the daemon has "
-                f"{key_variable(name)}. Add one with: webward provider add {name}"
+                f"{key_variable(name)}.",
+                f"Add one with: webward provider add {name}",
+                "provider_key",
             )
 
 
-def _incomplete_rules(agent: Agent) -> Iterator[str]:
+def _incomplete_rules(agent: Agent) -> Iterator[Note]:
     where, fetching = f"agents.{agent.name}", agent.own.fetch_content
     if fetching.start_urls and fetching.urls != "seen":
-        yield f'{where}.fetchContent.startUrls restricts nothing by itself. Add "urls": "seen" beside it.'
+        problem = f"{where}.fetchContent.startUrls restricts nothing by itself."
+        yield Note(problem, 'Add "urls": "seen" beside it.', "seen_links", agent.name)
     has_no_start = fetching.urls == "seen" and not fetching.start_urls and not agent.may_use("web_search")
     if has_no_start and agent.may_use("fetch_content"):
-        yield f'{where} can fetch nothing: fetchContent.urls is "seen", with no web_search or startUrls. Give it one.'
+        problem = f'{where} can fetch nothing: fetchContent.urls is "seen", with no web_search or startUrls.'
+        yield Note(problem, "Give it one.", "start_urls", agent.name)
     if any(map(agent.may_use, _WEB_TOOLS)) and not agent.may_use("get_search_content"):
-        yield f"{where}.tools lacks get_search_content, so it cannot read snippets or the rest of a cut page. Add it."
+        problem = f"{where}.tools lacks get_search_content, so it cannot read snippets or the rest of a cut page."
+        yield Note(problem, "Add it.", "read_on", agent.name)
 
 
 def _unreachable_domains(where: str, domains: Domains) -> Iterator[str]:
@@ -144,28 +179,34 @@ def _unreachable_rules(settings: Settings, agent: Agent) -> Iterator[str]:
             yield f"{where}.budget.{name}: {mine} can never be reached, because the box's limit is {box}."
 
 
-def _wider_default(settings: Settings, agent: Agent, default: Agent) -> Iterator[str]:
+def _wider_default(settings: Settings, agent: Agent, default: Agent) -> Iterator[Note]:
     """Any caller on the shared socket becomes `default` by leaving out its name, whether or not it has a token."""
     if agent.own.socket or default.own.token_sha256:
         return
     if ways := _ways_wider(settings, default, agent):
-        yield (
+        yield Note(
             f"default is wider than agents.{agent.name} ({', '.join(ways)}), which can pose as it by leaving out its "
-            "name. Give the agent only a socket of its own, or lock default: webward agent set default --tools none"
+            "name.",
+            "Give the agent only a socket of its own, or lock default: webward agent set default --tools none",
+            "lock_default",
+            agent.name,
         )
 
 
-def _missing_token(settings: Settings, agent: Agent, default: Agent) -> Iterator[str]:
+def _missing_token(settings: Settings, agent: Agent, default: Agent) -> Iterator[Note]:
     """Restricting `default` achieves nothing while a caller can get more by giving another agent's name."""
     if agent.own.token_sha256:
         return
     is_locked = default.own.token_sha256 or not any(map(default.may_use, _WEB_TOOLS))
     ways = ["tools"] * any(map(agent.may_use, _WEB_TOOLS)) if is_locked else _ways_wider(settings, agent, default)
     if ways:
-        yield (
+        yield Note(
             f"agents.{agent.name} has no token, so any caller can use its name to get more than default allows "
-            f"({', '.join(ways)}). Give it one with webward setup if it is an agent host, or else with: "
-            f"webward agent set {agent.name} --token"
+            f"({', '.join(ways)}).",
+            "Give it one with webward setup if it is an agent host, or else with: "
+            f"webward agent set {agent.name} --token",
+            "token",
+            agent.name,
         )
 
 

@@ -101,6 +101,7 @@ def test_a_site_credential_is_added_replaced_and_removed_and_never_shown(gateway
     page.get_by_label("docs").check()
     press(page, "Save")
     expect(page.get_by_role("listitem")).to_contain_text("Authorization for docs")
+    expect(page.get_by_role("link", name="Needs a token")).to_be_visible()
     credential = {"origin": "https://wiki.example", "header": "Authorization", "agents": ["docs"]}
     assert saved(gateway)["credentials"] == [credential | {"value": key}]
     expect(page.get_by_label("Value")).to_have_value("")

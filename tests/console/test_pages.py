@@ -178,6 +178,28 @@ def test_saving_an_agent_that_could_leak_takes_a_confirmation(gateway, tab):
     save(page)
 
 
+@pytest.mark.parametrize(
+    ("agents", "link", "opens"),
+    [
+        ({"default": {"tools": []}, "docs": {}}, "Needs a token", "docs"),
+        ({"docs": {"domains": ["a.example"]}}, "Own socket", "docs"),
+        ({"docs": {"domains": ["a.example"]}}, "the tools of default", "default"),
+        ({"docs": {"fetchContent": {"startUrls": ["https://a.example/"]}}}, "Seen links only", "docs"),
+        ({"docs": {"tools": ["fetch_content"], "fetchContent": {"urls": "seen"}}}, "Start URLs", "docs"),
+        ({"docs": {"webSearch": {"providers": ["brave"]}}}, "Connections", "Connections"),
+    ],
+)
+def test_a_note_leads_to_a_control_and_names_no_command(gateway, tab, agents, link, opens):
+    gateway.configure(agents=agents)
+    for path in ("agents?box=1", "agents?name=docs"):
+        notes = (page := tab(path)).locator(".beside")
+        expect(notes).to_contain_text("Note.")
+        expect(notes).not_to_contain_text(re.compile('webward |"urls"'))
+        notes.get_by_role("link", name=link).click()
+        expect(page.locator("h1")).to_have_text(opens)
+        expect(page.locator(".wanted :focus")).to_have_count(int(opens != "Connections"))
+
+
 def test_a_url_is_tried_against_unsaved_rules_for_free(gateway, origin, tab):
     url = origin.serve("/", article(), type=HTML)
     gateway.configure(agents={"docs": {"domains": ["+other.test"]}})

@@ -34,10 +34,10 @@ export async function agentPage(name, listing, codes, page) {
     const request = draft.saved.revision
       ? api("PATCH", path, { unset, revision, ...fields })
       : api("POST", "agents", { name, ...fields });
-    const { agent, warnings } = await request.catch((error) =>
+    const { agent, warnings, remedies } = await request.catch((error) =>
       Promise.reject(Object.assign(error, { leak: leakText(draft) })),
     );
-    return { saved: agent, warnings: warnings.filter((text) => text !== agent.leakWarning) };
+    return { saved: agent, warnings: warnings.filter((text) => text !== agent.leakWarning), remedies };
   }
 
   function onCheck({ saved }) {

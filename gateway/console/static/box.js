@@ -18,7 +18,7 @@ export async function boxPage(page) {
 
   async function send(fields) {
     const saved = await api("PATCH", "box", fields);
-    return { saved, warnings: saved.warnings };
+    return { saved, warnings: saved.warnings, remedies: saved.remedies };
   }
 
   const domains = chips({

@@ -3,6 +3,7 @@ import { api } from "./api.js";
 import { ask, banner, button, card, fill, h, oneAtATime, refill } from "./dom.js";
 import { labelled } from "./fields.js";
 import { poll, showError } from "./health.js";
+import { noteBanners } from "./notes.js";
 
 const SOURCES = {
   value: { option: "Typed here", label: "Value", type: "password", placeholder: "Bearer abc123" },
@@ -79,10 +80,7 @@ export async function credentials(signal) {
   function draw(listing) {
     const none = h("li.quiet", "No site has a credential. To let an agent read pages behind a login, add one below.");
     refill(list, listing.credentials.length ? listing.credentials.map(item) : none);
-    refill(
-      warnings,
-      listing.warnings.map((text) => banner("info", "Note.", text)),
-    );
+    refill(warnings, noteBanners(listing));
   }
 
   async function loadAgents() {

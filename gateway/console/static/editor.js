@@ -4,13 +4,14 @@ import { latest } from "./api.js";
 import { describeConflict } from "./conflict.js";
 import { ask, banner, button, fill, h, refill } from "./dom.js";
 import { LABELS, settingOf } from "./labels.js";
+import { noteBanners } from "./notes.js";
 
 const CHECK_MS = 250;
 const NOTES_SHOWN = 3;
 const LEAK_CONSENT = "I accept that this agent could leak its data";
 
 /**
- * `send(fields)` saves, or with `dry_run` only checks, and gives `{saved, warnings, leak}`. `reload()` gives the
+ * `send(fields)` saves, or with `dry_run` only checks, and gives `{saved, warnings, remedies}`. `reload()` gives the
  * section as it is saved now. `page.reopen(note)` draws the page afresh, and `page.saved()` only what is around it.
  * The `notes` come and go with the daemon's answers, so they belong beside the form, where they move no control.
  */
@@ -24,7 +25,7 @@ export function editor({ draft, send, reload, page, sections, extra, onCheck, on
   async function check() {
     const result = await dryRun().catch(() => null);
     if (!result) return;
-    const all = result.warnings.map((text) => banner("info", "Note.", text));
+    const all = noteBanners(result);
     const rest = all.slice(NOTES_SHOWN);
     const more = rest.length > 0 && h("details", h("summary", `${rest.length} more`), h(".stack.tight", rest));
     refill(notes, all.slice(0, NOTES_SHOWN), more);

@@ -122,7 +122,7 @@ def _shared_fields(context: AdminContext, rules: Rules, name: str | None = None)
     return {
         "inherited": flattened(rules.settings.model_dump(mode="json", by_alias=True, include=inherited)),
         "domainPolicy": rules.settings.fetch_content.domain_policy.model_dump(mode="json"),
-        "warnings": [*review.warnings(rules.settings, name), *faults],
+        **review.describe([*review.findings(rules.settings, name), *faults]),
     }
 
 

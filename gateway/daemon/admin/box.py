@@ -51,5 +51,5 @@ def _describe(settings: Settings) -> Json:
         "values": values,
         "revision": revision_of(values),
         "inherited": flattened({"budget": Settings().budget.model_dump(by_alias=True)}),
-        "warnings": review.warnings(settings),
+        **review.describe(review.findings(settings)),
     }

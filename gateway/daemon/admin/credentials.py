@@ -81,4 +81,4 @@ def _describe(settings: Settings) -> Json:
             return about | {"fault": error.message}
         return about
 
-    return {"credentials": list(map(one, settings.credentials)), "warnings": list(review.of_credentials(settings))}
+    return {"credentials": list(map(one, settings.credentials)), **review.describe([*review.of_credentials(settings)])}
