@@ -41,6 +41,7 @@ def mcp(paths: Paths, agent: str | None, prefix: str, host: str | None) -> None:
     if sys.stdin.isatty():
         note("Waiting for an MCP host on stdin. To add this to a host, run: webward setup --help")
     Bridge(ReconnectingChannel(paths), agent, token, prefix, host).serve()
+    os._exit(0)  # A thread may still be waiting for a daemon to start.
 
 
 @click.command()

@@ -1,10 +1,9 @@
 """Relays MCP between a host's stdio and the daemon. Each request has a thread and a connection of its own."""
 
 import json
-import os
-import select
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -13,6 +12,7 @@ from gateway.clients.reconnect import ReconnectingChannel
 from gateway.common import mcp
 from gateway.common.wire import GatewayError, Json, SetupError
 
+_GRACE_SECONDS = 1.5  # For requests that were piped in. The official clients kill a server after 2 s.
 _LEAST_SILENCE_SECONDS = 15  # Longer than a restart.
 _PAST_THE_DEADLINE_SECONDS = 5
 
@@ -52,8 +52,7 @@ class Bridge:
         self._silence = _LEAST_SILENCE_SECONDS
 
     def serve(self) -> None:
-        """Until stdin has ended and all that it asked is answered, or until nobody reads the answers."""
-        threading.Thread(target=_exit_once_unread, daemon=True).start()
+        """Until stdin ends, which is how a host stops its server."""
         for line in filter(bytes.strip, sys.stdin.buffer):
             try:
                 message = json.loads(line)
@@ -65,8 +64,9 @@ class Bridge:
                 self._receive_batch(message)
             else:
                 self._receive(message, self._write)
+        give_up = time.monotonic() + _GRACE_SECONDS
         for thread in self._threads:
-            thread.join()
+            thread.join(max(give_up - time.monotonic(), 0))
 
     def _receive_batch(self, messages: list[Json]) -> None:
         answers: list[Json] = []
@@ -118,11 +118,3 @@ class Bridge:
         with self._writing, suppress(BrokenPipeError):
             sys.stdout.buffer.write(json.dumps(message, separators=(",", ":")).encode() + b"\n")
             sys.stdout.buffer.flush()
-
-
-def _exit_once_unread() -> None:
-    """The end of stdin does not tell a host that has gone from one that has no more to ask, but stdout does."""
-    poller = select.poll()
-    poller.register(sys.stdout, 0)  # Errors and hang-ups are reported unasked.
-    poller.poll()
-    os._exit(0)  # This closes every connection, which cancels its call.

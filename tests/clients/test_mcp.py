@@ -4,7 +4,6 @@ import asyncio
 import json
 import re
 import signal
-import socket
 import subprocess
 from contextlib import contextmanager
 
@@ -115,7 +114,7 @@ def test_a_long_line_works(gateway, origin):
         assert "\nhi\n" in json.loads(bridge.stdout.readline())["result"]["content"][0]["text"]
 
 
-@pytest.mark.parametrize("how", ["notification", "both pipes", "output"])
+@pytest.mark.parametrize("how", ["notification", "end of input"])
 def test_cancellation_is_passed_on(gateway, origin, how):
     with raw_bridge(gateway) as (bridge, send):
         url = origin.hold("/")
@@ -124,9 +123,7 @@ def test_cancellation_is_passed_on(gateway, origin, how):
         if how == "notification":
             send("notifications/cancelled", {"requestId": 1})
         else:
-            if how == "both pipes":
-                bridge.stdin.close()
-            bridge.stdout.close()
+            bridge.stdin.close()
             assert bridge.wait(20) == 0
         eventually(lambda: [(row["target"], row["code"]) for row in gateway.audit()] == [(url, "cancelled")])
 
@@ -141,33 +138,20 @@ def piped(gateway, *messages):
     return list(map(json.loads, done.stdout.splitlines()))
 
 
-def test_what_was_piped_in_is_answered_before_it_exits(gateway, origin):
-    calls = [fetching(origin.serve(f"/{number}", "a page"), number) for number in (1, 2)]
-    hello, *answers = piped(gateway, {"id": 0, "method": "initialize", "params": HELLO}, *calls)
-    assert (hello["id"], sorted(each["id"] for each in answers)) == (0, [1, 2])
-    assert all("a page" in each["result"]["content"][0]["text"] for each in answers)
-
-
-def test_a_host_with_sockets_for_pipes_is_answered_until_it_goes(gateway, origin):
-    host, theirs = socket.socketpair()
-    command = [WEBWARD, "mcp", "--profile", gateway.profile]
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, env=clean_environment()) as bridge:
-        theirs.close()
-        with host, host.makefile() as lines:
-            for call in fetching(origin.hold("/held"), 1), fetching(origin.serve("/", "a page"), 2):
-                host.sendall(json.dumps(call).encode() + b"\n")
-            host.shutdown(socket.SHUT_WR)
-            assert "a page" in lines.readline()
-            eventually(lambda: origin.hits("/held"))
-        assert bridge.wait(20) == 0
-    eventually(lambda: [row["code"] for row in gateway.audit(text=origin.url("/held"))] == ["cancelled"])
+def test_a_quick_request_that_was_piped_in_is_answered_before_it_exits(gateway):
+    hello, listing = piped(
+        gateway, {"id": 0, "method": "initialize", "params": HELLO}, {"id": 1, "method": "tools/list"}
+    )
+    assert (hello["id"], len(listing["result"]["tools"])) == (0, 3)
 
 
 def test_a_batch_gets_one_list_without_its_notifications_or_cancelled_calls(gateway, origin):
     cancel = {"method": "notifications/cancelled", "params": {"requestId": 3}}
     batch = [fetching(origin.serve("/", "a page"), 1), {"id": 2, "method": "ping"}, fetching(origin.hold("/held"), 3)]
-    [answers] = piped(gateway, [*batch, cancel, "junk"], [cancel])
-    by_id = {each["id"]: each for each in answers}
+    with raw_bridge(gateway) as (bridge, _):
+        bridge.stdin.write(f"{json.dumps([cancel])}\n{json.dumps([*batch, cancel, 'junk'])}\n".encode())
+        bridge.stdin.flush()
+        by_id = {each["id"]: each for each in json.loads(bridge.stdout.readline())}
     assert (by_id.keys(), by_id[None]["error"]["code"]) == ({1, 2, None}, -32600)
     assert "a page" in by_id[1]["result"]["content"][0]["text"]
     assert [each["error"]["code"] for each in piped(gateway, [], [cancel] * 51)] == [-32600] * 2
