@@ -47,7 +47,7 @@ SAID = "The tank must be drained before the first frost, or it will split."
     [
         (f'<p class="desktop">{SAID}</p><p class="phone">{SAID}</p>', 1),
         (f"<div><p>{SAID}</p><p>So says the maker.</p></div>" * 3, 1),
-        ("".join(f"<h2>Model {n}</h2><p id=model{n}>{SAID}</p>" for n in range(2)), 2),
+        ("".join(f"<h2>Model {n}</h2><p class=model{n}>{SAID}</p>" for n in range(2)), 2),
         ("".join(f"<div><p>Tank {n}.</p><p>{SAID}</p></div>" for n in range(2)), 2),
         (f'<pre class="before">{SAID}</pre><pre class="after">{SAID}</pre>', 2),
     ],

@@ -25,7 +25,10 @@ class _Copy(NamedTuple):
 
 
 def drop_copies(tree: BlockTree, page: Description, kept: Flags) -> None:
-    """A repeat in the same markup stays, since it is a field that two records share, unless its whole box repeats."""
+    """A repeat in another section stays, since that may be read alone.
+
+    So does one in the same markup, which is a field that two records share, unless its whole box repeats.
+    """
     candidates = kept.copy()
     for start, end in chain.from_iterable(tree.panels.values()):  # Each tab must be whole when it is read alone.
         candidates[start:end] = False
@@ -35,12 +38,13 @@ def drop_copies(tree: BlockTree, page: Description, kept: Flags) -> None:
     is_new = kept.copy()
     is_new[[copy.block.start for copy in copies if copy.has_same_headings]] = False
     new, sizes = running_total(is_new), running_total(page.sizes * kept)
-    for block, original, is_next, _ in copies:
+    for block, original, is_next, has_same_headings in copies:
         box, size = tree.boxes[block.parent], page.sizes[block.start]
         is_restyled = _markup(block) != _markup(original) or page.kin[block.start] != page.kin[original.start]
         is_sizeable = sizes[box.end] - sizes[box.start] > max(_PASSAGE_CHARS, size + 1)
         in_copied_box = is_sizeable and new[box.start] == new[box.end]
-        if in_copied_box or (is_restyled and size >= (_ECHO_CHARS if is_next else _PASSAGE_CHARS)):
+        is_echo = size >= _ECHO_CHARS if is_next else has_same_headings and size >= _PASSAGE_CHARS
+        if in_copied_box or (is_restyled and is_echo):
             kept[block.start] = False
 
 
