@@ -40,18 +40,23 @@ def test_what_stands_in_the_flow_of_the_text_stays(read, frame, markup):
 
 
 SAID = "The tank must be drained before the first frost, or it will split."
+TWO_PARAGRAPHS = f"<p>{SAID}</p><p>So says the maker.</p>"
 
 
 @pytest.mark.parametrize(
     ("markup", "times"),
     [
         (f'<p class="desktop">{SAID}</p><p class="phone">{SAID}</p>', 1),
-        (f"<div><p>{SAID}</p><p>So says the maker.</p></div>" * 3, 1),
+        (f"<div>{TWO_PARAGRAPHS}</div>" * 3, 1),
+        ("".join(f"<div class=slide><p>Tank {n}.</p><p>{SAID} It is tank {n}.</p></div>" for n in "CABCA"), 3),
+        ("".join(f"<details><summary>Tank {n}?</summary><div>{TWO_PARAGRAPHS}</div></details>" for n in "AB"), 2),
+        ("<dl>" + "".join(f"<dt>The tank at dock {n}<dd>{TWO_PARAGRAPHS}" for n in "AB") + "</dl>", 2),
+        ("".join(f"<div><p>Tank {n}.</p><p>Dock {m}.</p><p>{SAID}</p></div>" for n, m in ("A1", "B2", "A2")), 3),
         ("".join(f"<h2>Model {n}</h2><p class=model{n}>{SAID}</p>" for n in range(2)), 2),
         ("".join(f"<div><p>Tank {n}.</p><p>{SAID}</p></div>" for n in range(2)), 2),
         (f'<pre class="before">{SAID}</pre><pre class="after">{SAID}</pre>', 2),
     ],
-    ids=["two-screen-sizes", "carousel", "sections", "records", "code"],
+    ids=["two-screen-sizes", "carousel", "loop", "answers", "definitions", "new-mix", "sections", "records", "code"],
 )
 def test_a_second_copy_goes_and_a_meant_repeat_stays(read, markup, times):
     assert read(article(markup)).count(SAID) == times
