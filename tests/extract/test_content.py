@@ -62,6 +62,10 @@ def test_a_second_copy_goes_and_a_meant_repeat_stays(read, markup, times):
     assert read(article(markup)).count(SAID) == times
 
 
+def test_a_heading_that_repeats_the_line_above_it_stays(read):
+    assert "## Draining the tank" in read(article(f"<p>Draining the tank</p><h2>Draining the tank</h2><p>{SAID}</p>"))
+
+
 @pytest.mark.parametrize(
     "markup",
     [

@@ -43,7 +43,8 @@ def drop_copies(tree: BlockTree, page: Description, kept: Flags) -> None:
         is_sizeable = sizes[box.end] - sizes[box.start] > max(_PASSAGE_CHARS, size + 1)
         in_copied_box = is_sizeable and box in copied_boxes
         is_echo = size >= _ECHO_CHARS if is_next else has_same_headings and size >= _PASSAGE_CHARS
-        if in_copied_box or (is_restyled and is_echo):
+        opens_section = block.rank < original.rank  # A heading may repeat the breadcrumb or label above it.
+        if in_copied_box or (is_restyled and is_echo and not opens_section):
             kept[block.start] = False
 
 
