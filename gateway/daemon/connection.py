@@ -207,9 +207,8 @@ class Connection(asyncio.Protocol):
         return {"ok": True, "data": {"cancelled": task is not None}}
 
     def _cancel(self, task: asyncio.Task[None]) -> None:
-        self._loop.call_soon(
-            task.cancel
-        )  # A task that is cancelled before it starts would leave no reply or audit row.
+        # Not at once: a task that is cancelled before it starts would leave no reply or audit row.
+        self._loop.call_soon(task.cancel)
 
     async def _answer(self, request: Request) -> None:
         try:

@@ -236,7 +236,7 @@ class Cache:
 
     async def flush(self) -> None:
         if self._used or self._renewed or self._fetched:
-            # Marks end no entry and no id, so what hits have looked up stays true.
+            # These marks add and remove no entry or response, so the remembered look-ups stay true.
             await self._write(lambda db: None, keeps_generation=True)
 
     async def sweep(self, bounds: config_schema.Cache) -> None:

@@ -52,7 +52,7 @@ class Database:
         self._reader: sqlite3.Connection | None = None
         self._reading = threading.Lock()
         self.generation = 0
-        """Rises after each change, before its caller hears of it. What `look_up` gave holds until then."""
+        """Rises after each write, before `transact` returns. A result of `look_up` may be reused until it does."""
         try:
             self._attempt(lambda db: None)
         except _FAULTS as error:

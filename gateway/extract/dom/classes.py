@@ -30,7 +30,7 @@ class Classes:
         self._lowered = set(self._text.split())
 
     def select(self, root: Element, selectors: str) -> list[Element]:
-        """As `root.select`. The list must be a constant without nested parentheses."""
+        """As `root.select`. `selectors` must be a constant, joined by ", ", with no nested parentheses."""
         possible = [
             text for text, classes, word in _parsed(selectors) if classes <= self._lowered and word in self._text
         ]

@@ -38,14 +38,14 @@ def read_html(job: Job, body: bytes, chooser: Chooser = _CHOOSER) -> Reading:
     if "xhtml" in job.content_type.lower():
         html = _SELF_CLOSED.sub(r"<\1></\2>", html)
     page = parse(html)
-    base = page.base_url(job.url) if page.select_one("base") else job.url  # The test is far the faster.
+    base = page.base_url(job.url) if page.select_one("base") else job.url  # `base_url` is slow even with no such tag.
     facts = read_facts(page)
     tree = BlockTree(visible_body(page, is_rendered=job.is_rendered))
     content = content_blocks(tree, has_scripts=facts.has_scripts)
     title = facts.title or next((block.text for block in tree.blocks if block.is_heading), "")
     chars = sum(len(block.text) for block in content)
     if chars <= STUB_CHARS:
-        source = parse(html)  # Reducing the page removed its scripts and frames, which few pages need.
+        source = parse(html)  # Again, since these checks need the scripts and frames that `visible_body` removed.
         if is_wall(source, facts, tree):
             raise bot_wall()
         if target := find_redirect(source, job.url, base, chars):
