@@ -23,6 +23,8 @@ HIDDEN = [
     '<pre>ls<span style="display:none">; SECRET</span></pre>',
     '<img alt="SECRET words" src="a.png" style="display:none">',
     '<a href="/x" title="SECRET">link</a>',
+    "<p><math><title>SECRET</title><mi>x</mi></math></p>",
+    '<p><math><mtext style="display:none">SECRET</mtext><mi>x</mi></math></p>',
     *(
         f"<style>{sheet}</style><div class=box><p class=x>SECRET</p></div>"
         for sheet in (

@@ -6,6 +6,7 @@ from turbohtml import Element
 
 from gateway.extract.dom.classes import Classes
 from gateway.extract.dom.elements import children, holding, names, outermost
+from gateway.extract.dom.styles import conceals, inline_style
 
 TEX = "data-webward-tex"
 
@@ -21,6 +22,7 @@ _FORMULAS = ", ".join(
         *(f"[{name}]{_REPLACEABLE}" for name in _TEX_ATTRIBUTES),
     ]
 )
+_UNSHOWN = ("mphantom", "title", "template", "noscript")
 _TYPESET = "svg, img, math, mjx-container, .katex, .MathJax"
 _ONLY_FOR_TEX = "[data-tex], [data-latex], .ql-formula"
 _FLAGS = frozenset({"true", "false", "inline", "block", "display"})
@@ -97,8 +99,13 @@ def _without_delimiters(tex: str, displayed: bool) -> tuple[str, bool]:
     return text, displayed
 
 
+def _is_styled_away(element: Element) -> bool:
+    """A hidden `math` is read all the same: it is a screen reader's copy, or goes later with its TeX."""
+    return element.tag != "math" and element.attr("style") is not None and conceals(inline_style(element))
+
+
 def _from_mathml(element: Element) -> str:
-    if element.tag.startswith("annotation") or element.tag == "mphantom":
+    if element.tag.startswith("annotation") or element.tag in _UNSHOWN or _is_styled_away(element):
         return ""
     parts = []
     for child in children(element):  # Not a comprehension, whose frame would double the depth of the recursion.
