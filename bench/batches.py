@@ -12,9 +12,11 @@ from gateway.extract.choose.tokens import Bags, Kind, kinds_of
 
 # The chance that a page's tokens of one kind are all hidden. Pages in other languages have few known words, and pages
 # with generated class names have few known names.
-HIDE_KIND = {Kind.TAG: 0, Kind.NAME: 0.15, Kind.WORD: 0.25, Kind.CLAIM: 0.3}
+HIDE_KIND = {Kind.TAG: 0, Kind.NAME: 0.2, Kind.WORD: 0.3, Kind.CLAIM: 0.3}
 # The chance that one token is hidden, wherever it stands on a page.
-HIDE_TOKEN = {Kind.TAG: 0.05, Kind.NAME: 0.2, Kind.WORD: 0.2, Kind.CLAIM: 0.2}
+HIDE_TOKEN = {Kind.TAG: 0.05, Kind.NAME: 0.45, Kind.WORD: 0.45, Kind.CLAIM: 0.35}
+# The chance that one number is hidden for a whole page. With less hiding, the network learns its sites by heart.
+HIDE_NUMBER = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,17 +33,18 @@ class Page:
 
 
 class Batch:
-    """Tensors for the pages' blocks, boxes and bags, with some of their tokens hidden at random."""
+    """Tensors for the pages' blocks, boxes and bags, with some of their tokens and numbers hidden at random."""
 
     def __init__(self, pages: list[Page], vocabulary: np.ndarray, random: np.random.Generator) -> None:
         described = [page.labelled.page for page in pages]
         joined = _end_to_end(described)
         self.size = len(pages)
         self.graph = _tensors(graph_of(joined))
-        self.block_numbers, self.box_numbers = _tensors((joined.block_numbers, joined.box_numbers))
         self.block_bags, self.box_bags = _tensors((joined.bags.of_blocks, joined.bags.of_boxes))
         self.page_of_block = torch.repeat_interleave(torch.tensor([len(page.sizes) for page in described]))
         self.page_of_box = torch.repeat_interleave(boxes := torch.tensor([len(page.starts) for page in described]))
+        self.block_numbers = _partly_hidden(_tensors(joined.block_numbers), self.page_of_block)
+        self.box_numbers = _partly_hidden(_tensors(joined.box_numbers), self.page_of_box)
         self.roots = boxes.cumsum(0) - 1
         self.page_types = torch.tensor([page.page_type for page in pages])
         self.shares = _tensors(np.concatenate([page.labelled.shares for page in pages]))
@@ -56,6 +59,13 @@ class Batch:
             rows.append(page.rows[shown])
             lengths.append(np.bincount(page.owners[shown], minlength=page.labelled.page.bags.count))
         self.token_rows, self.bag_lengths = _tensors((np.concatenate(rows), np.concatenate(lengths)))
+
+
+def _partly_hidden(numbers: torch.Tensor, page_of_row: torch.Tensor) -> torch.Tensor:
+    """Dropout about each column's mean."""
+    shown = torch.rand(int(page_of_row[-1]) + 1, numbers.shape[1]) >= HIDE_NUMBER
+    mean = numbers.mean(0)
+    return mean + (numbers - mean) * shown[page_of_row] / (1 - HIDE_NUMBER)
 
 
 def _end_to_end(pages: list[Description]) -> Description:

@@ -3,8 +3,15 @@
 import json
 from html import escape
 
+import numpy as np
 import pytest
 
+from gateway.extract.choose.blocks import BlockTree
+from gateway.extract.choose.decision import decide
+from gateway.extract.choose.features import describe
+from gateway.extract.dom import visible_body
+from gateway.extract.facts import read_facts
+from gateway.extract.readers.html import parse
 from rig import code
 from rig.pages import article, in_a_site, prose
 from rig.web import HTML
@@ -37,6 +44,16 @@ IN_THE_FLOW = [
 def test_what_stands_in_the_flow_of_the_text_stays(read, frame, markup):
     content = read(frame(f"<div><h1>Pump</h1>{prose()}{markup}{prose(2, 4)}</div>"))
     assert ("KEPT" in content, "Menu entry" in content) == (True, False)
+
+
+def test_text_that_the_scores_doubt_stays_unless_the_page_has_unmarked_boilerplate():
+    def kept(last_chance):
+        page = parse(f"<h1>Pump</h1>{prose(90)}<div class=end>{prose(3, 90)}</div>")
+        facts, tree = read_facts(page), BlockTree(visible_body(page))
+        chances = np.array([0.95] * 91 + [last_chance] * 3, np.float32)
+        return decide(tree, facts, describe(tree, facts), chances)[-3:].tolist()
+
+    assert (kept(0.2), kept(0.01)) == ([True] * 3, [False] * 3)
 
 
 SAID = "The tank must be drained before the first frost, or it will split."

@@ -1,6 +1,6 @@
 """From each block's chance of being content to the blocks that stay."""
 
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from gateway.extract.choose.arrays import Floats
 from gateway.extract.choose.blocks import BlockTree
 from gateway.extract.choose.boilerplate import Boilerplate, Flags
 from gateway.extract.choose.copies import drop_copies
-from gateway.extract.choose.features import Description
+from gateway.extract.choose.features import SENTENCE_ENDS, Description
 from gateway.extract.choose.products import keep_price
 from gateway.extract.choose.references import keep_entries
 from gateway.extract.choose.threads import complete_thread
@@ -21,6 +21,8 @@ _PLAIN_CHARS = 12_000
 _BOILERPLATE_DISCOUNT = 0.5
 _HEADING_ODDS = 2  # A heading is worth more to a reader than its few words.
 _NEARLY_ALL = 0.9
+_SURELY_NOT = 0.1
+_NEXT_TO_NONE = 0.01
 
 
 def is_plain(tree: BlockTree, page: Description) -> bool:
@@ -44,6 +46,7 @@ def decide(tree: BlockTree, facts: Facts, page: Description, chances: Floats) ->
         first, last = np.flatnonzero(kept)[[0, -1]]
         for block in tree.blocks[min(first, page.title) : last]:  # As in a manual, where gaps are mistakes.
             kept[block.start] |= not boilerplate.certain[block.start] and 2 * block.link_chars < len(block.text)
+    _keep_doubted_text(tree, page, chances, kept, allowed)
     is_reference = keep_entries(tree, kept, allowed)
     flow.keep_index(tree, page, boilerplate, kept)
     flow.keep_flow(tree, page, boilerplate, kept)
@@ -62,6 +65,17 @@ def _best_cut(page: Description, chances: Floats) -> Flags:
     right = (chances * page.sizes)[order].cumsum()
     f1 = 2 * right / (page.sizes[order].cumsum() + right[-1])
     return np.asarray(chances >= chances[order[f1.argmax()]])
+
+
+def _keep_doubted_text(tree: BlockTree, page: Description, chances: Floats, kept: Flags, allowed: Flags) -> None:
+    """If the markup names all that is surely boilerplate, as in a manual, the rest of the text is content."""
+    is_possible = allowed & (chances >= _SURELY_NOT)
+    if not kept.any() or page.sizes[allowed & ~is_possible].sum() > _NEXT_TO_NONE * page.sizes[allowed].sum():
+        return
+    first, last = np.flatnonzero(kept)[[0, -1]]
+    for block in compress(tree.blocks[first:], is_possible[first:]):
+        is_text = block.start < last or block.text[-1] in SENTENCE_ENDS  # A footer is seldom a sentence.
+        kept[block.start] |= is_text and 2 * block.link_chars < len(block.text)
 
 
 def _plain_content(tree: BlockTree, kept: Flags) -> Flags:

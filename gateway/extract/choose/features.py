@@ -31,7 +31,7 @@ _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _LONGEST_NAME = 160
 _PROSE_CHARS = 60
 _PRICE_CHARS = 300
-_SENTENCE_ENDS = ".!?。\uff01\uff1f।"
+SENTENCE_ENDS = ".!?。\uff01\uff1f।"
 _CURRENCY = re.compile("[$£€¥₹₽₩]")
 _CHARACTER_KINDS = ("0123456789", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", " ", ".!?", ",;", ":", "$%", "|/()[]{}=_-")
 _FULL_STOPS = _CHARACTER_KINDS.index(".!?")
@@ -137,7 +137,7 @@ class _Measures:
             np.log1p(self.sizes / (self.links + 1)) / 3 - 1,
             *(np.sqrt(kinds / self.bytes) * 2),
             np.log1p(np.minimum(kinds[_FULL_STOPS], 20)) / 2,
-            floats([text[-1] in _SENTENCE_ENDS for text in self.texts]),
+            floats([text[-1] in SENTENCE_ENDS for text in self.texts]),
             floats([text[-1] == ":" for text in self.texts]),
             floats([text.endswith(("…", "...", "…]")) for text in self.texts]),
             self.has_price,

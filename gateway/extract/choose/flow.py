@@ -11,14 +11,13 @@ import numpy as np
 from gateway.extract.choose.blocks import Block, BlockTree, Box, Part
 from gateway.extract.choose.boilerplate import Boilerplate, Flags
 from gateway.extract.choose.bylines import BYLINE_CHARS, DATE, looks_like_author
-from gateway.extract.choose.features import Description
+from gateway.extract.choose.features import SENTENCE_ENDS, Description
 
 _MOSTLY = 0.6
 _INDEX_PROSE = 200
 _INDEX_LINKS = 5
 _NEAR = 3
 _AFTER = 2
-_SENTENCE_ENDS = ".!?。।"
 _SET_OFF = re.compile(r"accordion|admonition|callout|sidenote|marginnote|spoiler|collapsible", re.IGNORECASE)
 _REFERS = re.compile(
     r"(?:see also|references|bibliography|further reading|external links|downloads)\W*$", re.IGNORECASE
@@ -78,7 +77,7 @@ def _has_sentence(tree: BlockTree, part: Part) -> bool:
     blocks = tree.blocks[part.start : part.end]
     if any(each.is_heading and each.link_chars == len(each.text) for each in blocks):
         return False  # It leads to another page.
-    return any(each.text[-1] in _SENTENCE_ENDS or each.tag in ("pre", "table", "dd") for each in blocks)
+    return any(each.text[-1] in SENTENCE_ENDS or each.tag in ("pre", "table", "dd") for each in blocks)
 
 
 def _is_linked_text(tree: BlockTree, box: Box, index: int, *, is_amid: bool, is_inside: bool) -> bool:

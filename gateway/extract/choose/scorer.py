@@ -11,7 +11,7 @@ from gateway.extract.choose.network import Array, forward, graph_of
 from gateway.extract.choose.tokens import Bags
 
 MODEL = Path(__file__).with_name("model.npz")
-_TEMPERATURE = 1.7  # On sites that they have not seen, the networks are too sure of themselves.
+_TEMPERATURE = 1.3  # On sites that they have not seen, the networks are too sure of themselves.
 
 
 class Scorer:
