@@ -46,14 +46,14 @@ def test_what_stands_in_the_flow_of_the_text_stays(read, frame, markup):
     assert ("KEPT" in content, "Menu entry" in content) == (True, False)
 
 
-def test_text_that_the_scores_doubt_stays_unless_the_page_has_unmarked_boilerplate():
-    def kept(last_chance):
-        page = parse(f"<h1>Pump</h1>{prose(90)}<div class=end>{prose(3, 90)}</div>")
-        facts, tree = read_facts(page), BlockTree(visible_body(page))
-        chances = np.array([0.95] * 91 + [last_chance] * 3, np.float32)
-        return decide(tree, facts, describe(tree, facts), chances)[-3:].tolist()
-
-    assert (kept(0.2), kept(0.01)) == ([True] * 3, [False] * 3)
+@pytest.mark.parametrize(
+    ("name", "chance", "stays"), [("end", 0.2, True), ("end", 0.01, False), ("warning", 0.01, True)]
+)
+def test_a_box_with_low_scores_stays_if_it_is_only_doubted_or_is_a_warning(name, chance, stays):
+    page = parse(f"<h1>Pump</h1>{prose(90)}<div class={name}>{prose(3, 90)}</div>")
+    facts, tree = read_facts(page), BlockTree(visible_body(page))
+    chances = np.array([0.95] * 91 + [chance] * 3, np.float32)
+    assert decide(tree, facts, describe(tree, facts), chances)[-3:].tolist() == [stays] * 3
 
 
 SAID = "The tank must be drained before the first frost, or it will split."

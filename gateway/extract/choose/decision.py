@@ -51,6 +51,7 @@ def decide(tree: BlockTree, facts: Facts, page: Description, chances: Floats) ->
     flow.keep_index(tree, page, boilerplate, kept)
     flow.keep_flow(tree, page, boilerplate, kept)
     completion.complete(tree, page, kept, allowed)
+    flow.keep_callouts(tree, kept, allowed)
     if not is_reference:  # There, entries often have the same description.
         drop_copies(tree, page, kept)
     if facts.price or not complete_thread(tree, page, kept, allowed):

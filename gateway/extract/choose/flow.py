@@ -19,6 +19,7 @@ _INDEX_LINKS = 5
 _NEAR = 3
 _AFTER = 2
 _SET_OFF = re.compile(r"accordion|admonition|callout|sidenote|marginnote|spoiler|collapsible", re.IGNORECASE)
+_CALLOUT = re.compile(r"(?<!\S)(?:note|tip|hint|important|caution|warning|danger|admonition)(?!\S)", re.IGNORECASE)
 _REFERS = re.compile(
     r"(?:see also|references|bibliography|further reading|external links|downloads)\W*$", re.IGNORECASE
 )
@@ -60,6 +61,16 @@ def keep_flow(tree: BlockTree, page: Description, boilerplate: Boilerplate, kept
             ):
                 kept[span] = True
                 last = max(last, n)
+
+
+def keep_callouts(tree: BlockTree, kept: Flags, allowed: Flags) -> None:
+    """A note or a warning that touches the content stays whole. Without its label, it would read as plain text."""
+    kept_before = [0, *kept.cumsum().tolist()]
+    for box in tree.boxes:
+        is_whole = kept_before[box.end] - kept_before[box.start] == box.end - box.start
+        touches = kept_before[min(box.end + 1, len(kept))] > kept_before[max(box.start - 1, 0)]
+        if touches and not is_whole and box.is_named(_CALLOUT) and _has_sentence(tree, box):
+            kept[box.start : box.end] |= allowed[box.start : box.end]
 
 
 def _is_teaser(tree: BlockTree, part: Part) -> bool:
