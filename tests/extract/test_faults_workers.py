@@ -108,6 +108,7 @@ def test_a_large_page_leaves_the_warm_worker_to_small_ones(unstarted, origin):
         os.kill(other, signal.SIGSTOP)
         assert page(gateway.fetch(origin.serve("/small", "served"), agent="other"))["content"] == "served"
         assert set(gateway.workers()) == {warm, other}
+        os.kill(other, signal.SIGKILL)  # Stopped, it would never notice that its daemon has gone.
 
 
 def test_a_worker_that_died_is_replaced_and_is_capped_and_sees_no_key(unstarted, origin, key):
