@@ -67,7 +67,7 @@ def throughput(bench: Bench) -> Iterator[Row]:
     whole = sum(ours, Tally())
     yield "Uncached pages a second, 8 agents", f"{whole.rate:.1f}, with {dict(whole.outcomes)}", "", None
     rate = sum(theirs, Tally()).rate
-    yield "  against bare trafilatura", f"{whole.rate / rate:.2f}x its {rate:.1f}", "2x", whole.rate >= 2 * rate
+    yield "  against bare trafilatura", f"{whole.rate / rate:.2f}x its {rate:.1f}", "3x", whole.rate >= 3 * rate
     rate = uvloop.run(peers.mcp_server_fetch(bench.peer, bench.urls(0, marks[1], "127.0.0.1")))
     figure = f"{ours[0].rate / rate:.1f}x: {ours[0].rate:.1f} to its {rate:.1f}, on {marks[1]} pages"
     yield "  against mcp-server-fetch", figure, "10x", ours[0].rate >= 10 * rate
