@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gateway.extract.choose.blocks import Block, BlockTree, Name, Part
-from gateway.extract.choose.features import name_words
+from gateway.extract.choose.features import LONGEST_NAME, name_words
 from gateway.extract.dom.elements import HEADINGS
 
 Flags = NDArray[np.bool_]
@@ -37,7 +37,6 @@ _FROM_HEADINGS = HEADINGS | {"section", "dt"}  # Their ids come from their words
 _CALLOUT = re.compile(r"note|warn|caution|danger|\btip|admonition|callout|alert")
 _HASH = re.compile(r"_(?=[^\W_]+[A-Z])[^\W_]{4,5}(?!\S)")  # Of a CSS module. `table_root__adKqa` is no advert.
 _ONLY_LETTERS = bytes(byte if byte in ascii_lowercase.encode() else ord(" ") for byte in range(256))
-_NAME_CHARS = 160
 _MENU_LINKS = 10
 _MENU_SHARE = 0.7
 _MOST_PROSE = 0.6
@@ -129,6 +128,6 @@ def _level(name: Name) -> int:
 def _telling_words(names: str) -> frozenset[str]:
     if names.islower():  # The usual case needs no search for hashes or camelCase.
         return _WORDS.intersection(
-            names[:_NAME_CHARS].encode(errors="replace").translate(_ONLY_LETTERS).decode().split()
+            names[:LONGEST_NAME].encode(errors="replace").translate(_ONLY_LETTERS).decode().split()
         )
     return _WORDS.intersection([word[1:] for word in name_words(_HASH.sub("", names))])

@@ -28,7 +28,7 @@ from gateway.extract.choose.tokens import Bags, bags_of
 from gateway.extract.facts import Facts
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
-_LONGEST_NAME = 160
+LONGEST_NAME = 160
 _PROSE_CHARS = 60
 _PRICE_CHARS = 300
 SENTENCE_ENDS = ".!?。\uff01\uff1f।"
@@ -264,4 +264,4 @@ def _has_price(text: str) -> bool:
 @lru_cache(maxsize=4096)
 def name_words(name: str) -> list[str]:
     """The words of a class or an id, each after a dot."""
-    return ["." + word.lower() for word in _NAME_WORD.findall(name, 0, _LONGEST_NAME)]
+    return ["." + word.lower() for word in _NAME_WORD.findall(name, 0, LONGEST_NAME)]

@@ -8,6 +8,7 @@ from itertools import compress
 
 import numpy as np
 
+from gateway.extract.choose.arrays import running_total
 from gateway.extract.choose.blocks import Block, BlockTree, Box, Part
 from gateway.extract.choose.boilerplate import Boilerplate, Flags
 from gateway.extract.choose.bylines import BYLINE_CHARS, DATE, looks_like_author
@@ -65,7 +66,7 @@ def keep_flow(tree: BlockTree, page: Description, boilerplate: Boilerplate, kept
 
 def keep_callouts(tree: BlockTree, kept: Flags, allowed: Flags) -> None:
     """A note or a warning that touches the content stays whole. Without its label, it would read as plain text."""
-    kept_before = [0, *kept.cumsum().tolist()]
+    kept_before = running_total(kept).tolist()
     for box in tree.boxes:
         is_whole = kept_before[box.end] - kept_before[box.start] == box.end - box.start
         touches = kept_before[min(box.end + 1, len(kept))] > kept_before[max(box.start - 1, 0)]
