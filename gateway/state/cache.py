@@ -91,6 +91,24 @@ class Cache:
             document = None
         await self._write(work)
 
+    async def forget(self, url: str, *, owner: str | None, unless_since: float | None) -> None:
+        """Drop every entry whose chain has `url`, with any fragment, except those stored after `unless_since`.
+
+        With an `owner`, only that agent's go. Without one, all go but those made with a login or from a local host.
+        """
+        query = """
+            UPDATE documents SET key = NULL WHERE id IN (
+                SELECT document FROM visits
+                WHERE url = :url AND iif(:owner IS NULL, NOT is_personal, visits.owner = :owner)
+            ) AND (:since IS NULL OR stored_at NOT BETWEEN :since AND :now)
+        """
+
+        def work(db: sqlite3.Connection) -> None:
+            db.execute(query, {"url": url, "owner": owner, "since": unless_since, "now": time.time()})
+            cache_eviction.drop_unwanted(db)
+
+        await self._write(work)
+
     async def retain(self, prefix: str) -> None:
         """Drop every entry whose key lacks `prefix`. Stored responses and collections are not affected."""
         query = "UPDATE documents SET key = NULL WHERE key NOT GLOB ?"

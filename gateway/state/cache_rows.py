@@ -32,6 +32,8 @@ def insert(db: sqlite3.Connection, name: str, document: Document, key: str | Non
     }
     db.execute(f"INSERT INTO documents ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", list(row.values()))
     insert_facts(db, document)
+    if key and isinstance(document, Page):
+        insert_visits(db, document)
 
 
 def derived_columns(db: sqlite3.Connection, document: Document, *, is_kept: bool) -> dict[str, object]:
@@ -52,6 +54,12 @@ def derived_columns(db: sqlite3.Connection, document: Document, *, is_kept: bool
 def insert_facts(db: sqlite3.Connection, document: Document) -> None:
     facts = {each.name: getattr(document, each.name) for each in fields(document) if each.name not in _STORED_ELSEWHERE}
     db.execute("INSERT INTO facts VALUES (?, ?)", (document.id, texts.compress([document.id, document.digest, facts])))
+
+
+def insert_visits(db: sqlite3.Connection, page: Page) -> None:
+    is_personal = bool(page.logins or page.local_hops)
+    rows = [(url.partition("#")[0], page.id, page.owner, is_personal) for url in page.chain]
+    db.executemany("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?)", rows)
 
 
 def load(row: sqlite3.Row) -> Document:

@@ -1,11 +1,13 @@
 """The cache's tables, as the migrations that make them. Triggers keep the sums that eviction reads."""
 
+import math
 import sqlite3
 import zlib
 
 import orjson
 
-from gateway.state import cache_rows
+from gateway.common.wire import Json
+from gateway.state import cache_rows, texts
 from gateway.state.database import Migration
 from gateway.state.documents import Page, Search
 
@@ -99,14 +101,55 @@ _LIBRARY = f"""
 """
 
 
+_VISITS = """
+    -- Each URL of an entry's chain, without its fragment. A personal entry came with a login or from a local host.
+    CREATE TABLE visits (
+        url TEXT, document TEXT REFERENCES documents ON DELETE CASCADE, owner TEXT, is_personal INTEGER,
+        PRIMARY KEY (url, document)
+    ) WITHOUT ROWID;
+    CREATE INDEX visits_by_document ON visits (document)
+"""
+
+
+def _with_headers(facts: Json, max_age: float) -> Json:
+    """Format 3 kept only a page's validators and lifetime, and format 4 kept those beside its headers."""
+    conditions = facts.pop("conditions", {})
+    if "chain" in facts and facts.get("headers") is None:
+        validators = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+        facts["headers"] = {name: conditions[sent] for name, sent in validators.items() if sent in conditions}
+        if not math.isinf(max_age):
+            facts["headers"]["Cache-Control"] = f"max-age={max_age:.0f}"
+    return facts
+
+
+def _list_visits(db: sqlite3.Connection) -> None:
+    """Bring each page's facts up to date, and list where it went. A page with damaged facts is dropped."""
+    for page_id, key, max_age in db.execute("SELECT id, key, max_age FROM documents WHERE kind = 'page'").fetchall():
+        [(body,)] = db.execute("SELECT (SELECT body FROM facts WHERE id = ?)", (page_id,))
+        try:
+            *names, facts = texts.decompress(body)
+        except texts.DamagedValueError:
+            db.execute("DELETE FROM documents WHERE id = ?", (page_id,))
+            continue
+        facts = _with_headers(facts, max_age)
+        db.execute("UPDATE facts SET body = ? WHERE id = ?", (texts.compress([*names, facts]), page_id))
+        page = Page(id=page_id, title="", content="", **facts)
+        if page.is_rendered and not all("#" in url for url in page.chain):
+            # Format 4 listed only fragments that are routes, so this text may belong to one that is secret.
+            db.execute("UPDATE documents SET key = NULL WHERE id = ?", (page_id,))
+        elif key:
+            cache_rows.insert_visits(db, page)
+
+
 def _compress_bodies(db: sqlite3.Connection) -> None:
     """Move format 3's plain text into `texts` and `facts`. A body that fails its checksum is dropped."""
     body = "SELECT facts, CAST(content AS BLOB), checksum FROM bodies WHERE id = ?"
-    for document_id, kind, key in db.execute("SELECT id, kind, key FROM documents JOIN bodies USING (id)").fetchall():
+    rows = db.execute("SELECT id, kind, key, max_age FROM documents JOIN bodies USING (id)").fetchall()
+    for document_id, kind, key, max_age in rows:
         [(facts, content, checksum)] = db.execute(body, (document_id,))
         if checksum in (None, zlib.crc32(content, zlib.crc32(f"{document_id}{kind}".encode() + facts))):
             document = (Page if kind == "page" else Search)(
-                id=document_id, content=content.decode(), **orjson.loads(facts)
+                id=document_id, content=content.decode(), **_with_headers(orjson.loads(facts), max_age)
             )
             columns = cache_rows.derived_columns(db, document, is_kept=key is not None)
             changes = ", ".join(f"{column} = ?" for column in columns)
@@ -162,4 +205,5 @@ MIGRATIONS: list[Migration] = [
     END
     """,
     (_LIBRARY, _compress_bodies),
+    (_VISITS, _list_visits),
 ]

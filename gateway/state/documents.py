@@ -78,9 +78,11 @@ class Page(Document):
     markdown: Json | None = None
     """The fields above, for the Markdown conversion of text that passes through."""
 
+    reader: str = ""
+    """The version of the extractor that made the text. Empty if it is not known."""
     output: Output = "text"
     chain: list[str] = field(default_factory=list)
-    """Every URL that was visited, from the one asked for to the one that answered."""
+    """Every URL that was visited, from the one asked for to the one that answered. A render's keep their fragments."""
     sources: list[str] = field(default_factory=list)
     """The other origins that its text came from, such as a site's API. A reader's rules must allow them too."""
     logins: list[str] = field(default_factory=list)
@@ -96,18 +98,16 @@ class Page(Document):
     """For a page from a local host, behind a login, or marked private: the only agent that may see it."""
     local_hops: int = 0
     """How many URLs at the start of the chain were reached through the owner's localHosts."""
-    conditions: dict[str, str] = field(default_factory=dict)
-    """The request headers that revalidate it."""
-    headers: dict[str, str] | None = None
-    """Its `caching.STORED_HEADERS`. None in a page that format 3 of the cache stored."""
+    headers: dict[str, str] = field(default_factory=dict)
+    """Its `caching.STORED_HEADERS`."""
 
     @classmethod
     def of(cls, reading: Reading, headers: Mapping[str, str]) -> "Page":
-        return cls(**_text_fields(reading), **_header_fields(headers))
+        return cls(**_text_fields(reading), headers=_stored(headers))
 
     def renewed(self, headers: Mapping[str, str]) -> "Page":
         """The same text, which the origin has just confirmed."""
-        return replace(self, id=_new_id(), stored_at=time.time(), **_header_fields(headers))
+        return replace(self, id=_new_id(), stored_at=time.time(), headers=_stored(headers))
 
     @property
     def converted(self) -> "Page":
@@ -123,12 +123,13 @@ class Page(Document):
         return self.age < min(ttl, self.max_age) + keep
 
     @property
+    def conditions(self) -> dict[str, str]:
+        """The request headers that revalidate it."""
+        return caching.conditions(self.headers)
+
+    @property
     def stored_headers(self) -> dict[str, str]:
-        if self.headers is not None:
-            return self.headers
-        validators = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
-        headers = {name: self.conditions[sent] for name, sent in validators.items() if sent in self.conditions}
-        return headers | ({} if math.isinf(self.max_age) else {"Cache-Control": f"max-age={self.max_age:.0f}"})
+        return self.headers
 
     @property
     def text(self) -> Text:
@@ -136,13 +137,13 @@ class Page(Document):
 
     @cached_property
     def size(self) -> int:
-        beside = [self.left_out, *self.anchors, *(each[2] for each in self.headings), *(self.headers or {}).values()]
+        beside = [self.left_out, *self.anchors, *(each[2] for each in self.headings), *self.headers.values()]
         beside.extend(map(str, (self.image or {}).values()))
         return self.content_bytes + len("".join(beside).encode()) + (self.converted.size if self.markdown else 0)
 
     @property
     def footprint(self) -> int:
-        beside = [self.left_out, *self.chain, *(self.headers or {}).values(), *(self.image or {}).values()]
+        beside = [self.left_out, *self.chain, *self.headers.values(), *(self.image or {}).values()]
         places = len(self.headings) + len(self.anchors) + len(self.sections)
         own = super().footprint + sum(map(sys.getsizeof, beside)) + places * _PLACE_BYTES
         return own + (self.converted.footprint if self.markdown else 0)
@@ -156,9 +157,8 @@ def _text_fields(reading: Reading) -> Json:
     }
 
 
-def _header_fields(headers: Mapping[str, str]) -> Json:
-    stored = {name: headers[name] for name in caching.STORED_HEADERS if name in headers}
-    return {"headers": stored, "conditions": caching.conditions(headers)}
+def _stored(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name: headers[name] for name in caching.STORED_HEADERS if name in headers}
 
 
 class Result(TypedDict):

@@ -62,7 +62,7 @@ def test_a_released_page_keeps_its_validator_and_lifetime_for_a_304(released_cac
     with closing(sqlite3.connect(released_cache)) as db:
         [(key,)] = db.execute("SELECT key FROM documents WHERE kind = 'page'")
     with closing(Cache(released_cache)) as cache:
-        assert cache.find(key).stored_headers == {"ETag": '"v1"', "Cache-Control": "max-age=900"}
+        assert cache.find(key).headers == {"ETag": '"v1"', "Cache-Control": "max-age=900"}
 
 
 def test_a_released_body_that_is_damaged_is_dropped_alone(released_cache):
