@@ -1,15 +1,24 @@
 """get_search_content with a question alone: ask every kept page that the caller may read."""
 
+import time
+from collections.abc import Iterator, Mapping
 from functools import partial
 
+from gateway.calls import seen_urls
 from gateway.calls.context import Call
+from gateway.calls.deadline import within_deadline
 from gateway.calls.kept_pages import readable_pages
 from gateway.common.text import one_line
 from gateway.common.wire import Json
+from gateway.library.found import Found
+from gateway.net.urls import Url, parse_url
+from gateway.policy.links import links
+from gateway.state.documents import Page
 from gateway.tools.arguments import Arguments
 from gateway.tools.domain_filter import domain_filter
 from gateway.tools.viewing import view_options
-from gateway.views.library import ask_library
+from gateway.views.library import LibraryView, Origin
+from gateway.views.view import ViewOptions
 
 _SUGGESTED_CHARS = 300
 
@@ -28,6 +37,40 @@ async def search_library(call: Call, arguments: Arguments) -> Json:
     entry.target = " ".join(["library", *dict.fromkeys(passage["url"] for passage in reply["data"]["passages"])])
     entry.bytes = len(reply["text"].encode())
     return reply
+
+
+async def ask_library(call: Call, pages: dict[int, str], options: ViewOptions, *, is_filtered: bool) -> Json:
+    """`pages` has the id of each text that the caller may read, oldest first, and that of a page with it."""
+    web_tools = [call.prefix + tool for tool in ("web_search", "fetch_content") if call.agent.may_use(tool)]
+    view = LibraryView(options.allowance, call.retrieval_tool, web_tools)
+    if not pages:
+        return view.empty(is_filtered=is_filtered)
+    library, agent = call.services.library, call.agent.name
+    async with within_deadline(call):
+        candidates = await library.find(list(reversed(pages)), options.question, agent)
+        origins = {text: origin for text in candidates.by_id if (origin := _origin(call, pages[text]))}
+        room, headers = view.room(origins, candidates.unsearched)
+        found = await library.pick(candidates, room, headers, agent, call.settings.answers.model)
+    if found.texts and call.agent.only_urls is not None:
+        await seen_urls.record_shown(call, _urls_in(call, found, origins), [options.question])
+    return view.write(found, origins, len(pages) - candidates.unsearched, candidates.unsearched)
+
+
+def _origin(call: Call, document_id: str) -> Origin | None:
+    if (place := call.services.cache.place(document_id)) is None:
+        return None
+    url, stored_at = place
+    age = time.time() - stored_at
+    return Origin(document_id, url, age if age > call.settings.cache.ttl else None)
+
+
+def _urls_in(call: Call, found: Found, origins: Mapping[int, Origin]) -> Iterator[Url]:
+    for text in found.texts:
+        origin = origins[text.id]
+        yield (base := parse_url(origin.url))
+        if isinstance(page := call.services.cache.document(origin.document_id), Page):
+            for passage, _ in text.passages:
+                yield from links(page.converted.content, passage.start, passage.end, base)
 
 
 def _refuse(arguments: Arguments) -> None:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from gateway.calls.context import Call
 from gateway.common.wire import Json
 from gateway.rank.passages import Answer, Passage, Source, write_passages
 from gateway.state.documents import Document
 from gateway.views.frame import ANY_ID, NOT_STORED, Block, Detail, Frame, Part
 from gateway.views.outline import outline_block
+from gateway.views.text_search import TextSearch
 from gateway.views.view import Shown, ViewOptions
 
 MAX_QUESTION_CHARS = 1000
@@ -16,7 +16,7 @@ DEFAULT_ANSWER_CHARS = 4000
 _OUTLINE_CHARS = 2000  # For a question that nothing matches. It is a way to the next call, and should cost little.
 
 
-async def answer_question(call: Call, frame: Frame, options: ViewOptions) -> Shown:
+async def answer_question(search: TextSearch, frame: Frame, options: ViewOptions) -> Shown:
     parts, allowance = frame.parts, options.allowance
     if whole := _whole(frame, allowance):
         return whole
@@ -25,8 +25,7 @@ async def answer_question(call: Call, frame: Frame, options: ViewOptions) -> Sho
     empty = {part.index: Block(summary="passages") for part in parts}
     detail, room = frame.fit(allowance, lambda detail: frame.measure(detail, longest, empty))
     sources = [_source(part.document) for part in parts]
-    model = call.settings.answers.model
-    answer = await call.services.ranker.answer(sources, options.question, room=room, agent=call.agent.name, model=model)
+    answer = await search.ask(sources, options.question, room)
     if not answer.passages:
         return _shown(_outlines(frame, allowance, response_id), parts, answer, response_id)
 

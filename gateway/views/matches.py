@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from gateway.calls.context import Call
 from gateway.common.text import one_line
 from gateway.common.wire import Json
 from gateway.state.documents import Document, Page
 from gateway.views.frame import ANY_ID, NOT_STORED, Block, Frame, Part, shares
 from gateway.views.outline import heading_at
+from gateway.views.text_search import TextSearch
 from gateway.views.view import Shown, Span, ViewOptions
 
 MAX_NEEDLE_CHARS = 500
@@ -31,18 +31,16 @@ class _Quote(NamedTuple):
     data: Json
 
 
-async def find_text(call: Call, frame: Frame, options: ViewOptions) -> Shown:
-    found = {part.index: await _search(call, part.document, options.find_text) for part in frame.parts}
+async def find_text(search: TextSearch, frame: Frame, options: ViewOptions) -> Shown:
+    found = {part.index: await _search(search, part.document, options.find_text) for part in frame.parts}
     needs_id = options.is_fetch or any(each.total and not each.is_left_out for each in found.values())
     return lay_out(frame, found, options.allowance, await frame.store() if needs_id else None)
 
 
-async def _search(call: Call, document: Document, needle: str) -> Found:
+async def _search(search: TextSearch, document: Document, needle: str) -> Found:
     for text in (document.content, document.left_out if isinstance(document, Page) else ""):
         if text:
-            total, spans = await call.services.workers.run(
-                "find", [needle, _MOST_SHOWN], text.encode(), call.agent.name
-            )
+            total, spans = await search.run("find", [needle, _MOST_SHOWN], text)
             if total:
                 return Found(total, spans, is_left_out=text is not document.content)
     return Found(0, [])

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from gateway.extract.job import ENTRY_LEVEL, is_route
-from gateway.extract.pool import Pool
 from gateway.state.documents import Page
+from gateway.views.text_search import TextSearch
 
 _TEXT_FRAGMENT = re.compile(r":~:text=(?:[^,&]*-,)?([^,&]+)")
 _PDF_PAGE = re.compile(r"page=([0-9]{1,9})")
@@ -28,12 +28,12 @@ def section_name(page: Page, fragment: str) -> str:
     return fragment.partition("?id=")[2] if page.is_rendered and is_route(fragment) else fragment
 
 
-async def find_section(page: Page, fragment: str, workers: Pool, agent: str) -> Section:
+async def find_section(page: Page, fragment: str, search: TextSearch) -> Section:
     """An id is looked up here. Any other kind of fragment needs a search of the page, which a worker does."""
     fragment = fragment[:_LONGEST_FRAGMENT]
     name = unquote(fragment).partition(":~:")[0]
     if page.is_json and name:
-        found = await workers.run("json_pointer", [name], page.content.encode(), agent)
+        found = await search.run("json_pointer", [name], page.content)
         return Section(None, found["nearest"]) if "nearest" in found else Section((found["start"], found["end"]))
     # Sanitisers put a prefix before ids, and a PDF's page may be followed by a zoom.
     for spelling in (fragment, name, f"user-content-{name}", name.lower(), name.partition("&")[0]):
@@ -42,14 +42,14 @@ async def find_section(page: Page, fragment: str, workers: Pool, agent: str) -> 
                 return Section((start, page.anchors.get(f"page={int(number[1]) + 1}", len(page.content))))
             return _section_at(page, start)
     if (lines := _LINES.fullmatch(name)) and (
-        span := await workers.run("lines", [lines[1], lines[2] or lines[1]], page.content.encode(), agent)
+        span := await search.run("lines", [lines[1], lines[2] or lines[1]], page.content)
     ):
         return Section((span[0], span[1]))
     if quoted := _TEXT_FRAGMENT.search(fragment):
-        _, spans = await workers.run("find", [unquote(quoted[1]), 1], page.content.encode(), agent)
+        _, spans = await search.run("find", [unquote(quoted[1]), 1], page.content)
         for start, _ in spans:
             return _section_at(page, max(page.content.rfind("\n", 0, start) + 1, start - 200))
-    start, nearest = await workers.run("fragment", [name, page.anchors, page.headings], b"", agent)
+    start, nearest = await search.run("fragment", [name, page.anchors, page.headings])
     if start is not None:
         return _section_at(page, start)
     return Section((0, len(page.content))) if name.lower() == "top" else Section(None, nearest)

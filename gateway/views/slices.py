@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from gateway.calls.context import Call
 from gateway.common.text import one_line
 from gateway.common.wire import Json
 from gateway.state.documents import Page
 from gateway.views.frame import ANY_ID, NOT_STORED, Block, Detail, Failure, Frame, Part, shares
 from gateway.views.outline import outline_block
 from gateway.views.sections import Section, find_section, section_name
+from gateway.views.text_search import TextSearch
 from gateway.views.view import Shown, ViewOptions
 
 _OUTLINE_SHARE = 0.14  # Of a cut page's part of the reply.
@@ -54,12 +54,12 @@ class _Fit(NamedTuple):
 _FITS = LRUCache[Hashable, _Fit](512)  # Fitting measures the reply several times, which a cache hit should not repeat.
 
 
-async def read_slices(call: Call, frame: Frame, options: ViewOptions) -> Shown:
+async def read_slices(search: TextSearch, frame: Frame, options: ViewOptions) -> Shown:
     slices = []
     for part in frame.parts:
         total = len(part.document.content)
         if isinstance(part.document, Page) and (fragment := section_name(part.document, part.fragment)):
-            section = await find_section(part.document, fragment, call.services.workers, call.agent.name)
+            section = await find_section(part.document, fragment, search)
             slices.append(_of_section(part, section))
         else:
             slices.append(Slice(part, options.offset, min(options.offset + (options.limit or total), total)))

@@ -1,4 +1,4 @@
-"""The table of views, and the one way in which a view is run."""
+"""The table of views, and the one way in which a view is run. No other module of the views sees the call."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
@@ -13,6 +13,7 @@ from gateway.views.answers import answer_question
 from gateway.views.frame import Frame
 from gateway.views.matches import find_text
 from gateway.views.slices import read_slices
+from gateway.views.text_search import TextSearch
 from gateway.views.view import Shown, View, ViewOptions
 
 VIEWS: tuple[tuple[View, Callable[[ViewOptions], object]], ...] = (
@@ -26,11 +27,13 @@ VIEWS: tuple[tuple[View, Callable[[ViewOptions], object]], ...] = (
 async def show(call: Call, frame: Frame, options: ViewOptions, typed: Sequence[str] = ()) -> Shown:
     """`typed` is what an agent typed to get these documents. A URL in it does not count as one that it was shown."""
     view = next(view for view, applies in VIEWS if applies(options))
+    search = TextSearch(call.services.workers, call.services.ranker, call.agent.name, call.settings.answers.model)
     may_search = view is not read_slices or any(part.fragment for part in frame.parts)
-    async with within_deadline(call) if may_search else nullcontext():  # A timer is a twentieth of a cache hit.
-        shown = await view(call, frame, options)
+    # A plain slice waits for no worker, so it needs no timer, which would make a cache hit 5% slower.
+    async with within_deadline(call) if may_search else nullcontext():
+        shown = await view(search, frame, options)
         while smaller := options.within_bytes(shown.text, call.max_bytes):
-            shown = await view(call, frame, options := smaller)
+            shown = await view(search, frame, options := smaller)
     if call.agent.only_urls is not None:
         await seen_urls.record_shown(call, _urls_in(frame, shown), [options.question, options.find_text, *typed])
     return shown

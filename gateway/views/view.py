@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from gateway.calls.context import Call
 from gateway.common.wire import Json
 from gateway.views.frame import Frame
+from gateway.views.text_search import TextSearch
 
 Span = tuple[int, int]
 
@@ -45,5 +45,5 @@ class Shown:
 
 
 class View(Protocol):
-    async def __call__(self, call: Call, frame: Frame, options: ViewOptions, /) -> Shown:
+    async def __call__(self, search: TextSearch, frame: Frame, options: ViewOptions, /) -> Shown:
         """Show the frame's documents in at most `options.allowance` characters. Slow work belongs in a worker."""

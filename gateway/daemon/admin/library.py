@@ -15,9 +15,9 @@ from gateway.daemon.admin.context import OPERATOR, AdminContext
 from gateway.policy.agents import DEFAULT
 from gateway.policy.domains import Domains
 from gateway.state.audit import Entry
+from gateway.tools.library import ask_library
 from gateway.tools.viewing import MIN_CHARS
 from gateway.views.answers import DEFAULT_ANSWER_CHARS, MAX_QUESTION_CHARS
-from gateway.views.library import ask_library
 from gateway.views.view import ViewOptions
 
 Question = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_QUESTION_CHARS)]
