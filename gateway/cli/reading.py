@@ -23,11 +23,13 @@ from gateway.cli.common import (
     write,
 )
 from gateway.clients.channel import data_of
+from gateway.clients.whole_text import WholeText
 from gateway.common.wire import Code, GatewayError, Json, fill_template
 from gateway.system.paths import Paths
 
 _MOST_URLS = 6
 _INDEXES = ("urlIndex", "queryIndex")
+_SELECTORS = ("url", "url_index", "query", "query_index")
 _FLAGS = {
     "domainFilter": "--domain",
     "url": "--url",
@@ -82,14 +84,20 @@ class _Caller:
             message += f" Try: {self.get_command(mended['responseId'], *words)}"
         raise GatewayError(Code(error["code"]), message)
 
-    def read_on(self, piece: Json, selection: Json) -> None:
-        """Extend `piece` to the end of its text."""
-        parts = [piece["content"]]
-        while piece["nextOffset"] is not None:
-            more = data_of(self.call("get_search_content", {**selection, "offset": piece["nextOffset"]}))
-            parts.append(more["content"])
-            piece["nextOffset"] = more["nextOffset"]
-        piece["content"] = "".join(parts)
+    def read_all(self, whole: WholeText) -> Json:
+        """The fields that extend a slice to the end of its text."""
+        while arguments := whole.next_arguments():
+            whole.add(data_of(self.call("get_search_content", arguments)))
+        return {"content": whole.joined(), "nextOffset": None}
+
+    def complete_pages(self, data: Json) -> None:
+        """Give each page all of its text, or else make it a failure."""
+        for index, page in enumerate(pages := data.get("pages", [])):
+            if page["ok"]:
+                try:
+                    page.update(self.read_all(WholeText.of_page(page, data.get("responseId"), index)), offset=0)
+                except GatewayError as error:
+                    pages[index] = {"url": page["url"], "ok": False, "error": error.to_json()}
 
     def get_command(self, *words: object) -> str:
         paths = self._paths
@@ -140,11 +148,8 @@ def fetch(
             args = {"urls": urls[first : first + _MOST_URLS], "format": form, **view}
             reply = caller.call("fetch_content", args, fresh=fresh)
             data = reply.get("data", {})
-            for index, page in enumerate(data.get("pages", ())):
-                if whole and page["ok"]:
-                    if page["offset"]:  # A fragment moved the start.
-                        page.update(content="", offset=0, nextOffset=0)
-                    caller.read_on(page, {"responseId": data.get("responseId"), "urlIndex": index})
+            if whole:
+                caller.complete_pages(data)
         errors += _errors(reply, "pages")
         if as_json:
             show_json(reply)
@@ -216,12 +221,15 @@ def get(paths: Paths, whole: bool, as_json: bool, agent: str | None, run: str | 
     caller = _Caller(paths, agent, run)
     reply = caller.call("get_search_content", args)
     if whole and reply["ok"]:
-        caller.read_on(reply["data"], args)
+        # A kept page may be replaced between two calls, but what a responseId names never changes.
+        selection = {name: args[name] for name in _SELECTORS if args["response_id"]}
+        first = reply["data"]
+        first.update(caller.read_all(WholeText(first, selection | {"responseId": first.get("responseId")})))
     if as_json:
         show_json(reply)
         _exit_for(_errors(reply))
         return
-    chosen = [name for name in ("url", "url_index", "query", "query_index") if args[name] is not None]
+    chosen = [name for name in _SELECTORS if args[name] is not None]
     selector = [word for name in chosen for word in ("--" + name.replace("_", "-"), args[name])]
     _show_view(caller, caller.data(reply), name, *(selector if args["response_id"] else ()))
 
@@ -251,12 +259,8 @@ def _show_pages(caller: _Caller, data: Json, *, labelled: bool) -> None:
         if page.get("offset") and page["nextOffset"] is None:
             note(f"From character {page['offset']} of {page['totalChars']}. Add --all for the whole page.")
         _show_view(caller, page, data.get("responseId"), *(("--url-index", index) if len(data["pages"]) > 1 else ()))
-        if page.get("suggestions"):
-            note(f"The page has no such fragment. The nearest: {' '.join(f'#{name}' for name in page['suggestions'])}")
         if page.get("stale"):
             note("The site is down or out of reach, so this is an old copy. Add --fresh to see the error.")
-        if page.get("truncated"):
-            note(f"Only the first {page['totalChars']} characters of a longer text were kept.")
         if labelled:
             write("\n\n")
 
@@ -270,17 +274,26 @@ def _show_view(caller: _Caller, data: Json, *selection: object) -> None:
             show(f"{'left out' if 'leftOut' in data else match['offset']}: {' '.join(match['context'].split())}")
         total = counted(data["totalMatches"], "match", "es")
         note(f"{len(data['matches'])} of {total} shown." if data["matches"] else "No match.")
+        if "nextOffset" in data:
+            note(f"For more: {caller.get_command(*selection, '--offset', data['nextOffset'])} --find TEXT")
     else:
         _show_piece(caller, data, *selection)
+    if data.get("fragmentNotFound"):
+        nearest = " ".join(f"#{name}" for name in data.get("suggestions", ()))
+        note("That fragment was not found, so this starts at the top." + f" The nearest: {nearest}" * bool(nearest))
+    if data.get("truncated"):
+        note("Only the start of a longer text was kept, so the rest was neither read nor searched.")
 
 
 def _show_passages(caller: _Caller, data: Json, *selection: object) -> None:
-    passages = data["passages"]
-    if not passages:
+    passages, left_out = data["passages"], data.get("leftOutPassages", ())
+    if not passages and left_out:
+        note("The best passages are in text that was left out, such as menus and sidebars.")
+    elif not passages:
         note(f"No passage matches. Use other words, or read from the top: {caller.get_command(*selection)}")
     elif len(passages[0]["content"]) == data["totalChars"]:
         show(passages[0]["content"])
-        note("All of the text fits, so it is shown whole.")
+        note("The main content fits, so all of it is shown.")
     else:
         items = [
             [word for name in _INDEXES if name in each for word in (_FLAGS[name], each[name])] for each in passages
@@ -290,6 +303,8 @@ def _show_passages(caller: _Caller, data: Json, *selection: object) -> None:
             show(f"[{'item ' * bool(item)}{place}] {passage['heading']}".rstrip(), passage["content"].rstrip(), "")
         command = caller.get_command(*selection, *items[0], "--offset", passages[0]["offset"])
         note(f"{counted(len(passages), 'passage')}, by {data['ranking']} ranking. To read around one: {command}")
+    for passage in left_out:
+        show("[left out]", passage["content"].rstrip(), "")
 
 
 def _show_piece(caller: _Caller, piece: Json, *selection: object) -> None:

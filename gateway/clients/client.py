@@ -30,10 +30,13 @@ from gateway.clients.replies import (
     Slice,
     Tool,
 )
+from gateway.clients.whole_text import WholeText
 from gateway.common.wire import Code, GatewayError, Json, SetupError
 from gateway.system.paths import typed_path
 
 _LONGEST_REPLY_BYTES = 2**24
+
+Format = Literal["markdown", "links", "raw", "rendered"]
 
 
 class Filters(TypedDict, total=False):
@@ -44,7 +47,7 @@ class Filters(TypedDict, total=False):
 
 class Reading(TypedDict, total=False):
     max_chars: int | None
-    format: Literal["markdown", "links", "raw", "rendered"] | None
+    format: Format | None
 
 
 class Item(TypedDict, total=False):
@@ -95,6 +98,13 @@ class Client(_Caller):
     def fetch(self, *urls: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Pages]: ...
     def fetch(self, *urls: str, fresh: bool = False, **args: Any) -> Reply[Any]:
         return self.call("fetch_content", {"urls": urls, **args}, fresh=fresh)
+
+    def fetch_all(self, url: str, *, format: Format | None = None, fresh: bool = False) -> str:  # noqa: A002
+        """All of a page's text, however long. Raises FailedError if only a part of it can be had."""
+        whole = _whole_text(self.fetch(url, format=format, fresh=fresh))
+        while arguments := whole.next_arguments():
+            whole.add(self.call("get_search_content", arguments).data)
+        return whole.joined()
 
     @overload
     def ask(
@@ -156,6 +166,13 @@ class AsyncClient(_Caller):
     async def fetch(self, *urls: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Pages]: ...
     async def fetch(self, *urls: str, fresh: bool = False, **args: Any) -> Reply[Any]:
         return await self.call("fetch_content", {"urls": urls, **args}, fresh=fresh)
+
+    async def fetch_all(self, url: str, *, format: Format | None = None, fresh: bool = False) -> str:  # noqa: A002
+        """All of a page's text, however long. Raises FailedError if only a part of it can be had."""
+        whole = _whole_text(await self.fetch(url, format=format, fresh=fresh))
+        while arguments := whole.next_arguments():
+            whole.add((await self.call("get_search_content", arguments)).data)
+        return whole.joined()
 
     @overload
     async def ask(
@@ -228,6 +245,11 @@ class AsyncClient(_Caller):
                 return await asyncio.open_unix_connection(paths.socket, limit=_LONGEST_REPLY_BYTES)
         await asyncio.to_thread(lambda: connect(paths).close())  # This starts a daemon, or says why none is there.
         return await asyncio.open_unix_connection(paths.socket, limit=_LONGEST_REPLY_BYTES)
+
+
+def _whole_text(fetched: Reply[Any]) -> WholeText:
+    with _typed_errors():
+        return WholeText.of_page(fetched.data["pages"][0], fetched.data.get("responseId"), 0)
 
 
 def _asking(response_id: str | None, question: str | None, args: Json) -> Json:

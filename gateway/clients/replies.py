@@ -23,11 +23,16 @@ class ItemError(TypedDict):
     refusedHosts: NotRequired[list[str]]
 
 
-class Slice(TypedDict):
+class _View(TypedDict):
+    totalChars: int
+    truncated: NotRequired[bool]
+
+
+class Slice(_View):
     content: str
     offset: int
     nextOffset: int | None
-    totalChars: int
+    fragmentNotFound: NotRequired[bool]
     wholeSection: NotRequired[bool]
 
 
@@ -47,7 +52,6 @@ class _AboutPage(TypedDict):
     date: NotRequired[str]
     stale: NotRequired[bool]
     rendered: NotRequired[bool]
-    truncated: NotRequired[bool]
     image: NotRequired[Image]
     cached: bool
 
@@ -100,10 +104,10 @@ class Match(TypedDict):
     heading: str | None
 
 
-class Matches(TypedDict):
+class Matches(_View):
     matches: list[Match]
     totalMatches: int
-    totalChars: int
+    nextOffset: NotRequired[int]
     leftOut: NotRequired[bool]
 
 
@@ -124,10 +128,15 @@ class Passage(TypedDict):
     queryIndex: NotRequired[int]
 
 
-class Passages(TypedDict):
+class LeftOutPassage(TypedDict):
+    content: str
+    urlIndex: NotRequired[int]
+
+
+class Passages(_View):
     passages: list[Passage]
+    leftOutPassages: NotRequired[list[LeftOutPassage]]
     ranking: Literal["lexical", "semantic"]
-    totalChars: int
 
 
 class LibraryPassage(Passage):

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 from gateway.common.text import one_line
 from gateway.common.wire import Json
 
-MAX_TEXT_CHARS = 5_000_000
+MAX_TEXT_CHARS = 20 * 2**20
+"""The bound on a text that outgrows its body, or is made from a binary one. It equals the default fetch.maxBytes."""
 MAX_ANCHORS = 50_000
 """The most headings, and the most anchors, that are kept of one page."""
 MAX_HEADING_CHARS = 100
@@ -81,7 +82,7 @@ class Reading:
     """The visible text that was not taken for content."""
     is_json: bool = False
     is_truncated: bool = False
-    """Whether the text goes on past MAX_TEXT_CHARS."""
+    """Whether the text goes on past its bound, and so `content` is only its start."""
     markdown: "Reading | None" = None
     """For text that passes through because programs parse it, such as a feed: its conversion for a model."""
     image: Image | None = None

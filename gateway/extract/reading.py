@@ -31,7 +31,8 @@ def read(job: Job, body: bytes, reader: Reader | None = None) -> Reading:
         about = _about_empty_page(job, body) if kind is HTML else {}
         why = " It may be built by JavaScript." * bool(about.get("appShell"))
         raise GatewayError(Code.NO_CONTENT, f"The page has no readable text.{why} Use another source.", **about)
-    return bounded(reading)
+    # A body that is text already has been admitted by fetch.maxBytes, so a reading of its size is never cut.
+    return bounded(reading, MAX_TEXT_CHARS if kind.is_binary else max(MAX_TEXT_CHARS, len(body)))
 
 
 def _about_empty_page(job: Job, body: bytes) -> Json:
@@ -65,19 +66,19 @@ def _links(kind: Format, job: Job, body: bytes) -> Reading:
 _OUTPUTS = {"text": _text, "raw": _raw, "links": _links}
 
 
-def bounded(reading: Reading) -> Reading:
+def bounded(reading: Reading, most: int = MAX_TEXT_CHARS) -> Reading:
     reading = replace(
         reading,
         title=one_line(seen(reading.title), MAX_TITLE_CHARS),
-        markdown=reading.markdown and bounded(reading.markdown),
+        markdown=reading.markdown and bounded(reading.markdown, most),
     )
-    if len(reading.content) <= MAX_TEXT_CHARS:
+    if len(reading.content) <= most:
         return reading
     return replace(
         reading,
-        content=reading.content[:MAX_TEXT_CHARS],
-        headings=[heading for heading in reading.headings if heading[0] < MAX_TEXT_CHARS],
-        anchors={name: offset for name, offset in reading.anchors.items() if offset < MAX_TEXT_CHARS},
-        sections=[(start, min(end, MAX_TEXT_CHARS)) for start, end in reading.sections if start < MAX_TEXT_CHARS],
+        content=reading.content[:most],
+        headings=[heading for heading in reading.headings if heading[0] < most],
+        anchors={name: offset for name, offset in reading.anchors.items() if offset < most},
+        sections=[(start, min(end, most)) for start, end in reading.sections if start < most],
         is_truncated=True,
     )

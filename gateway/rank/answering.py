@@ -79,7 +79,10 @@ def best_chunks(index: Index, found: Match, similarity: Similarity | None) -> It
     merits = np.sum([weight * values[name] for name, weight in weights.items()], axis=0)
     # Without the model, a chunk needs a word of the question, in itself or beside it in the same section.
     in_section = _best_of_each(index.sections, found.matches) > 0
-    eligible = np.flatnonzero((smooth(found.matches, (1, 1, 1)) > 0) & in_section | (similarity is not None))
+    is_eligible = (smooth(found.matches, (1, 1, 1)) > 0) & in_section | (similarity is not None)
+    # Left-out text is mostly menus, so a chunk of it always needs a word of the question, in itself.
+    is_eligible[index.content_chunks :] = found.matches[index.content_chunks :] > 0
+    eligible = np.flatnonzero(is_eligible)
     taken = Counter[int]()
     for chunk in eligible[np.argsort(-merits[eligible], kind="stable")[:_MOST_CANDIDATES]].tolist():
         taken[section := index.layout.sections[chunk]] += 1
@@ -98,11 +101,14 @@ def signals(index: Index, found: Match, similarity: Similarity | None) -> dict[s
         "characters": np.log(np.subtract(layout.ends, layout.starts) + 60),
     }
     if similarity:
+        # Left-out text is not embedded, so its chunks count as similar in proportion to their words' score.
+        estimated = found.chunk[index.content_chunks :] * similarity.chunk.max() / (found.chunk.max() or 1)
+        near = np.concatenate([similarity.chunk, estimated])
         values |= {
-            "similarity": similarity.chunk,
-            "neighbours_similarity": smooth(similarity.chunk, (0.15, 0.35, 0, 0.35, 0.15)),
-            "paragraph_similarity": _best_of_each(np.asarray(layout.blocks), similarity.chunk),
-            "section_similarity": _best_of_each(index.sections, similarity.chunk),
+            "similarity": near,
+            "neighbours_similarity": smooth(near, (0.15, 0.35, 0, 0.35, 0.15)),
+            "paragraph_similarity": _best_of_each(np.asarray(layout.blocks), near),
+            "section_similarity": _best_of_each(index.sections, near),
         }
     return values
 

@@ -2,12 +2,13 @@
 
 from array import array
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.rank.cuts import without_addresses
+from gateway.rank.cuts import split, without_addresses
 from gateway.rank.entries import Entries
 from gateway.rank.json_layout import lay_out_json, pointer, unescape
 from gateway.rank.language import detect_language
@@ -26,6 +27,7 @@ _MOST_WORDS = 100_000
 _SHORTEST_ROOT = 4
 _MOST_RELATIVES = 30
 _PAIRED = (Kind.WORD, Kind.PART)
+_LEFT_OUT_SECTION = "…"  # The name has no word to match, and keeps its passages from being joined to the content's.
 
 
 def pairs(found: list[Term]) -> list[str]:
@@ -97,9 +99,13 @@ class Index:
             else lay_out_text(source.content, source.headings, source.sections)
         )
         self.layout.names[ROOT] = source.title
+        self.content_chunks = len(self.layout.starts)
+        """The chunks after these are of the left-out text."""
+        if source.left_out:
+            self._append_left_out()
         self.chunks = len(self.layout.starts)
         self.sections = np.asarray(self.layout.sections)
-        sample = map(self.words, range(0, self.chunks, self.chunks // 200 + 1))
+        sample = map(self.words, range(0, self.content_chunks, self.content_chunks // 200 + 1))
         self.language = language or detect_language(" ".join(sample))
         vocabulary: dict[str, None] = {}
         self.text = Postings(map(self.words, range(self.chunks)), self.language, vocabulary)
@@ -134,6 +140,13 @@ class Index:
         halves = [half for size in sizes for half in (stem[:size], stem[-size:]) if f"\n{half}\n" in self._vocabulary]
         compounds = islice(self._words_with(stem[: max(_SHORTEST_ROOT + 1, len(stem) - 2)]), _MOST_RELATIVES)
         return [word for word in dict.fromkeys([*halves, *compounds]) if word != stem]
+
+    def _append_left_out(self) -> None:
+        first, text = len(self.source.content), self.source.content + self.source.left_out
+        self.source = replace(self.source, content=text, left_out="")
+        section = self.layout.add_section(_LEFT_OUT_SECTION, ROOT)
+        for start, end in split(text, first, len(text), CHUNK_CHARS // 2, is_code=True):
+            self.layout.add_chunk(start, end, section, len(self.layout.starts))
 
     def _words_with(self, root: str) -> Iterable[str]:
         end = 0

@@ -41,7 +41,7 @@ def _answer(request: Json, daemon: Parent) -> Json:
     similar: list[Similarity | None] = [None] * len(indexes)
     if model and (model["multilingual"] or is_english(question)):
         similar = [
-            similarities(index.chunks, embedded, vectors[0], model["baseline"])
+            similarities(index.content_chunks, embedded, vectors[0], model["baseline"])
             for index, embedded in zip(indexes, vectors[1:], strict=True)
         ]
     return {"passages": find_passages(indexes, similar, question, request["room"]), "semantic": any(similar)}

@@ -49,18 +49,18 @@ class Indexes:
         self._large.close()
 
     async def _ask(self, request: Json, sources: Sequence[Source], attachments: list[bytes], agent: str) -> Json:
-        by_id = {source.id: source for source in sources}
+        by_id = {source.index_id: source for source in sources}
 
         async def exchange(worker: Worker) -> Json:
-            worker.send(orjson.dumps({**request, "sources": [source.id for source in sources]}), *attachments)
+            worker.send(orjson.dumps({**request, "sources": [source.index_id for source in sources]}), *attachments)
             while "need" in (reply := orjson.loads(await worker.receive())):
                 source = by_id[reply["need"]]
                 facts = {"headings": list(source.headings), "title": source.title, "is_json": source.is_json}
-                facts["sections"] = list(source.sections)
+                facts |= {"sections": list(source.sections), "left_out": source.left_out}
                 worker.send(orjson.dumps(facts), source.content.encode(errors="surrogatepass"))
             return dict(reply)
 
-        is_large = sum(len(source.content) for source in sources) > _LARGE_CHARS
+        is_large = sum(len(source.content) + len(source.left_out) for source in sources) > _LARGE_CHARS
         try:
             return await (self._large if is_large else self._small).run(exchange, agent)
         except WorkerDiedError as error:

@@ -1,8 +1,10 @@
 """What the ranker takes and gives, and how passages are written out. The daemon imports this, so it stays light."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from gateway.extract.job import Heading
@@ -23,6 +25,13 @@ class Source:
     is_json: bool = False
     sections: Sequence[tuple[int, int]] = ()
     """As in a `Reading`. They say where its API entries end."""
+    left_out: str = ""
+    """As in a `Reading`. It is ranked with the content, at the offsets that follow the content's."""
+
+    @cached_property
+    def index_id(self) -> str:
+        """Pages with the same content share their embeddings, but their left-out texts may differ."""
+        return self.id + hashlib.sha256(self.left_out.encode(errors="surrogatepass")).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -27,11 +27,11 @@ class Similarity:
 
 def texts_to_embed(index: Index, *, is_multilingual: bool) -> list[str]:
     """Each chunk under its heading. None for a source that the model cannot read, or would take too long over."""
-    if index.chunks > MOST_EMBEDDED_CHUNKS or not (is_multilingual or index.language == ENGLISH):
+    if index.content_chunks > MOST_EMBEDDED_CHUNKS or not (is_multilingual or index.language == ENGLISH):
         return []
     depth = 3 if index.source.is_json else 1
     texts = []
-    for chunk in range(index.chunks):
+    for chunk in range(index.content_chunks):
         context = "".join(f"{name[:_HEADING_CHARS]}: " for name in index.layout.path(chunk, with_implied=True)[-depth:])
         texts.append(" ".join(_MARKUP.sub(" ", context + index.words(chunk)).split())[:_TEXT_CHARS])
     return texts

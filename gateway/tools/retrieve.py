@@ -100,15 +100,21 @@ def _typed(response: Response, parts: list[Part]) -> list[str]:
 
 
 def _passages_of_all(response: Response, shown: Shown) -> Json:
-    passages = [
-        passage | {f"{response.noun}Index": index} for index, data in shown.data.items() for passage in data["passages"]
-    ]
+    def gathered(field: str) -> list[Json]:
+        by_index = f"{response.noun}Index"
+        return [passage | {by_index: index} for index, data in shown.data.items() for passage in data.get(field, ())]
+
     each = shown.data.values()
-    return {
-        "passages": passages,
+    data = {
+        "passages": gathered("passages"),
         "ranking": next(iter(each))["ranking"],
         "totalChars": sum(data["totalChars"] for data in each),
     }
+    if left_out := gathered("leftOutPassages"):
+        data["leftOutPassages"] = left_out
+    if any("truncated" in data for data in each):
+        data["truncated"] = True
+    return data
 
 
 def _select(arguments: Arguments, response: Response) -> list[int]:

@@ -22,10 +22,8 @@ def view_options(call: Call, arguments: Arguments, *, is_fetch: bool) -> ViewOpt
             arguments.fault(f"$question takes at most {MAX_QUESTION_CHARS} characters", question=question[:300])
         max_chars = max_chars or (max(limit, MIN_CHARS) if limit else None)
     elif needle:
-        if offset or limit:
-            arguments.fault(
-                "$findText searches the whole text, so it takes no $offset or $limit", offset=None, limit=None
-            )
+        if limit:
+            arguments.fault("$findText searches to the end of the text, so it takes no $limit", limit=None)
         if len(needle) > MAX_NEEDLE_CHARS:
             arguments.fault(f"$findText takes at most {MAX_NEEDLE_CHARS} characters", findText=needle[:100])
     elif limit == 0:

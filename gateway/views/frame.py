@@ -47,6 +47,16 @@ class Part:
     """Says how old an expired copy is, and why it is given."""
     fragment: str = ""
 
+    @property
+    def is_truncated(self) -> bool:
+        """Whether the document is only the start of a longer text."""
+        return isinstance(self.document, Page) and self.document.is_truncated
+
+    @property
+    def left_out(self) -> str:
+        """The page's visible text that was not taken for content."""
+        return self.document.left_out if isinstance(self.document, Page) else ""
+
 
 @dataclass(slots=True)
 class Failure:
@@ -98,7 +108,7 @@ class Frame:
         for detail in reversed(Detail):
             if (room := allowance - length(detail)) >= allowance // (2 if detail is Detail.OUTLINE else 4):
                 break
-        return detail, room
+        return detail, max(room, 0)
 
     def measure(self, detail: Detail, notices: Sequence[str], blocks: Mapping[int, Block]) -> int:
         """The length of the text at its longest: with any age, and with any of the notices as the first."""
@@ -124,22 +134,24 @@ class Frame:
         if isinstance(item, Failure):
             return f"{self._mark} [{item.index}] {item.error.code}"
         block = blocks[item.index]
-        return f"{self._mark} [{item.index}] {'stale, ' * bool(item.stale)}{block.summary}\n{block.content or ''}"
+        caveats = "stale, " * bool(item.stale) + "truncated, " * item.is_truncated
+        return f"{self._mark} [{item.index}] {caveats}{block.summary}\n{block.content or ''}"
 
     def _section(self, detail: Detail, part: Part, block: Block, age: str | None) -> str:
         lines, quoted = [self.label(part) + one_line(part.name, _LONGEST_NAME)], []
         if part.stale:
             lines.append(part.stale)
+        if part.is_truncated:
+            kept = len(part.document.content)
+            lines.append(f"Only the first {kept} characters of a longer text were kept. The rest needs another source.")
         if detail >= Detail.TITLE:
             if part.date:
                 lines.append(f"Date: {part.date}")
             if part.age is not None and (shown_age := age or part.age):
                 lines.append(f"Cached {shown_age} ago.")
-            if isinstance(part.document, Page) and part.document.is_truncated:
-                lines.append(f"Only the first {len(part.document.content)} characters of a longer text were kept.")
-            lines += block.notes
             if part.title:
                 quoted.append(f"Title: {part.title}")
+        lines += block.notes
         if detail is Detail.OUTLINE and block.guide:
             quoted.append(block.guide)
         if quoted:

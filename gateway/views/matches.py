@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from gateway.common.text import one_line
 from gateway.common.wire import Json
-from gateway.state.documents import Document, Page
+from gateway.state.documents import Page
 from gateway.views.frame import ANY_ID, NOT_STORED, Block, Frame, Part, shares
 from gateway.views.outline import heading_at
 from gateway.views.text_search import TextSearch
@@ -23,6 +23,10 @@ class Found(NamedTuple):
     """The first few."""
     is_left_out: bool = False
     """Whether they are in the text that was left out of a page's content."""
+    start: int = 0
+    """The offset from which the content was searched."""
+    also_left_out: int = 0
+    """Beside matches in the content: how many the left-out text has."""
 
 
 class _Quote(NamedTuple):
@@ -32,18 +36,21 @@ class _Quote(NamedTuple):
 
 
 async def find_text(search: TextSearch, frame: Frame, options: ViewOptions) -> Shown:
-    found = {part.index: await _search(search, part.document, options.find_text) for part in frame.parts}
+    found = {part.index: await _search(search, part, options.find_text, options.offset) for part in frame.parts}
     needs_id = options.is_fetch or any(each.total and not each.is_left_out for each in found.values())
     return lay_out(frame, found, options.allowance, await frame.store() if needs_id else None)
 
 
-async def _search(search: TextSearch, document: Document, needle: str) -> Found:
-    for text in (document.content, document.left_out if isinstance(document, Page) else ""):
-        if text:
-            total, spans = await search.run("find", [needle, _MOST_SHOWN], text)
-            if total:
-                return Found(total, spans, is_left_out=text is not document.content)
-    return Found(0, [])
+async def _search(search: TextSearch, part: Part, needle: str, start: int) -> Found:
+    async def find(text: str) -> tuple[int, list[Span]]:
+        total, spans = await search.run("find", [needle, _MOST_SHOWN], text) if text else (0, [])
+        return total, spans
+
+    total, spans = await find(part.document.content[start:])
+    left_out_total, left_out_spans = await find(part.left_out)
+    if left_out_total and not total:
+        return Found(left_out_total, left_out_spans, is_left_out=True, start=start)
+    return Found(total, [(start + at, start + end) for at, end in spans], start=start, also_left_out=left_out_total)
 
 
 def lay_out(frame: Frame, found: dict[int, Found], allowance: int, response_id: str | None) -> Shown:
@@ -52,14 +59,19 @@ def lay_out(frame: Frame, found: dict[int, Found], allowance: int, response_id: 
     def notices(response_id: str | None, counts: dict[int, int]) -> list[str]:
         return [_notice(frame, part, found[part.index], counts[part.index], response_id) for part in parts]
 
-    def blocks(lines: dict[int, list[str]]) -> dict[int, Block]:
+    def blocks(lines: dict[int, list[str]], onward: dict[int, int | None]) -> dict[int, Block]:
         return {
-            index: Block("\n".join(lines.get(index, ())) if each.total else None, f"{each.total} found")
+            index: Block(
+                "\n".join(lines.get(index, ())) if each.total else None,
+                f"{each.total + each.also_left_out} found",
+                _way_to_more(frame, each, onward[index]),
+            )
             for index, each in found.items()
         }
 
     longest = notices(ANY_ID, {index: each.total - 1 for index, each in found.items()})
-    detail, room = frame.fit(allowance, lambda detail: frame.measure(detail, longest, blocks({})))
+    furthest = blocks({}, {part.index: len(part.document.content) for part in parts})
+    detail, room = frame.fit(allowance, lambda detail: frame.measure(detail, longest, furthest))
     wants = [room if found[part.index].total else 0 for part in parts]
     quotes = {
         part.index: _quotes(part, found[part.index], share)
@@ -67,28 +79,49 @@ def lay_out(frame: Frame, found: dict[int, Found], allowance: int, response_id: 
     }
     lines = {index: [quote.line for quote in each] for index, each in quotes.items()}
     counts = {index: len(each) for index, each in quotes.items()}
-    shown = Shown(frame.write(detail, notices(response_id, counts), blocks(lines)), {}, {}, response_id)
+    onward = {part.index: _next_offset(part, found[part.index], counts[part.index]) for part in parts}
+    shown = Shown(frame.write(detail, notices(response_id, counts), blocks(lines, onward)), {}, {}, response_id)
     for part in parts:
-        total, _, is_left_out = found[part.index]
+        total, is_left_out = found[part.index].total, found[part.index].is_left_out
         matches = [quote.data for quote in quotes[part.index]]
         data = {"matches": matches, "totalMatches": total, "totalChars": len(part.document.content)}
+        if onward[part.index] is not None:
+            data["nextOffset"] = onward[part.index]
         shown.data[part.index] = data | ({"leftOut": True} if is_left_out else {})
         (shown.left_out_spans if is_left_out else shown.spans)[part.index] = [each.span for each in quotes[part.index]]
     return shown
 
 
 def _notice(frame: Frame, part: Part, found: Found, shown: int, response_id: str | None) -> str:
-    document, label = part.document, frame.label(part)
+    label, since = frame.label(part), f" from offset {found.start}" * bool(found.start)
     if not found.total:
-        where = f"{len(document.content)} character{'s' * (len(document.content) != 1)}"
-        where += ", nor in the text that was left out of them" * bool(isinstance(document, Page) and document.left_out)
+        size = len(part.document.content) - found.start
+        where = f"{'the first ' * (part.is_truncated and not since)}{size} character{'s' * (size != 1)}{since}"
+        where += ", nor in the text that was left out of them" * bool(part.left_out)
         return f"{label}No match in {where}. Try a shorter or different text."
     count = f"{found.total} match" + "es" * (found.total > 1) + f", cut to the first {shown}" * (shown < found.total)
     if found.is_left_out:
-        return f"{label}None in the main content. In the visible text that was left out (menus, sidebars): {count}."
+        where = f"None in the main content{since}. In the visible text that was left out (menus, sidebars)"
+        return f"{label}{where}: {count}." + " A longer text finds fewer." * (shown < found.total)
     if response_id is None:
-        return f"{label}{count}. {NOT_STORED}"
-    return f"{label}{count}. To read from one: {frame.call(response_id, part, offset=found.spans[0][0])}"
+        return f"{label}{count}{since}. {NOT_STORED}"
+    return f"{label}{count}{since}. To read from one: {frame.call(response_id, part, offset=found.spans[0][0])}"
+
+
+def _next_offset(part: Part, found: Found, shown: int) -> int | None:
+    """Where a search for the matches that are not shown starts. From the content's end, it reads the left-out text."""
+    if found.is_left_out:
+        return None
+    if shown < found.total:
+        return found.spans[shown - 1][1] if shown else found.start
+    return len(part.document.content) if found.also_left_out else None
+
+
+def _way_to_more(frame: Frame, found: Found, offset: int | None) -> list[str]:
+    if offset is None or not found.total or found.is_left_out:
+        return []
+    left_out = f"{found.also_left_out} more in left-out text (menus, sidebars). " * bool(found.also_left_out)
+    return [f'{left_out}For the next matches, give {frame.tool} this "findText" and "offset":{offset}.']
 
 
 def _quotes(part: Part, found: Found, room: int) -> list[_Quote]:

@@ -8,11 +8,12 @@ from itertools import groupby
 from gateway.common.text import one_line
 from gateway.extract.job import ENTRY_LEVEL, Heading
 from gateway.state.documents import Document, Page
+from gateway.views.sections import may_lack_places
 
 _HEADING_CHARS = 60
 _POINTER_CHARS = 120
 _SHORTEST_LINE = 6
-_INTRO_CHARS = 50
+_INTRO_CHARS = 75
 _PARAMETERS = re.compile(r"(?<=\w)\(.*")
 
 
@@ -26,7 +27,9 @@ def outline_block(document: Document, room: int, span: tuple[int, int]) -> str:
         lines := outline(headings, span[1], max(room - _INTRO_CHARS, 0), is_json=document.is_json)
     ):
         return ""
-    in_part = " (in part)" * (lines.count("\n") + 1 < len(headings))
+    # The headings of JSON are themselves only a sample of its keys.
+    is_partial = document.is_json or may_lack_places(document) or lines.count("\n") + 1 < len(headings)
+    in_part = " (in part; findText finds the rest)" * is_partial
     return f"Outline{in_part}, with offsets{' and #fragments' * document.is_json}:\n{lines}"
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from gateway.extract.job import ENTRY_LEVEL, is_route
+from gateway.extract.job import ENTRY_LEVEL, MAX_ANCHORS, is_route
 from gateway.state.documents import Page
 from gateway.views.text_search import TextSearch
 
@@ -28,9 +28,15 @@ def section_name(page: Page, fragment: str) -> str:
     return fragment.partition("?id=")[2] if page.is_rendered and is_route(fragment) else fragment
 
 
+def may_lack_places(page: Page) -> bool:
+    """Past MAX_ANCHORS, a reader keeps the first headings and anchors or an even sample, which is over half as many."""
+    return max(len(page.headings), len(page.anchors)) > MAX_ANCHORS // 2
+
+
 async def find_section(page: Page, fragment: str, search: TextSearch) -> Section:
     """An id is looked up here. Any other kind of fragment needs a search of the page, which a worker does."""
-    fragment = fragment[:_LONGEST_FRAGMENT]
+    if not page.is_json:
+        fragment = fragment[:_LONGEST_FRAGMENT]
     name = unquote(fragment).partition(":~:")[0]
     if page.is_json and name:
         found = await search.run("json_pointer", [name], page.content)

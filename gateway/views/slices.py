@@ -11,7 +11,7 @@ from gateway.common.wire import Json
 from gateway.state.documents import Page
 from gateway.views.frame import ANY_ID, NOT_STORED, Block, Detail, Failure, Frame, Part, shares
 from gateway.views.outline import outline_block
-from gateway.views.sections import Section, find_section, section_name
+from gateway.views.sections import Section, find_section, may_lack_places, section_name
 from gateway.views.text_search import TextSearch
 from gateway.views.view import Shown, ViewOptions
 
@@ -33,13 +33,15 @@ class Slice:
     notes: Sequence[str] = ()
     suggestions: Sequence[str] = ()
     """Fragments that are near one that is not there."""
+    lacks_fragment: bool = False
 
     @property
     def total(self) -> int:
         return len(self.part.document.content)
 
     def is_whole_section(self, end: int) -> bool:
-        return self.is_section and end == self.stop
+        may_go_on = self.part.is_truncated and end == self.total
+        return self.is_section and end == self.stop and not may_go_on
 
 
 class _Fit(NamedTuple):
@@ -79,10 +81,18 @@ def _of_section(part: Part, section: Section) -> Slice:
     assert isinstance(page, Page)
     name = "…" if part.fragment == page.fragment else one_line(part.fragment, 80)
     if section.span is None:
-        note = f"The content has no #{name}, so this starts at the top."
-        return Slice(part, 0, len(page.content), notes=[note], suggestions=section.suggestions)
+        notes = [f"{_why_not_found(page, name)}, so this starts at the top."]
+        if page.left_out or may_lack_places(page):
+            notes.append('To look in all of the text, give its words as "findText".')
+        return Slice(part, 0, len(page.content), notes=notes, suggestions=section.suggestions, lacks_fragment=True)
     start, stop = section.span
     return Slice(part, start, stop, True, [f"Starts at #{name}; offset 0 is the top."] if start else [])
+
+
+def _why_not_found(page: Page, name: str) -> str:
+    if may_lack_places(page):
+        return f"#{name} is not among the headings and anchors that were kept of this page's very many"
+    return f"The {'part that was kept' if page.is_truncated else 'content'} has no #{name}"
 
 
 class Layout:
@@ -111,6 +121,8 @@ class Layout:
         }
         if each.is_whole_section(end):
             data["wholeSection"] = True
+        if each.lacks_fragment:
+            data["fragmentNotFound"] = True
         if each.suggestions:
             data["suggestions"] = each.suggestions
         return data
@@ -189,12 +201,13 @@ class Layout:
         for each in self._slices:
             index, end = each.part.index, ends[each.part.index]
             span = f"{each.start}-{end} of {each.total}"
-            notes = [*each.notes, f"The end: characters {span}."] if each.start and end == each.total else each.notes
+            ending = "The end of what was kept" if each.part.is_truncated else "The end"
+            notes = [*each.notes, f"{ending}: characters {span}."] if each.start and end == each.total else each.notes
             guide = outlines.get(index, "") if end < each.stop else ""
             if each.suggestions:
                 guide = f"Nearest fragments: {' '.join(f'#{name}' for name in each.suggestions)}\n{guide}".rstrip()
             content = each.part.document.content[each.start : end] if with_content else ""
-            blocks[index] = Block(content, span, notes, guide)
+            blocks[index] = Block(content, "fragment not found" if each.lacks_fragment else span, notes, guide)
         return blocks
 
 

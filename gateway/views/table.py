@@ -34,6 +34,9 @@ async def show(call: Call, frame: Frame, options: ViewOptions, typed: Sequence[s
         shown = await view(search, frame, options)
         while smaller := options.within_bytes(shown.text, call.max_bytes):
             shown = await view(search, frame, options := smaller)
+    for part in frame.parts:
+        if part.is_truncated:
+            shown.data[part.index]["truncated"] = True
     if call.agent.only_urls is not None:
         await seen_urls.record_shown(call, _urls_in(frame, shown), [options.question, options.find_text, *typed])
     return shown

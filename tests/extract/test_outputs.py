@@ -81,9 +81,14 @@ def test_stubs_and_walls_are_recognised_when_links_are_asked_for():
 
 
 @pytest.mark.parametrize("excess", [0, 1])
-def test_text_is_cut_exactly_at_the_limit(excess):
-    found = reading("é" * (MAX_TEXT_CHARS + excess), "text/plain", "text")
+def test_text_that_outgrows_its_body_is_cut_exactly_at_the_limit(excess):
+    found = read(Job(SITE, ""), b"x", lambda *_: Reading(content="é" * (MAX_TEXT_CHARS + excess)))
     assert (len(found.content), found.is_truncated) == (MAX_TEXT_CHARS, bool(excess))
+
+
+def test_text_that_is_no_longer_than_its_body_is_never_cut():
+    found = reading("x" * (MAX_TEXT_CHARS + 1), "text/plain", "text")
+    assert (len(found.content), found.is_truncated) == (MAX_TEXT_CHARS + 1, False)
 
 
 def test_nothing_points_past_the_cut():

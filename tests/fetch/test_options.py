@@ -66,14 +66,5 @@ def test_max_bytes_is_the_operators_to_set(gateway, origin, size, expected):
     assert (code(reply), "fetch.maxBytes" in str(reply)) == (expected, expected != "ok")
 
 
-@pytest.mark.slow
-def test_text_past_the_limit_is_cut_and_the_reply_says_so(gateway, origin):
-    reply = fetch(gateway, origin.serve("/", numbered(160_000)))
-    assert page(reply)["truncated"]
-    assert 4_999_000 < page(reply)["totalChars"] <= 5_000_000
-    last = gateway.get(reply["data"]["responseId"], offset=page(reply)["totalChars"] - 99)
-    assert all("of a longer text" in each["text"] for each in (reply, last))
-
-
 def test_the_three_tools_take_under_4000_characters_of_json(gateway):
     assert len(json.dumps(gateway.call(op="tools", prefix="webward_")["data"]["tools"])) < 4000

@@ -74,7 +74,7 @@ def test_a_bad_fetch_comes_with_a_call_that_works(gateway, url):
     "args",
     [
         *({"offset": -1}, {"offset": len(TEXT) + 1}, {"offset": "ten"}, {"offset": True}, {"offset": 1.5}),
-        *({"limit": 0}, {"limit": -5}, {"offset": 10, "findText": "line"}, {"findText": "x" * 501}, {"findText": {}}),
+        *({"limit": 0}, {"limit": -5}, {"limit": 10, "findText": "line"}, {"findText": "x" * 501}, {"findText": {}}),
         *({"urlIndex": 1}, {"queryIndex": 1}, {"query": "cats"}, {"url": "https://elsewhere.test/"}),
     ],
 )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gateway.common.text import clean
 from gateway.extract import json_pointer
 from gateway.extract.decoding import decode_text
-from gateway.extract.job import MAX_ANCHOR_CHARS, MAX_TEXT_CHARS, Heading, Job, Reading
+from gateway.extract.job import MAX_ANCHOR_CHARS, Heading, Job, Reading
 
 _MOST_ENTRIES = 1000
 _DEEPEST = 6
@@ -27,7 +27,7 @@ def read_json(job: Job, body: bytes) -> Reading:
     text = clean(decode_text(job, body))
     if not job.media_type.endswith("json") and not json_pointer.is_valid(text):
         return Reading(content=text)
-    return Reading(content=text, headings=_outline(text[:MAX_TEXT_CHARS]), is_json=True)
+    return Reading(content=text, headings=_outline(text), is_json=True)
 
 
 def _outline(text: str) -> list[Heading]:
