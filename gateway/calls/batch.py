@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from gateway.calls.context import Call, Target
+from gateway.calls.context import Call, Source, Target
 from gateway.calls.deadline import within_deadline
 from gateway.common.wire import GatewayError, Json
 from gateway.state.audit import Entry
@@ -18,6 +18,17 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
+class Served(Generic[D]):
+    document: D
+    source: Source
+    outage: GatewayError | None = None
+    """Why the origin could not be asked, if the document is an expired copy."""
+
+
+Work = Callable[[Target], Awaitable[Served[D]]]
+
+
+@dataclass(slots=True)
 class Outcome(Generic[D]):
     name: str
     result: D | GatewayError
@@ -26,9 +37,7 @@ class Outcome(Generic[D]):
     """Why the origin could not be asked, if the result is an expired copy."""
 
 
-async def each(
-    call: Call, texts: Sequence[str], work: Callable[[Target], Awaitable[D]], printable: Callable[[str], str]
-) -> list[Outcome[D]]:
+async def each(call: Call, texts: Sequence[str], work: Work[D], printable: Callable[[str], str]) -> list[Outcome[D]]:
     """Do `work` on all of `texts` at once. `printable` makes one fit for the reply and the audit."""
     names = [printable(call.agent.credentials.mask(text)) for text in texts]
     attempts = [(Target(call, text), name, call.new_audit_entry(name)) for text, name in zip(texts, names, strict=True)]
@@ -39,18 +48,21 @@ async def each(
     return [task.result() for task in tasks]
 
 
-async def _attempt(work: Callable[[Target], Awaitable[D]], target: Target, name: str, entry: Entry) -> Outcome[D]:
+async def _attempt(work: Work[D], target: Target, name: str, entry: Entry) -> Outcome[D]:
+    source = None
     try:
-        document = await work(target)
+        served = await work(target)
+        source = served.source
     except GatewayError as error:
         entry.conclude(target.last_error or error)
         return Outcome(name, error)
     finally:
-        entry.cache, entry.provider, entry.cost, entry.saved = target.cache, target.provider, target.cost, target.saved
+        entry.cache, entry.provider = target.cache_status(source), target.provider
+        entry.cost, entry.saved = target.cost, target.saved
         entry.final_url, entry.status = target.redirected_to, entry.status or target.status
-    entry.bytes = document.content_bytes
+    entry.bytes = served.document.content_bytes
     entry.conclude()
-    return Outcome(name, document, cached=target.cache in ("hit", "stale"), outage=target.outage)
+    return Outcome(name, served.document, cached=entry.cache in ("hit", "stale"), outage=served.outage)
 
 
 def total_failure(outcomes: Sequence[Outcome[D]], noun: str, plural: str) -> Json | None:

@@ -25,6 +25,8 @@ from gateway.state.cache import Cache
 from gateway.state.ledger import Ledger
 from gateway.state.seen import Seen
 
+Source = Literal["origin", "revalidated", "hit", "stale"]
+"""Where a document came from."""
 CacheStatus = Literal["hit", "merged", "miss", "bypass", "revalidated", "stale"]
 
 
@@ -95,7 +97,9 @@ class Target:
 
     call: Call
     text: str
-    cache: CacheStatus | None = None
+    has_paid: bool = False
+    has_joined: bool = False
+    """Whether it waits for an operation that another call began."""
     provider: str | None = None
     cost: float | None = None
     saved: float | None = None
@@ -103,12 +107,16 @@ class Target:
     status: int | None = None
     last_error: GatewayError | None = None
     """The last provider's own error, where the reply has that of the first."""
-    outage: GatewayError | None = None
-    """The error that a stale copy stands in for."""
 
-    @property
-    def has_paid(self) -> bool:
-        return self.cache in ("miss", "bypass")
+    def cache_status(self, source: Source | None = None) -> CacheStatus | None:
+        """The audit's word for where its document came from, if it got one, and for who paid."""
+        if source == "stale":
+            return "stale"
+        if self.has_paid:
+            return "bypass" if self.call.fresh else "revalidated" if source == "revalidated" else "miss"
+        if source == "hit":
+            return "hit"
+        return "merged" if self.has_joined else None
 
 
 @lru_cache(256)

@@ -13,7 +13,14 @@ from gateway.common.wire import GatewayError
 from gateway.net.urls import Url, parse_url
 from gateway.policy.agents import Agent
 from gateway.policy.domains import Domains
-from gateway.policy.pages import check_chain, check_seen, is_local_host, rule_against_logins, rule_against_sources
+from gateway.policy.pages import (
+    check_chain,
+    check_seen,
+    check_seen_fragment,
+    is_local_host,
+    rule_against_logins,
+    rule_against_sources,
+)
 from gateway.state.documents import Document, Page, Search
 from gateway.state.library_rows import Listed, Scope
 
@@ -32,6 +39,7 @@ def refusing_rule(call: Call, document: Document) -> str | None:
     chain = [parse_url(url) for url in document.chain]
     try:
         check_seen(agent, chain[0], partial(seen_urls.was_shown, call))
+        check_seen_fragment(agent, chain[0], partial(seen_urls.was_shown, call))
     except GatewayError as error:
         return str(error.details["rule"])
     return _rule_against(agent, chain, document.local_hops, document.sources, document.logins)
@@ -40,10 +48,14 @@ def refusing_rule(call: Call, document: Document) -> str | None:
 async def kept_page(call: Call, url: Url) -> Page | None:
     """The newest page in the caller's library that was asked for at `url`, or that a redirect found there."""
     find = partial(call.services.cache.in_scope, _scope(call), call.settings.cache)
-    for document_id, *_ in reversed((await find(url.href) if url.has_route else []) or await find(str(url))):
-        page = call.services.cache.document(document_id)
-        if isinstance(page, Page) and not refusing_rule(call, page):
-            return page
+    for address in dict.fromkeys([url.href, str(url)]):
+        for document_id, *_ in reversed(await find(address)):
+            page = call.services.cache.document(document_id)
+            if not isinstance(page, Page) or refusing_rule(call, page):
+                continue
+            # An app shows another page for each route, so its front page cannot stand in for one.
+            if address == url.href or not (page.is_rendered and url.has_route):
+                return page
     return None
 
 
@@ -56,7 +68,7 @@ async def readable_pages(call: Call, domains: Domains = _ANY_DOMAIN) -> dict[int
         if last.asked == asked and last.made_at <= time.time() < last.good_until:
             return last.pages
         made_at, good_until = time.time(), await services.cache.next_expiry(call.settings.cache)
-        listed = await services.cache.in_scope(_scope(call), call.settings.cache)
+        listed = await _listed(call)
         may_fetch = None if agent.only_urls is None else await seen_urls.fetchable(call)
         pages = await asyncio.to_thread(_within_rules, listed, agent, domains, may_fetch)
         if may_fetch is None:  # What a run has been shown changes with every call.
@@ -68,6 +80,17 @@ async def all_pages(call: Call, domains: Domains) -> dict[int, str]:
     """The same for the operator, whom no scope or rule binds."""
     listed = await call.services.cache.in_scope(_scope(call)._replace(is_operator=True), call.settings.cache)
     return await asyncio.to_thread(_within_rules, listed, None, domains, None)
+
+
+async def _listed(call: Call) -> list[Listed]:
+    """The pages in the caller's scope. A fragment may be a key, so only those who gave it find the page by question."""
+    scope, find = _scope(call), partial(call.services.cache.in_scope, bounds=call.settings.cache)
+    listed = await find(scope)
+    keyed = {each for each, _, _, final_url, _ in listed if "#" in final_url and not parse_url(final_url).has_route}
+    if not (keyed and scope.is_box):
+        return listed
+    hidden = keyed - {each for each, *_ in await find(scope._replace(is_box=False))}
+    return [page for page in listed if page[0] not in hidden]
 
 
 def _scope(call: Call) -> Scope:

@@ -6,7 +6,7 @@ Each call waits under its own deadline, rules and budget.
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from typing import Any, TypeVar
 
 from gateway.calls.context import Target
@@ -16,13 +16,13 @@ from gateway.common.wire import Code, GatewayError
 from gateway.state.database import StoreError
 from gateway.state.documents import Document
 
-D = TypeVar("D", bound=Document)
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _TIME_TO_FINISH = 1 / 3  # Of fetch.timeout. Under overload, a request sent any later is paid for and then times out.
 
 
-class Operation(Flight[Target, D]):
+class Operation(Flight[Target, T]):
     def __init__(self, first: Target) -> None:
         super().__init__(joinable_until=first.call.deadline)
         self.agents = AgentGroup(first.call.agent.name)
@@ -52,21 +52,32 @@ class Operation(Flight[Target, D]):
                 if not call.is_free:
                     await call.services.ledger.reserve(call.settings, call.agent, call.run, search=search)
             except GatewayError as error:
-                # It gets no shared result. If it paid for an earlier provider, its status stays "miss".
-                payer.cache = None if payer.cache == "merged" else payer.cache
+                payer.has_joined = False
                 self.reject(payer, error)
             else:
-                payer.cache = "bypass" if call.fresh else "miss"
+                payer.has_paid = True
                 return
 
-    async def store(self, name: str, document: D | None, replaces: Sequence[str]) -> None:
+    async def store(self, name: str, document: Document, replaces: Sequence[str]) -> None:
         """Drop the entries under these keys, and cache the result. If the disk refuses, the callers still get it."""
         call = self.leader.call
-        since = None if call.fresh else self._started_at  # A `fresh` call may have stored a newer one meanwhile.
         try:
-            await call.services.cache.put(replaces, name, document, call.settings.cache, unless_since=since)
+            await call.services.cache.put(replaces, name, document, call.settings.cache, unless_since=self._since)
         except StoreError as error:
             log.warning("%s", error)
+
+    async def forget(self, urls: Iterable[str], owner: str | None) -> None:
+        """Drop every form of pages that are gone, or they would come back in the next outage and in the library."""
+        try:
+            for url in urls:
+                await self.leader.call.services.cache.forget(url, owner=owner, unless_since=self._since)
+        except StoreError as error:
+            log.warning("%s", error)
+
+    @property
+    def _since(self) -> float | None:
+        """An entry that was stored after this is newer than the operation's own result, and stays."""
+        return None if self.leader.call.fresh else self._started_at
 
     def shed(self, target: Target) -> None:
         if self.is_queued():
@@ -74,16 +85,17 @@ class Operation(Flight[Target, D]):
             self.reject(target, GatewayError(Code.BUSY, f"{why} It cost nothing. Repeat the call shortly."))
 
 
-async def merge(target: Target, key: str, work: Callable[[Operation[D]], Coroutine[Any, Any, D]]) -> D:
+async def merge(target: Target, key: str, work: Callable[[Operation[T]], Coroutine[Any, Any, T]]) -> T:
     """Wait for the operation that is under way for `key`. If there is none, start one that does `work`."""
     call, seconds = target.call, target.call.settings.fetch.timeout
-    operation: Operation[D] | None = call.services.operations.joinable((key, call.fresh))
+    operation: Operation[T] | None = call.services.operations.joinable((key, call.fresh))
     if operation:
         result = operation.join(target)
-        target.cache = "merged"
+        target.has_joined = True
     else:
         operation = Operation(target)
         result = operation.join(target)
+        target.has_joined = False
         call.services.operations.start((key, call.fresh), operation, work(operation))
     shedding = asyncio.get_running_loop().call_at(call.deadline - seconds * _TIME_TO_FINISH, operation.shed, target)
     try:

@@ -1,8 +1,7 @@
-"""One download for a crawl. It is the pipeline's own fetch, with the guard and the rules at each hop."""
+"""One download for a crawl: the pipeline's own hops, with the guard and the rules at each, and a crawl's reader."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from gateway.calls.context import Call, Target
@@ -11,15 +10,16 @@ from gateway.common.wire import Code, GatewayError, Json
 from gateway.crawl.scope import normalised
 from gateway.extract.job import Job, Reading
 from gateway.fetch.fetcher import Download
+from gateway.fetch.hops import Arrived, Gone, Hops, Redirected
 from gateway.fetch.http_fetcher import HttpFetcher
-from gateway.fetch.options import FetchOptions
-from gateway.fetch.pipeline import PageFetch
-from gateway.net.messages import Request
+from gateway.fetch.reader import Read
 from gateway.net.urls import Url
 from gateway.policy.pages import admit
 from gateway.state.documents import Page
 
 _PERMANENT = (200, 301, 308)  # 200 is a page that only refreshes to another.
+
+BeforeHop = Callable[[Url], Awaitable[None]]
 
 
 class Want(NamedTuple):
@@ -47,66 +47,62 @@ class Visited(NamedTuple):
     """What the worker's task gave, or the `body`. None if the copy is still good."""
 
 
-async def visit(call: Call, url: Url, want: Want, before_hop: Callable[[Url], Awaitable[None]]) -> Visited:
+async def visit(call: Call, url: Url, want: Want, before_hop: BeforeHop) -> Visited:
     """`before_hop` may wait, or raise to refuse. The time limit is for each hop, and starts when it returns."""
     admit(call.agent, str(url), lambda _: True)
     target = Target(call, str(url))
-    operation = Operation[Page](target)
+    operation = Operation[Visited](target)
     result = operation.join(target)
-    fetch = _CrawlFetch(operation, url, want, before_hop)
-    operation.start(fetch.run())
+    operation.start(_walk(operation, url, want, before_hop))
     try:
-        page = await result
+        return await result
     finally:
         operation.leave(target)
-    return Visited(fetch.url, page, fetch.policy.may_keep, fetch.found)
 
 
-class _CrawlFetch(PageFetch):
-    def __init__(
-        self, operation: Operation[Page], url: Url, want: Want, before_hop: Callable[[Url], Awaitable[None]]
-    ) -> None:
-        super().__init__(operation, url, FetchOptions(), want.copy, HttpFetcher(operation, {}))
-        self._want, self._before_hop = want, before_hop
-        self.found: Json | None = None
+async def _walk(operation: Operation[Visited], url: Url, want: Want, before_hop: BeforeHop) -> Visited:
+    hops = Hops(operation, url, HttpFetcher(operation, {}), _CrawlReader(operation.leader.call, want), want.copy)
+    while True:
+        await before_hop(hops.url)
+        match step := await _timed_step(operation, hops):
+            case Arrived():
+                return Visited(hops.url, step.page, step.policy.may_keep, step.found)
+            case Gone():
+                raise step.error
+            case Redirected():
+                # A redirect that only adds a session id, or sets a cookie, is still the same page.
+                if not want.follows and normalised(moved_to := hops.url.join(step.location)) != normalised(hops.url):
+                    raise MovedError(moved_to, is_permanent=step.status in _PERMANENT)
+                hops.follow(step)
 
-    @property
-    def url(self) -> Url:
-        return self._chain[-1]
 
-    @property
-    def request(self) -> Request:
-        """Asks for HTML, since a site's Markdown has no navigation."""
-        return replace(super().request, prefers_markdown=False, takes_any_type=self._want.task != "survey")
+async def _timed_step(operation: Operation[Visited], hops: Hops) -> Arrived | Redirected | Gone:
+    call = operation.leader.call
+    seconds = call.settings.fetch.timeout
+    call.deadline = asyncio.get_running_loop().time() + seconds
+    try:
+        async with asyncio.timeout_at(call.deadline):
+            return await hops.step()
+    except TimeoutError:
+        why = f"Gave up after {seconds} s (fetch.timeout), while {operation.stage}."
+        raise GatewayError(Code.TIMEOUT, f"{why} Try again later.") from None
 
-    async def _hop(self) -> Page | str:
-        await self._before_hop(self.url)
-        seconds = self._call.settings.fetch.timeout
-        self._call.deadline = asyncio.get_running_loop().time() + seconds
-        try:
-            async with asyncio.timeout_at(self._call.deadline):
-                return await super()._hop()
-        except TimeoutError:
-            why = f"Gave up after {seconds} s (fetch.timeout), while {self._operation.stage}."
-            raise GatewayError(Code.TIMEOUT, f"{why} Try again later.") from None
 
-    def _follow(self, location: str) -> None:
-        # A redirect that only adds a session id, or sets a cookie, is still the same page.
-        if not self._want.follows and normalised(target := self.url.join(location)) != normalised(self.url):
-            raise MovedError(target, is_permanent=self.responses[self.url].status in _PERMANENT)
-        super()._follow(location)
+class _CrawlReader:
+    prefers_markdown = False  # A site's Markdown has no navigation.
 
-    async def _read(self, url: Url, download: Download) -> Reading:
-        response, agent = download.response, download.agent
-        if not response.is_success:
-            return await super()._read(
-                url, Download(replace(response, body=b""), agent)
-            )  # Raises, and spares a worker.
-        if self._want.task is None:
-            self.found = {"body": response.body}
-            return Reading()
+    def __init__(self, call: Call, want: Want) -> None:
+        self._call, self._want = call, want
+        self.takes_any_type = want.task != "survey"
+
+    async def read(self, url: Url, download: Download) -> Read:
+        response, task = download.response, self._want.task
+        if task is None:
+            return Read(Reading(), {"body": response.body})
         settings, workers = self._call.settings, self._call.services.workers
-        self._operation.stage = "extracting the page's text"
         job = Job(str(url), response.content_type, settings.fetch_content.extractor, max_bytes=settings.fetch.max_bytes)
-        self.found = found = await workers.run(self._want.task, [job, self._want.prefix], response.body, agent)
-        return Reading.from_json(found.pop("reading")) if self._want.task == "survey" else Reading()
+        found = await workers.run(task, [job, self._want.prefix], response.body, download.agent)
+        return Read(Reading.from_json(found.pop("reading")) if task == "survey" else Reading(), found)
+
+    async def explanation(self, url: Url, download: Download) -> str:
+        return ""  # Nobody reads it, so no worker is spent on it.

@@ -6,6 +6,7 @@ An adapter runs in a worker, which has no network. It asks for one address at a 
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from gateway.calls.operation import Operation
 from gateway.common.wire import Code, GatewayError, Json
@@ -25,7 +26,7 @@ _MAX_REQUESTS = 16
 
 
 async def read_by_adapter(
-    operation: Operation[Page], plain: HttpFetcher, url: Url, options: FetchOptions
+    operation: Operation[Any], plain: HttpFetcher, url: Url, options: FetchOptions
 ) -> tuple[Page, caching.CachePolicy] | None:
     """None if the page itself must be read: no adapter fits, or its address is refused, rate-limited or fails."""
     if options.output != "text" or options.renders or adapter_for(url.host, url.target) is None:
@@ -38,7 +39,7 @@ async def read_by_adapter(
 
 
 class _AdapterFetch:
-    def __init__(self, operation: Operation[Page], plain: HttpFetcher, url: Url) -> None:
+    def __init__(self, operation: Operation[Any], plain: HttpFetcher, url: Url) -> None:
         self._operation, self._plain, self._url = operation, plain, url
         self._call = operation.leader.call
         self._visited: list[Url] = []

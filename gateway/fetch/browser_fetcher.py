@@ -4,6 +4,7 @@ import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from typing import Any
 
 from gateway.browser.requests import PageRequest, is_wanted
 from gateway.browser.tab import Tab
@@ -18,7 +19,6 @@ from gateway.net.messages import Request, Response
 from gateway.net.urls import Url
 from gateway.policy.pages import check_chain, check_subrequest, is_local_host
 from gateway.policy.site_credentials import for_chain
-from gateway.state.documents import Page
 
 MAX_REQUESTS = 500
 MAX_LOCAL_REQUESTS = 2000  # A dev server sends each module by itself.
@@ -28,7 +28,7 @@ _REFUSALS_AUDITED = 10
 
 
 class BrowserFetcher:
-    def __init__(self, operation: Operation[Page], plain: HttpFetcher) -> None:
+    def __init__(self, operation: Operation[Any], plain: HttpFetcher) -> None:
         # Only one agent's calls merge on a render, so the first caller's rules are those of all.
         self._operation, self._plain, self._call = operation, plain, operation.leader.call
         self._requests = self._bytes = 0

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from gateway.calls import batch, seen_urls
 from gateway.calls.context import Call
@@ -20,7 +21,7 @@ _HOSTS_NAMED = 6
 
 
 async def explain(
-    error: GatewayError, operation: Operation[Page], plain: HttpFetcher, request: Request, rendering: Rendering | None
+    error: GatewayError, operation: Operation[Any], plain: HttpFetcher, request: Request, rendering: Rendering | None
 ) -> GatewayError:
     """`error` is the reader's. It has `offers` if the page is HTML."""
     if "offers" not in error.details:
@@ -58,7 +59,7 @@ async def record_offers(call: Call, outcomes: Sequence[batch.Outcome[Page]]) -> 
             await seen_urls.record_shown(call, [parse_url(offer["url"])])
 
 
-async def _llms_txt(operation: Operation[Page], plain: HttpFetcher, request: Request) -> list[Json]:
+async def _llms_txt(operation: Operation[Any], plain: HttpFetcher, request: Request) -> list[Json]:
     """It has the page's own origin, so the rules that allowed the page allow it."""
     url = request.url.join("/llms.txt")
     seconds = min(_PROBE_SECONDS, (operation.leader.call.deadline - asyncio.get_running_loop().time()) / 2)

@@ -1,20 +1,12 @@
 """The error for a response that is not a page, with the origin's own explanation, and what it means for a copy."""
 
-import asyncio
-from collections.abc import Sequence
 from http.client import responses
 
 from gateway.common.text import duration
 from gateway.common.wire import Code, GatewayError
-from gateway.extract.job import Job
-from gateway.extract.pool import Pool
-from gateway.fetch.echoes import masked_reading
-from gateway.fetch.fetcher import Download
 from gateway.net.messages import Response
 from gateway.net.urls import Url
 
-_BOT_WALL_STATUSES = (401, 403, 503)
-_READING_SECONDS = 5
 # A captive portal, as in a hotel, shows itself as a failure of TLS.
 _UNREACHABLE = (Code.DNS_FAILED, Code.CONNECT_FAILED, Code.TLS_FAILED, Code.TIMEOUT, Code.BAD_RESPONSE)
 
@@ -30,22 +22,7 @@ def is_gone(error: GatewayError) -> bool:
     return error.code is Code.HTTP_STATUS and error.details["status"] in (404, 410)
 
 
-async def explain_status(
-    url: Url, download: Download, workers: Pool, deadline: float, secrets: Sequence[str]
-) -> GatewayError:
-    """An http_status error, or bot_wall if the body is a check for human visitors."""
-    response, agent, explanation = download.response, download.agent, ""
-    if response.body:
-        try:
-            # The status is worth more than its explanation, so busy workers must not turn it into a timeout.
-            async with asyncio.timeout(min(_READING_SECONDS, (deadline - asyncio.get_running_loop().time()) / 2)):
-                reading = await workers.read(Job(str(url), response.content_type), response.body, agent)
-            explanation = "" if reading.image else masked_reading(reading, secrets).content
-        except TimeoutError:
-            pass
-        except GatewayError as error:
-            if error.code is Code.BOT_WALL and response.status in _BOT_WALL_STATUSES:
-                return error
+def status_error(url: Url, response: Response, explanation: str) -> GatewayError:
     # The reason phrase is the standard one, because the server's own is untrusted text.
     answer = f"{response.status} {responses.get(response.status, '')}".strip()
     return GatewayError(

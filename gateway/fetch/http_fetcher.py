@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
+from typing import Any
 
 from gateway.calls.operation import Operation
 from gateway.fetch.echoes import masked_response
@@ -12,11 +13,10 @@ from gateway.net.messages import Request, Response
 from gateway.net.pacing import wait_for_turn
 from gateway.net.urls import Url
 from gateway.policy.site_credentials import secrets_in, value_of
-from gateway.state.documents import Page
 
 
 class HttpFetcher:
-    def __init__(self, operation: Operation[Page], earlier: Mapping[Url, Response]) -> None:
+    def __init__(self, operation: Operation[Any], earlier: Mapping[Url, Response]) -> None:
         """`earlier` has the responses of a fetch that this one continues. They are paid for, and each is used once."""
         call = operation.leader.call
         self._operation, self._services = operation, call.services

@@ -26,7 +26,7 @@ async def search_with_failover(
             errors.append(error)
             if others:  # Each provider that fails gets an audit row. The last one's is the query's own.
                 entry = operation.leader.call.new_audit_entry(query.text)
-                entry.at, entry.cache, entry.provider = began, operation.leader.cache, name
+                entry.at, entry.cache, entry.provider = began, operation.leader.cache_status(), name
                 entry.conclude(error)
             else:
                 operation.leader.provider, operation.leader.last_error = name, error

@@ -68,7 +68,7 @@ def _within_rules(call: Call, wanted: Domains) -> Domains:
     return domains
 
 
-async def _search(options: Query, target: Target) -> Search:
+async def _search(options: Query, target: Target) -> batch.Served[Search]:
     call, text = target.call, target.text
     call.agent.check_outgoing(text, "query")
     query = replace(options, text=one_line(text, MAX_QUERY_CHARS))
@@ -84,13 +84,13 @@ async def _search(options: Query, target: Target) -> Search:
     )
     search = None if call.fresh else call.services.cache.find(key)
     if isinstance(search, Search) and search.is_fresh(call.settings.cache.ttl):
-        target.cache = "hit"
+        served = batch.Served(search, "hit")
     else:
-        search = await merge(target, key, partial(search_with_failover, providers, query, key))
-    target.provider = search.provider
-    if target.cache in ("hit", "merged") and target.cost is None:
-        target.saved = search.cost
-    return search
+        served = batch.Served(await merge(target, key, partial(search_with_failover, providers, query, key)), "origin")
+    target.provider = served.document.provider
+    if not target.has_paid and target.cost is None:
+        target.saved = served.document.cost
+    return served
 
 
 def _describe(outcome: batch.Outcome[Search]) -> Json:
