@@ -133,7 +133,7 @@ class Daemon:
         outbound = Outbound()
         stack.push_async_callback(outbound.close)
         self._audit = stack.enter_context(closing(Audit(paths.state / "audit.db")))
-        cache = stack.enter_context(closing(Cache(paths.cache / "cache.db")))
+        cache = stack.enter_context(closing(Cache(paths.cache / "cache.db", paths.state / "pages.db")))
         ranker = stack.enter_context(closing(Ranker(cache)))
         self._services = Services(
             cache=cache,

@@ -20,7 +20,7 @@ from gateway.rank.terms import terms
 
 Scores = NDArray[np.float32]
 Stores = Mapping[bool, Store]
-"""By whether it is the one on disk."""
+"""The index on disk is under True, and the one in memory is under False."""
 
 MOST_TEXTS = 8
 MOST_WINDOWS = 24

@@ -1,10 +1,10 @@
-"""The index's file and the cache's: opening them, and what one has that the other lacks. The daemon imports this."""
+"""The index's file and the two stores of pages: opening them, and what the index lacks. The daemon imports this."""
 
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,12 +26,12 @@ class UnusableIndexError(Exception):
 
 
 class UnreadableCacheError(Exception):
-    """Apart from SQLite's own errors, so that a fault in the cache's file is not taken for one in the index's."""
+    """Apart from SQLite's own errors, so that a fault in a store of pages is not taken for one in the index's."""
 
 
 class Difference(NamedTuple):
     missing: list[int]
-    """The ids of the library's texts that the index lacks, oldest first."""
+    """The ids of the library's texts that the index lacks: the cache's first, and each store's oldest first."""
     missing_bytes: int
     gone: list[str]
     """The digests of the indexed texts that have left the library."""
@@ -42,18 +42,20 @@ class Difference(NamedTuple):
 
 
 class KeptTexts:
-    """The library's texts, read from the cache's file."""
+    """The library's texts, read from cache.db and pages.db. No id is in both, but a digest may be."""
 
-    def __init__(self, path: Path) -> None:
-        self._db = _connect(path, "mode=ro")
+    def __init__(self, stores: Sequence[str]) -> None:
+        with _noticing_faults(), ExitStack() as stack:
+            self._dbs = [stack.enter_context(closing(_connect(Path(path), "mode=ro"))) for path in stores]
+            self.close = stack.pop_all().close
 
     def digests(self) -> dict[int, str]:
-        [(listed,)] = self._rows("SELECT json_group_object(digest, id) FROM library_texts")
-        return {text_id: digest for digest, text_id in orjson.loads(listed).items()}
+        lists = self._rows("SELECT json_group_object(digest, id) FROM library_texts")
+        return {text_id: digest for (listed,) in lists for digest, text_id in orjson.loads(listed).items()}
 
     def size(self, text_ids: list[int]) -> int:
         query = "SELECT total(length(body)) FROM library_texts WHERE id IN (SELECT value FROM json_each(?))"
-        return int(self._rows(query, orjson.dumps(text_ids).decode())[0][0])
+        return int(sum(size for (size,) in self._rows(query, orjson.dumps(text_ids).decode())))
 
     def read(self, text_id: int) -> tuple[str, Text] | None:
         """With its digest. None if it has gone, or is damaged: the daemon deals with that when it reads the page."""
@@ -63,14 +65,17 @@ class KeptTexts:
         except DamagedValueError:
             return None
 
-    def close(self) -> None:
-        self._db.close()
-
     def _rows(self, query: str, *values: object) -> list[Any]:
-        try:
-            return self._db.execute(query, values).fetchall()
-        except (sqlite3.Error, UnicodeDecodeError) as error:
-            raise UnreadableCacheError("cache.db could not be read") from error
+        with _noticing_faults():
+            return [row for db in self._dbs for row in db.execute(query, values).fetchall()]
+
+
+@contextmanager
+def _noticing_faults() -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        raise UnreadableCacheError from error
 
 
 def index_path(cache: Path) -> Path:
@@ -118,15 +123,15 @@ def noticing_damage() -> Iterator[None]:
         raise
 
 
-def compare(cache: Path) -> Difference:
+def compare(index: Path, stores: Sequence[str]) -> Difference:
     indexed, has_remains = set[str](), False
-    with reading(index_path(cache)) as db:
+    with reading(index) as db:
         if db:
             [(listed, has_remains)] = db.execute(
                 "SELECT (SELECT json_group_array(digest) FROM texts), has_remains FROM state"
             )
             indexed = set(orjson.loads(listed))
-    with closing(KeptTexts(cache)) as texts:
+    with closing(KeptTexts(stores)) as texts:
         digests = texts.digests()
         missing = sorted(text_id for text_id, digest in digests.items() if digest not in indexed)
         gone = indexed.difference(digests.values())

@@ -76,7 +76,7 @@ class Library:
         await self._upkeep.erase()
 
     async def start_afresh(self) -> None:
-        """The cache is a new file, and the workers still have the old one open."""
+        """A store of pages is a new file, and the workers still have the old one open."""
         self.close()
         self._upkeep = Upkeep(self._cache)
         await self.purge()
@@ -96,4 +96,4 @@ class Library:
         return await self._ranker.excerpt_vectors(texts, request["question"], model, agent)
 
     async def _send(self, request: Json, agent: str, attachments: Sequence[bytes] = ()) -> Json:
-        return await self._upkeep.mending(lambda: send(self._reader, self._cache.path, request, agent, attachments))
+        return await self._upkeep.mending(lambda: send(self._reader, self._cache, request, agent, attachments))

@@ -49,13 +49,14 @@ class _Reader:
         """With a model's `baseline`, the request is followed by the question's vectors and then by each candidate's."""
         vectors = [daemon.receive() for _ in range(1 + len(request["candidates"]))] if "baseline" in request else []
         operation = {"find": self._find, "texts": self._texts, "pick": self._pick}[request["op"]]
-        cache = Path(request["cache"])
         try:
-            with closing(files.KeptTexts(cache)) as texts, files.reading(files.index_path(cache)) as db:
+            with closing(files.KeptTexts(request["stores"])) as texts, files.reading(Path(request["index"])) as db:
                 reply = operation(request | {"vectors": vectors}, _Files(texts, Store(db) if db else None))
         except files.UnusableIndexError:
             reply = {"unusable": True}
-        except (sqlite3.Error, OSError, files.UnreadableCacheError) as error:
+        except files.UnreadableCacheError:
+            reply = {"unreadable": True}
+        except (sqlite3.Error, OSError) as error:
             reply = {"fault": str(error)}
         daemon.send(orjson.dumps(reply))
 
@@ -68,7 +69,10 @@ class _Reader:
         if self._last and self._last[0] == asked:
             found = find_candidates(self._last[1], stores, request["question"])
             return {"candidates": list(map(tuple, found)), "unsearched": 0, "is_behind": False}
-        allowed = [(text_id, digests[text_id]) for text_id in request["texts"] if text_id in digests]
+        newest: dict[str, int] = {}  # A text that both stores have is searched once.
+        for text_id in filter(digests.__contains__, request["texts"]):
+            newest.setdefault(digests[text_id], text_id)
+        allowed = [(text_id, digest) for digest, text_id in newest.items()]
         lacking = [each for each in allowed if each[1] not in on_disk]
         has_more, huge = recent.take_in(lacking, opened.texts)
         if request["may_wait"] and (has_more or huge):

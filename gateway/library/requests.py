@@ -7,13 +7,20 @@ import orjson
 
 from gateway.common.subprocess_worker import Worker
 from gateway.common.wire import Code, GatewayError, Json
-from gateway.library.files import UnusableIndexError, index_path
+from gateway.library.files import UnreadableCacheError, UnusableIndexError, index_path
 from gateway.rank.service import Service, WorkerDiedError
+from gateway.state.cache import Cache
 
 
-async def send(service: Service, cache: Path, request: Json, agent: str, attachments: Sequence[bytes] = ()) -> Json:
+def store_paths(cache: Cache) -> list[str]:
+    return [str(cache.path), str(cache.collections_path)]
+
+
+async def send(service: Service, cache: Cache, request: Json, agent: str, attachments: Sequence[bytes] = ()) -> Json:
     async def exchange(worker: Worker) -> Json:
-        worker.send(orjson.dumps({"cache": str(cache), **request}), *attachments)
+        worker.send(
+            orjson.dumps({"index": str(index_path(cache.path)), "stores": store_paths(cache), **request}), *attachments
+        )
         return dict(orjson.loads(await worker.receive()))
 
     try:
@@ -25,8 +32,10 @@ async def send(service: Service, cache: Path, request: Json, agent: str, attachm
         ) from error
     if "unusable" in reply:
         raise UnusableIndexError
+    if "unreadable" in reply:
+        raise UnreadableCacheError
     if "fault" in reply:
-        raise disk_fault(cache, reply["fault"])
+        raise disk_fault(cache.path, reply["fault"])
     return reply
 
 

@@ -5,13 +5,12 @@ import logging
 import sqlite3
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import TypeVar
 
 from gateway.common.wire import GatewayError, Json
 from gateway.library import files
-from gateway.library.files import Difference, UnusableIndexError
-from gateway.library.requests import disk_fault, send
+from gateway.library.files import Difference, UnreadableCacheError, UnusableIndexError
+from gateway.library.requests import disk_fault, send, store_paths
 from gateway.rank.service import Service
 from gateway.state.cache import Cache
 
@@ -61,7 +60,7 @@ class Upkeep:
             self.tend()
 
     async def add(self, text_ids: list[int], agent: str) -> None:
-        """These before all others, in turns with other agents."""
+        """Index these texts now. The work takes turns with other agents' requests."""
         await self.mending(lambda: self._add(text_ids, agent))
 
     async def add_all(self) -> None:
@@ -85,18 +84,23 @@ class Upkeep:
                         )
                     await self._send({"op": "erase"}, _OWN_NAME)
                     return
-            except (GatewayError, UnusableIndexError) as error:
+            except (GatewayError, UnusableIndexError, UnreadableCacheError) as error:
                 log.warning("%s is deleted, and will be built anew. %s", self._path, error)
             await self._delete()
 
     async def mending(self, work: Callable[[], Awaitable[T]]) -> T:
-        """If `work` finds the file unusable, it is run again without it."""
-        with suppress(UnusableIndexError):
-            return await work()
-        log.warning("%s is damaged or of another version, and will be built anew.", self._path)
-        await self._delete()
+        """If `work` finds the index or a store of pages damaged, it is run again once that file has been replaced."""
         try:
             return await work()
+        except UnreadableCacheError:
+            await self._cache.check()
+        except UnusableIndexError:
+            log.warning("%s is damaged or of another version, and will be built anew.", self._path)
+            await self._delete()
+        try:
+            return await work()
+        except UnreadableCacheError:
+            raise disk_fault(self._cache.path, "cache.db or pages.db could not be read") from None
         except UnusableIndexError:
             raise disk_fault(self._cache.path, "a new one was damaged too") from None
 
@@ -124,8 +128,8 @@ class Upkeep:
 
     async def _compare(self) -> Difference:
         try:
-            return await asyncio.to_thread(files.compare, self._cache.path)
-        except (sqlite3.Error, OSError, files.UnreadableCacheError) as error:
+            return await asyncio.to_thread(files.compare, self._path, store_paths(self._cache))
+        except (sqlite3.Error, OSError) as error:
             raise disk_fault(self._cache.path, error) from error
 
     async def _add(self, text_ids: list[int], agent: str) -> None:
@@ -143,7 +147,7 @@ class Upkeep:
             raise disk_fault(self._cache.path, error.strerror) from error
 
     async def _send(self, request: Json, agent: str) -> Json:
-        return await send(self._writer, self._cache.path, request, agent)
+        return await send(self._writer, self._cache, request, agent)
 
 
 def _lacks(difference: Difference, amount: tuple[int, int]) -> bool:

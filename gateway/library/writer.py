@@ -21,7 +21,7 @@ _STEP_SECONDS = 0.5
 def _add(store: Store, request: Json) -> Json:
     """Indexes the first few of the texts, and says how many it has dealt with."""
     until, analysed, done = time.monotonic() + _STEP_SECONDS, {}, 0
-    with closing(files.KeptTexts(Path(request["cache"]))) as texts:
+    with closing(files.KeptTexts(request["stores"])) as texts:
         for text_id in request["texts"]:
             if (found := texts.read(text_id)) and not store.has(found[0]):
                 analysed[found[0]] = analyse(found[1])
@@ -44,14 +44,16 @@ def _erase(store: Store, request: Json) -> Json:
 
 def _handle(request: Json, daemon: Parent) -> None:
     try:
-        with files.writing(files.index_path(Path(request["cache"]))) as db:
+        with files.writing(Path(request["index"])) as db:
             store = Store(db)
             if not files.has_tables(db):
                 store.create()
             reply = {"add": _add, "remove": _remove, "erase": _erase}[request["op"]](store, request)
     except files.UnusableIndexError:
         reply = {"unusable": True}
-    except (sqlite3.Error, OSError, files.UnreadableCacheError) as error:
+    except files.UnreadableCacheError:
+        reply = {"unreadable": True}
+    except (sqlite3.Error, OSError) as error:
         reply = {"fault": str(error)}
     daemon.send(orjson.dumps(reply))
 

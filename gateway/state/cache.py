@@ -1,51 +1,53 @@
-"""The one store of pages and searches: cache entries, the stored responses that point to them, and collections.
+"""The way to all stored pages and searches. cache.db has the entries, and the stored responses that point to them.
 
 `cache_eviction` says what leaves it. What was stored last is never evicted, so a new id always works.
+Collections' pages are in a file of their own: see `collection_pages`.
 """
 
-import errno
 import hashlib
-import os
 import secrets
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
 import orjson
-from cachetools import LRUCache
 
 import config_schema
 from gateway.common.wire import Json
 from gateway.policy.agents import Agent
 from gateway.state import cache_eviction, cache_rows, cache_schema, library_rows
+from gateway.state.collection_pages import CollectionPages
 from gateway.state.database import Database, StoreError
+from gateway.state.document_file import DocumentFile, new_memory
 from gateway.state.documents import Document, Item, Page, Response
-from gateway.state.texts import DamagedValueError
 
 T = TypeVar("T")
 
 ID_CHARS = 24
 
-_MEMORY_BYTES = 12 * 2**20
-_LARGEST_IN_MEMORY = 2 * 2**20
 _REMEMBERED_ROWS = 1024
 _RESPONSE_ROW_BYTES = 200  # Beside its items.
-_UNPIN = "UPDATE documents SET collection = NULL WHERE collection = ?"
 
 
 class Cache:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._db = Database(path, cache_schema.MIGRATIONS, expendable=True)
-        # Documents never change, so a copy cannot go stale. Only the file says whether one is still stored.
-        self._in_memory = LRUCache[str, tuple[Document, int]](_MEMORY_BYTES, getsizeof=lambda kept: kept[1])
+    def __init__(self, path: Path, collections_path: Path) -> None:
+        self.path, self.collections_path = path, collections_path
+        self._in_memory = new_memory()
+        self._collections = CollectionPages(collections_path, self._in_memory)
+        try:
+            self._collections.adopt(path)
+            self._db = Database(path, cache_schema.MIGRATIONS, expendable=True, first_format=cache_schema.FIRST_FORMAT)
+        except BaseException:
+            self._collections.db.close()
+            raise
+        self._own = DocumentFile(self._db, self._in_memory)
+        self._files = (self._collections, self._own)
         # The two look-ups of a hit. Each takes the file's generation, so that no answer outlasts a change.
-        self._entry_id = lru_cache(_REMEMBERED_ROWS)(lambda key, generation: self._document_id("key = ?", key))
+        self._entry_id = lru_cache(_REMEMBERED_ROWS)(lambda key, generation: self._own.find_id("key = ?", key))
         self._response_for = lru_cache(_REMEMBERED_ROWS)(lambda digest, generation: self._last_given(digest))
         self._used: dict[str, float] = {}
         self._renewed: dict[str, float] = {}
@@ -59,7 +61,8 @@ class Cache:
         return self._load(self._entry_id(key, self._db.generation))
 
     def document(self, document_id: str) -> Document | None:
-        return self._load(self._document_id("id = ?", document_id))
+        own = self._load(self._own.find_id("id = ?", document_id))
+        return own or self._collections.load(self._collections.find_id("id = ?", document_id))
 
     async def put(
         self,
@@ -82,7 +85,9 @@ class Cache:
                 return
             db.executemany("UPDATE documents SET key = NULL WHERE key = ?", [(key,) for key in replaces])
             if document and document.key is not None and document.size <= bounds.max_bytes:
-                cache_rows.insert(db, name, document, document.key, None)
+                cache_rows.insert(db, name, document, is_kept=True, used_at=time.time())
+                if isinstance(document, Page):
+                    cache_rows.insert_visits(db, document)
                 cache_eviction.evict(db, bounds, spared=document.id, new_bytes=document.size)
             else:
                 cache_eviction.drop_unwanted(db)
@@ -139,7 +144,7 @@ class Cache:
         """Store a response and return its id. An agent gets the same id for the same items, for as long as it lives."""
         encoded = orjson.dumps(items)
         digest = _digest(agent.name, noun, encoded)
-        self._check_room()
+        self._own.check_room()
         names = {item["document"]: item["name"] for item in items}
 
         def work(db: sqlite3.Connection) -> str:
@@ -160,7 +165,7 @@ class Cache:
             )
             for document in documents:
                 if not db.execute("SELECT 1 FROM documents WHERE id = ?", (document.id,)).fetchone():
-                    cache_rows.insert(db, names[document.id], document, None, None)
+                    cache_rows.insert(db, names[document.id], document, is_kept=False, key=None, used_at=time.time())
                 db.execute("INSERT OR IGNORE INTO holds VALUES (?, ?)", (response_id, document.id))
             cache_eviction.evict(db, bounds, spared=response_id)
             return str(response_id)
@@ -173,21 +178,19 @@ class Cache:
     # Embeddings
 
     async def embeddings(self, digest: str, model_id: str, /) -> bytes | None:
-        row = self._db.look_up("SELECT vectors FROM embeddings WHERE digest = ? AND model = ?", digest, model_id)
-        return row["vectors"] if row else None
+        return self._own.embeddings(digest, model_id) or self._collections.embeddings(digest, model_id)
 
     async def store_embeddings(self, digest: str, model_id: str, vectors: bytes, /) -> None:
         """They are kept for as long as the text with that digest is."""
-        query = "REPLACE INTO embeddings SELECT digest, ?, ? FROM texts WHERE digest = ?"
-        await self._write(lambda db: db.execute(query, (model_id, vectors, digest)).rowcount)
+        for file in self._files:
+            await file.store_embeddings(digest, model_id, vectors)
 
     # The library
 
     @property
     def library_version(self) -> int:
         """Changes whenever a page enters or leaves the library."""
-        row = self._db.look_up("SELECT library_version FROM usage")
-        return row[0] if row else 0
+        return sum(file.library_version for file in self._files)
 
     async def listing_version(self) -> tuple[int, int]:
         """Changes whenever `in_scope` may, except by the passing of time. For that, see `next_expiry`."""
@@ -207,48 +210,35 @@ class Cache:
     async def in_scope(
         self, scope: library_rows.Scope, bounds: config_schema.Cache, url: str | None = None
     ) -> list[library_rows.Listed]:
+        """Oldest first, and only those at `url` if it is given. The agent's rules are the caller's to apply."""
         with suppress(StoreError):  # On a full disk, what is stored can still be asked.
             await self.flush()
-        return await self._db.transact(lambda db: library_rows.in_scope(db, scope, bounds, url))
+        pinned = await self._collections.db.transact(lambda db: library_rows.in_collections(db, url))
+        return await self._db.transact(
+            lambda db: library_rows.oldest_first(pinned + library_rows.in_scope(db, scope, bounds, url))
+        )
 
     def place(self, document_id: str) -> tuple[str, float] | None:
         """The final URL of a page in the library and when it was stored, without reading its text."""
-        row = self._db.look_up("SELECT final_url, stored_at FROM documents WHERE id = ?", document_id)
-        return (row["final_url"], row["stored_at"]) if row else None
+        return self._collections.place(document_id) or self._own.place(document_id)
+
+    # Collections
 
     async def pin(self, collection: str, page: Page) -> None:
         """Keep a page in a collection, in place of any earlier copy. It is for every agent, and is never a hit."""
-        self._check_room()
-        page = replace(page, id=secrets.token_hex(16), key=None, owner=None, max_age=0)
-
-        def work(db: sqlite3.Connection) -> None:
-            db.execute(f"{_UNPIN} AND name = ?", (collection, page.chain[0]))
-            cache_rows.insert(db, page.chain[0], page, None, collection)
-            cache_eviction.drop_unwanted(db)
-
-        await self._write(work)
+        await self._collections.pin(collection, page)
 
     def pinned(self, url: str, collection: str | None = None) -> Page | None:
         """The newest copy in that collection, or in any."""
-        newest = "name = ? AND collection = coalesce(?, collection) ORDER BY stored_at DESC"
-        page = self._load(self._document_id(newest, url, collection))
-        return page if isinstance(page, Page) else None
+        return self._collections.pinned(url, collection)
 
     async def unpin(self, collection: str, urls: Collection[str] | None = None) -> None:
         """Drop these pages from a collection, or all of its pages."""
-
-        def work(db: sqlite3.Connection) -> None:
-            if urls is None:
-                db.execute(_UNPIN, (collection,))
-            db.executemany(f"{_UNPIN} AND name = ?", [(collection, url) for url in urls or ()])
-            cache_eviction.drop_unwanted(db)
-
-        await self._write(work)
+        await self._collections.unpin(collection, urls)
 
     async def collection_totals(self) -> dict[str, tuple[int, int]]:
         """The pages and bytes of each."""
-        query = "SELECT collection, count(*), sum(bytes) FROM documents WHERE collection IS NOT NULL GROUP BY 1"
-        return await self._db.transact(lambda db: {name: (pages, size) for name, pages, size in db.execute(query)})
+        return await self._collections.totals()
 
     # Upkeep
 
@@ -264,7 +254,13 @@ class Cache:
 
     async def compact(self) -> None:
         """Remove from the disk what has been deleted."""
-        await self._db.compact()
+        for file in self._files:
+            await file.db.compact()
+
+    async def check(self) -> None:
+        """Another process could not read the files. One that is damaged is replaced."""
+        for file in self._files:
+            await file.db.check()
 
     async def totals(self) -> Json:
         return await self._db.transact(lambda db: dict(db.execute("SELECT entries, bytes FROM usage").fetchone()))
@@ -274,7 +270,7 @@ class Cache:
             SELECT kind, name, bytes, stored_at AS storedAt, used_at AS usedAt, held,
                    iif(key IS NULL OR max_age = 0, NULL, stored_at + min(max_age, :ttl)) AS expiresAt,
                    iif(key IS NULL, NULL, {cache_eviction.KEPT_UNTIL}) AS keptUntil
-            FROM documents WHERE collection IS NULL ORDER BY used_at DESC
+            FROM documents ORDER BY used_at DESC
         """
 
         def work(db: sqlite3.Connection) -> list[Json]:
@@ -290,63 +286,43 @@ class Cache:
             self._db.drop_damaged()
             db.execute("DELETE FROM responses")
             db.execute("DELETE FROM fetchers")
-            return db.execute("DELETE FROM documents WHERE collection IS NULL").rowcount
+            return db.execute("DELETE FROM documents").rowcount
 
         def drop_one(db: sqlite3.Connection) -> bool:
-            chosen = "SELECT id FROM documents WHERE collection IS NULL ORDER BY bytes LIMIT 1"
+            chosen = "SELECT id FROM documents ORDER BY bytes LIMIT 1"
             db.execute(f"DELETE FROM responses WHERE id IN (SELECT response FROM holds WHERE document = ({chosen}))")
             return db.execute(f"DELETE FROM documents WHERE id = ({chosen})").rowcount > 0
 
         removed = 0
         if self._db.reserve.is_low:
             self._db.reserve.release()
-            await self.compact()  # Its log may be holding on to space.
+            await self._db.compact()  # Its log may be holding on to space.
         # Overwriting all at once would need a log as large as the cache.
         while self._db.reserve.is_low and await self._write(drop_one):
             removed += 1
-            await self.compact()
+            await self._db.compact()
         removed += await self._write(work)
         self._in_memory.clear()
-        await self.compact()
+        await self._db.compact()
         return removed
 
     async def reopen_if_deleted(self) -> bool:
-        return await self._db.reopen_if_deleted()
+        were_deleted = [await file.db.reopen_if_deleted() for file in self._files]
+        return any(were_deleted)
 
     def close(self) -> None:
-        self._db.close()
-
-    def _check_room(self) -> None:
-        if self._db.reserve.is_low:
-            raise StoreError(self.path, OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
-
-    def _document_id(self, condition: str, *values: str | None) -> str | None:
-        row = self._db.look_up(f"SELECT id FROM documents WHERE {condition}", *values)
-        return row[0] if row else None
+        for file in self._files:
+            file.db.close()
 
     def _load(self, document_id: str | None) -> Document | None:
-        if document_id is None:
-            return None
-        self._used[document_id] = time.time()
-        return kept[0] if (kept := self._in_memory.get(document_id)) else self._read(document_id)
-
-    def _read(self, document_id: str) -> Document | None:
-        if (row := self._db.look_up(cache_rows.SELECT, document_id)) is None:
-            return None
-        try:
-            document = cache_rows.load(row)
-        except DamagedValueError:
-            self._db.report_damage()
-            return None
-        size = row["bytes"]
-        if size < _LARGEST_IN_MEMORY and (footprint := max(document.footprint, size)) <= _MEMORY_BYTES:
-            self._in_memory[document.id] = document, footprint
-        return document
+        if document_id is not None:
+            self._used[document_id] = time.time()
+        return self._own.load(document_id)
 
     def _response_row(self, column: str, value: str | bytes) -> sqlite3.Row | None:
-        row = self._db.look_up(f"SELECT * FROM responses WHERE {column} = ?", value)
+        row = self._db.look_up(f"SELECT rowid, * FROM responses WHERE {column} = ?", value)
         if row and row["digest"] != _digest(row["agent"], row["noun"], row["items"]):
-            self._db.report_damage()
+            self._db.transact_later(lambda db: db.execute("DELETE FROM responses WHERE rowid = ?", (row["rowid"],)))
             return None
         return row
 

@@ -1,7 +1,6 @@
 """What leaves the cache, and when. Storing one document costs the same however many there are.
 
-A document stays while it is an entry (it has a key), a live response holds it, or it belongs to a collection.
-Collections count against no bound.
+A document stays while it is an entry (it has a key), or a live response holds it.
 """
 
 import sqlite3
@@ -53,7 +52,7 @@ def evict(db: sqlite3.Connection, bounds: config_schema.Cache, spared: str | Non
 
 
 def drop_unwanted(db: sqlite3.Connection) -> None:
-    db.execute("DELETE FROM documents INDEXED BY unwanted WHERE key IS NULL AND collection IS NULL AND held = 0")
+    db.execute("DELETE FROM documents INDEXED BY unwanted WHERE key IS NULL AND held = 0")
 
 
 def newest_response(db: sqlite3.Connection) -> str | None:
@@ -70,14 +69,12 @@ def _expire_responses(db: sqlite3.Connection, bounds: config_schema.Cache) -> No
     values = lifetimes(bounds)
     # After the clock is set back, what is stamped in the future would outlast everything else.
     db.execute("UPDATE responses SET given_at = :now WHERE given_at > :now", values)
-    db.execute(
-        "UPDATE documents SET used_at = :now WHERE held IN (0, 1) AND used_at > :now AND collection IS NULL", values
-    )
+    db.execute("UPDATE documents SET used_at = :now WHERE held IN (0, 1) AND used_at > :now", values)
     db.execute("DELETE FROM responses WHERE given_at <= :now - :ttl", values)
 
 
 def _drop_unheld(db: sqlite3.Connection, spared: str | None) -> bool:
-    oldest = "SELECT id FROM documents WHERE held = 0 AND collection IS NULL AND id IS NOT ? ORDER BY used_at LIMIT 1"
+    oldest = "SELECT id FROM documents WHERE held = 0 AND id IS NOT ? ORDER BY used_at LIMIT 1"
     return bool(db.execute(f"DELETE FROM documents WHERE id = ({oldest})", (spared,)).rowcount)
 
 

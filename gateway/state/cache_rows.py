@@ -1,8 +1,9 @@
-"""A document as rows of the cache: a small one for look-ups and eviction, its compressed facts, and a shared text."""
+"""A document as rows of either store: a small one for look-ups, its compressed facts, and a shared text."""
 
 import sqlite3
-import time
+from collections.abc import Mapping
 from dataclasses import fields
+from typing import Any
 
 import orjson
 
@@ -11,29 +12,33 @@ from gateway.state import texts
 from gateway.state.documents import Document, Page, Search
 
 SELECT = """
-    SELECT documents.*, facts.body AS facts, texts.body AS text_body, texts.digest
+    SELECT documents.id, key, stored_at, max_age, kind, bytes,
+        facts.body AS facts, texts.body AS text_body, texts.digest
     FROM documents LEFT JOIN facts USING (id) LEFT JOIN texts ON texts.id = text WHERE documents.id = ?
 """
+
+DROP_UNUSED_TEXTS = """
+    DELETE FROM texts WHERE id IN (old.text, old.library_text)
+        AND NOT EXISTS (SELECT 1 FROM documents WHERE text = texts.id)
+        AND NOT EXISTS (SELECT 1 FROM documents WHERE library_text = texts.id)
+"""
+"""For a trigger on the deletion of a document."""
 
 _COLUMNS = ("id", "key", "stored_at", "max_age")
 _STORED_ELSEWHERE = {*_COLUMNS, *texts.Text._fields}
 
 
-def insert(db: sqlite3.Connection, name: str, document: Document, key: str | None, collection: str | None) -> None:
-    is_page = isinstance(document, Page)
+def insert(db: sqlite3.Connection, name: str, document: Document, *, is_kept: bool, **own_columns: object) -> None:
+    """`is_kept` puts a page in the library. `own_columns` are those that only this store has, or that it overrides."""
     row = {column: getattr(document, column) for column in _COLUMNS} | {
-        "key": key,
-        "kind": "page" if is_page else "search",
+        "kind": "page" if isinstance(document, Page) else "search",
         "name": name,
         "bytes": document.size,
-        "used_at": time.time(),
-        "collection": collection,
-        **derived_columns(db, document, is_kept=bool(key or collection)),
+        **derived_columns(db, document, is_kept=is_kept),
+        **own_columns,
     }
     db.execute(f"INSERT INTO documents ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", list(row.values()))
     insert_facts(db, document)
-    if key and isinstance(document, Page):
-        insert_visits(db, document)
 
 
 def derived_columns(db: sqlite3.Connection, document: Document, *, is_kept: bool) -> dict[str, object]:
@@ -62,7 +67,7 @@ def insert_visits(db: sqlite3.Connection, page: Page) -> None:
     db.executemany("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?)", rows)
 
 
-def load(row: sqlite3.Row) -> Document:
+def load(row: sqlite3.Row | Mapping[str, Any]) -> Document:
     """From a row of `SELECT`. The facts name their document and text, so damage cannot pair them with another's."""
     document_id, digest, facts = texts.decompress(row["facts"])
     if (document_id, digest) != (row["id"], row["digest"]) or row["kind"] != ("page" if "chain" in facts else "search"):
@@ -74,8 +79,10 @@ def load(row: sqlite3.Row) -> Document:
 
 
 def _text_id(db: sqlite3.Connection, document: Document) -> int:
-    row = db.execute("SELECT id FROM texts WHERE digest = ?", (document.digest,)).fetchone()
+    row = db.execute("SELECT id, CAST(body AS BLOB) FROM texts WHERE digest = ?", (document.digest,)).fetchone()
     if row is None:
         values = document.digest, texts.pack(document.text)
         [row] = db.execute("INSERT INTO texts VALUES (NULL, ?, ?) RETURNING id", values)
+    elif not texts.is_whole(row[1]):  # Otherwise every new download would share the damage.
+        db.execute("UPDATE texts SET body = ? WHERE id = ?", (texts.pack(document.text), row[0]))
     return int(row[0])

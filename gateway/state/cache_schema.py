@@ -17,13 +17,37 @@ def _count(row: str, sign: str) -> str:
     return f"""
         UPDATE usage SET entries = entries {sign} ({row}.key IS NOT NULL), bytes = bytes {sign} {row}.bytes,
             unheld_bytes = unheld_bytes {sign} {row}.bytes * (NOT {row}.held)
-        WHERE {row}.collection IS NULL
     """
 
 
-_LIBRARY = f"""
-    DROP TRIGGER document_in; DROP TRIGGER document_out; DROP TRIGGER response_in; DROP TRIGGER response_out;
-    DROP TABLE totals; DROP INDEX documents_by_worth; DROP INDEX documents_unwanted;
+_FORMAT_3 = """
+    CREATE TABLE documents (
+        id TEXT PRIMARY KEY, key TEXT UNIQUE, kind TEXT NOT NULL, name TEXT NOT NULL, bytes INTEGER NOT NULL,
+        stored_at REAL NOT NULL, max_age REAL NOT NULL, grace REAL NOT NULL, used_at REAL NOT NULL,
+        held INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE TABLE bodies (
+        id TEXT PRIMARY KEY REFERENCES documents ON DELETE CASCADE, facts BLOB, content TEXT, checksum INTEGER
+    );
+    CREATE TABLE responses (
+        id TEXT PRIMARY KEY, digest BLOB UNIQUE, noun TEXT NOT NULL, items BLOB NOT NULL, given_at REAL NOT NULL
+    );
+    CREATE INDEX responses_by_age ON responses (given_at);
+    CREATE TABLE holds (
+        response TEXT REFERENCES responses ON DELETE CASCADE, document TEXT, PRIMARY KEY (response, document)
+    ) WITHOUT ROWID;
+    CREATE INDEX holds_by_document ON holds (document);
+    CREATE TRIGGER hold AFTER INSERT ON holds BEGIN UPDATE documents SET held = 1 WHERE id = new.document; END;
+    CREATE TRIGGER let_go AFTER DELETE ON holds BEGIN
+        UPDATE documents SET held = EXISTS (SELECT 1 FROM holds WHERE document = id) WHERE id = old.document;
+    END
+"""
+
+# Each migration drops what an older file has and a later format replaces. Only the newest makes the replacement.
+_FORMAT_4 = """
+    DROP TRIGGER IF EXISTS document_in; DROP TRIGGER IF EXISTS document_out;
+    DROP TRIGGER IF EXISTS response_in; DROP TRIGGER IF EXISTS response_out;
+    DROP TABLE IF EXISTS totals; DROP INDEX IF EXISTS documents_by_worth; DROP INDEX IF EXISTS documents_unwanted;
 
     CREATE TABLE texts (id INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
     CREATE TABLE embeddings (
@@ -41,16 +65,10 @@ _LIBRARY = f"""
     ALTER TABLE documents ADD COLUMN final_url TEXT;
     ALTER TABLE documents ADD COLUMN owner TEXT;
     ALTER TABLE documents ADD COLUMN origins TEXT;
-    CREATE INDEX by_worth ON documents (held, used_at) WHERE collection IS NULL;
     CREATE INDEX entries_by_use ON documents (used_at) WHERE key IS NOT NULL;
-    CREATE INDEX unwanted ON documents (held) WHERE key IS NULL AND collection IS NULL;
-    CREATE INDEX by_name ON documents (name, collection);
     CREATE INDEX by_final_url ON documents (final_url);
     CREATE INDEX by_text ON documents (text);
     CREATE INDEX by_library_text ON documents (library_text);
-    CREATE VIEW library_texts AS SELECT * FROM texts WHERE EXISTS (
-        SELECT 1 FROM documents WHERE library_text = texts.id AND coalesce(key, collection) IS NOT NULL
-    );
 
     ALTER TABLE responses ADD COLUMN account TEXT NOT NULL DEFAULT '';
     ALTER TABLE responses ADD COLUMN agent TEXT NOT NULL DEFAULT '';
@@ -70,23 +88,6 @@ _LIBRARY = f"""
         (SELECT coalesce(sum(listed_bytes), 0) FROM responses) AS listed_bytes,
         abs(random() / 2) AS library_version  -- So that a new file's is not taken for the old one's.
     FROM documents;
-    CREATE TRIGGER document_in AFTER INSERT ON documents BEGIN
-        {_count("new", "+")};
-        UPDATE usage SET library_version = library_version + 1 WHERE new.library_text IS NOT NULL;
-    END;
-    CREATE TRIGGER document_change AFTER UPDATE OF key, held, collection ON documents BEGIN
-        {_count("old", "-")};
-        {_count("new", "+")};
-        UPDATE usage SET library_version = library_version + 1 WHERE new.library_text IS NOT NULL
-            AND coalesce(old.key, old.collection) IS NOT coalesce(new.key, new.collection);
-    END;
-    CREATE TRIGGER document_out AFTER DELETE ON documents BEGIN
-        {_count("old", "-")};
-        UPDATE usage SET library_version = library_version + 1 WHERE old.library_text IS NOT NULL;
-        DELETE FROM texts WHERE id IN (old.text, old.library_text)
-            AND NOT EXISTS (SELECT 1 FROM documents WHERE text = texts.id)
-            AND NOT EXISTS (SELECT 1 FROM documents WHERE library_text = texts.id);
-    END;
     CREATE TRIGGER response_in AFTER INSERT ON responses BEGIN
         UPDATE usage SET listed_bytes = listed_bytes + new.listed_bytes;
         INSERT INTO holders VALUES (new.account, new.agent, new.held_bytes, new.listed_bytes) ON CONFLICT DO UPDATE
@@ -101,7 +102,39 @@ _LIBRARY = f"""
 """
 
 
-_VISITS = """
+# `CollectionPages.adopt` has copied the collections' pages before this runs.
+_FORMAT_5 = f"""
+    DROP TRIGGER IF EXISTS document_in; DROP TRIGGER IF EXISTS document_change; DROP TRIGGER IF EXISTS document_out;
+    DROP INDEX IF EXISTS by_worth; DROP INDEX IF EXISTS unwanted; DROP INDEX IF EXISTS by_name;
+    DROP VIEW IF EXISTS library_texts;
+
+    ALTER TABLE documents DROP COLUMN collection;
+    CREATE INDEX by_worth ON documents (held, used_at);
+    CREATE INDEX unwanted ON documents (held) WHERE key IS NULL;
+    CREATE INDEX by_name ON documents (name);
+    CREATE VIEW library_texts AS SELECT * FROM texts WHERE EXISTS (
+        SELECT 1 FROM documents WHERE library_text = texts.id AND key IS NOT NULL
+    );
+    UPDATE usage SET (entries, bytes, unheld_bytes) = (
+        SELECT count(key), coalesce(sum(bytes), 0), coalesce(sum(bytes * (NOT held)), 0) FROM documents
+    );
+    CREATE TRIGGER document_in AFTER INSERT ON documents BEGIN
+        {_count("new", "+")};
+        UPDATE usage SET library_version = library_version + 1 WHERE new.library_text IS NOT NULL;
+    END;
+    CREATE TRIGGER document_change AFTER UPDATE OF key, held ON documents BEGIN
+        {_count("old", "-")};
+        {_count("new", "+")};
+        UPDATE usage SET library_version = library_version + 1
+        WHERE new.library_text IS NOT NULL AND old.key IS NOT new.key;
+    END;
+    CREATE TRIGGER document_out AFTER DELETE ON documents BEGIN
+        {_count("old", "-")};
+        UPDATE usage SET library_version = library_version + 1 WHERE old.library_text IS NOT NULL;
+        {cache_rows.DROP_UNUSED_TEXTS};
+    END;
+    DELETE FROM documents WHERE key IS NULL AND held = 0;
+
     -- Each URL of an entry's chain, without its fragment. A personal entry came with a login or from a local host.
     CREATE TABLE visits (
         url TEXT, document TEXT REFERENCES documents ON DELETE CASCADE, owner TEXT, is_personal INTEGER,
@@ -122,18 +155,23 @@ def _with_headers(facts: Json, max_age: float) -> Json:
     return facts
 
 
+def upgraded_facts(body: bytes, max_age: float) -> bytes:
+    """A row of format 4's `facts`, as format 5 has it."""
+    *names, facts = texts.decompress(body)
+    return texts.compress([*names, _with_headers(facts, max_age)])
+
+
 def _list_visits(db: sqlite3.Connection) -> None:
     """Bring each page's facts up to date, and list where it went. A page with damaged facts is dropped."""
     for page_id, key, max_age in db.execute("SELECT id, key, max_age FROM documents WHERE kind = 'page'").fetchall():
-        [(body,)] = db.execute("SELECT (SELECT body FROM facts WHERE id = ?)", (page_id,))
+        [(body,)] = db.execute("SELECT (SELECT CAST(body AS BLOB) FROM facts WHERE id = ?)", (page_id,))
         try:
-            *names, facts = texts.decompress(body)
+            body = upgraded_facts(body, max_age)
         except texts.DamagedValueError:
             db.execute("DELETE FROM documents WHERE id = ?", (page_id,))
             continue
-        facts = _with_headers(facts, max_age)
-        db.execute("UPDATE facts SET body = ? WHERE id = ?", (texts.compress([*names, facts]), page_id))
-        page = Page(id=page_id, title="", content="", **facts)
+        db.execute("UPDATE facts SET body = ? WHERE id = ?", (body, page_id))
+        page = Page(id=page_id, title="", content="", **texts.decompress(body)[-1])
         if page.is_rendered and not all("#" in url for url in page.chain):
             # Format 4 listed only fragments that are routes, so this text may belong to one that is secret.
             db.execute("UPDATE documents SET key = NULL WHERE id = ?", (page_id,))
@@ -147,6 +185,7 @@ def _compress_bodies(db: sqlite3.Connection) -> None:
     rows = db.execute("SELECT id, kind, key, max_age FROM documents JOIN bodies USING (id)").fetchall()
     for document_id, kind, key, max_age in rows:
         [(facts, content, checksum)] = db.execute(body, (document_id,))
+        db.execute("DELETE FROM bodies WHERE id = ?", (document_id,))  # Its space is used for the new rows.
         if checksum in (None, zlib.crc32(content, zlib.crc32(f"{document_id}{kind}".encode() + facts))):
             document = (Page if kind == "page" else Search)(
                 id=document_id, content=content.decode(), **_with_headers(orjson.loads(facts), max_age)
@@ -159,51 +198,5 @@ def _compress_bodies(db: sqlite3.Connection) -> None:
     db.execute("DROP TABLE bodies")
 
 
-MIGRATIONS: list[Migration] = [
-    """
-    CREATE TABLE documents (
-        id TEXT PRIMARY KEY, key TEXT UNIQUE, kind TEXT NOT NULL, name TEXT NOT NULL, bytes INTEGER NOT NULL,
-        stored_at REAL NOT NULL, max_age REAL NOT NULL, grace REAL NOT NULL, used_at REAL NOT NULL
-    );
-    CREATE INDEX documents_by_use ON documents (used_at);
-    -- Apart from the row above, so that marking a use does not rewrite a megabyte.
-    CREATE TABLE bodies (id TEXT PRIMARY KEY REFERENCES documents ON DELETE CASCADE, facts BLOB, content TEXT);
-    CREATE TABLE responses (
-        id TEXT PRIMARY KEY, digest BLOB UNIQUE, noun TEXT NOT NULL, items BLOB NOT NULL, given_at REAL NOT NULL
-    );
-    CREATE INDEX responses_by_age ON responses (given_at);
-    CREATE TABLE holds (
-        response TEXT REFERENCES responses ON DELETE CASCADE, document TEXT, PRIMARY KEY (response, document)
-    ) WITHOUT ROWID;
-    CREATE INDEX holds_by_document ON holds (document)
-    """,
-    "ALTER TABLE bodies ADD COLUMN checksum INTEGER",  # SQLite notices damage to its own structure, but not to text.
-    """
-    ALTER TABLE documents ADD COLUMN held INTEGER NOT NULL DEFAULT 0;
-    UPDATE documents SET held = id IN (SELECT document FROM holds);
-    DROP INDEX documents_by_use;
-    CREATE INDEX documents_by_worth ON documents (held, used_at);
-    CREATE INDEX documents_unwanted ON documents (held, key) WHERE key IS NULL;
-    CREATE TRIGGER hold AFTER INSERT ON holds BEGIN UPDATE documents SET held = 1 WHERE id = new.document; END;
-    CREATE TRIGGER let_go AFTER DELETE ON holds BEGIN
-        UPDATE documents SET held = EXISTS (SELECT 1 FROM holds WHERE document = id) WHERE id = old.document;
-    END;
-    CREATE TABLE totals AS
-        SELECT 'documents' AS name, count(*) AS entries, coalesce(sum(bytes), 0) AS bytes FROM documents
-        UNION ALL SELECT 'responses', count(*), coalesce(sum(length(items)), 0) FROM responses;
-    CREATE TRIGGER document_in AFTER INSERT ON documents BEGIN
-        UPDATE totals SET entries = entries + 1, bytes = bytes + new.bytes WHERE name = 'documents';
-    END;
-    CREATE TRIGGER document_out AFTER DELETE ON documents BEGIN
-        UPDATE totals SET entries = entries - 1, bytes = bytes - old.bytes WHERE name = 'documents';
-    END;
-    CREATE TRIGGER response_in AFTER INSERT ON responses BEGIN
-        UPDATE totals SET entries = entries + 1, bytes = bytes + length(new.items) WHERE name = 'responses';
-    END;
-    CREATE TRIGGER response_out AFTER DELETE ON responses BEGIN
-        UPDATE totals SET entries = entries - 1, bytes = bytes - length(old.items) WHERE name = 'responses';
-    END
-    """,
-    (_LIBRARY, _compress_bodies),
-    (_VISITS, _list_visits),
-]
+FIRST_FORMAT = 3
+MIGRATIONS: list[Migration] = [_FORMAT_3, (_FORMAT_4, _compress_bodies), (_FORMAT_5, _list_visits)]

@@ -3,12 +3,14 @@
 import asyncio
 import errno
 import logging
+import math
 import os
+import shutil
 import sqlite3
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,6 +21,8 @@ from gateway.system.paths import open_private
 T = TypeVar("T")
 Migration = str | tuple[str, Callable[[sqlite3.Connection], None]]
 """A script, and perhaps a function that converts the rows after it, in the same transaction."""
+Salvage = Callable[[Path, sqlite3.Connection], None]
+"""Copies what can be read of a damaged file into its successor. After a kill it is run again."""
 log = logging.getLogger(__name__)
 
 _FAULTS = (sqlite3.Error, OSError, UnicodeDecodeError)  # The last is SQLite's complaint, quoting a garbled schema.
@@ -39,14 +43,25 @@ class _DamageError(sqlite3.DatabaseError):
 
 
 class Database:
-    def __init__(self, path: Path, migrations: Sequence[Migration], *, expendable: bool) -> None:
-        """`migrations[n]` takes the schema from version n to n + 1.
+    def __init__(
+        self,
+        path: Path,
+        migrations: Sequence[Migration],
+        *,
+        expendable: bool,
+        salvage: Salvage | None = None,
+        first_format: int = 1,
+    ) -> None:
+        """The first of `migrations` makes the tables of `first_format`, and each later one makes the next format.
 
-        An `expendable` file is set aside whenever it is found damaged, and an empty one takes its place.
+        An `expendable` file is set aside whenever it is found damaged, and an empty one takes its place. So is one with
+        a `salvage`, which then fills the new file.
         """
         self.path = path
-        self._migrations = migrations
-        self._expendable = expendable
+        self._migrations = dict(enumerate(migrations, first_format))
+        self._is_replaceable = expendable or salvage is not None
+        self._salvage = salvage
+        self._damaged, self._salvaging = Path(f"{path}.damaged"), Path(f"{path}.salvaging")
         self.reserve = Reserve(path.parent)
         self._writer: sqlite3.Connection | None = None
         self._reader: sqlite3.Connection | None = None
@@ -56,6 +71,9 @@ class Database:
         try:
             self._attempt(lambda db: None)
         except _FAULTS as error:
+            with suppress(*_FAULTS):
+                if _is_full(error) and 0 < read_format(path) < max(self._migrations):
+                    raise SetupError(_explain_conversion(path, path.parent)) from error
             raise SetupError(_explain(path, error)) from error
         self._thread = ThreadPoolExecutor(1, path.stem)
 
@@ -67,9 +85,10 @@ class Database:
             try:
                 rows = self._reader.execute(query, values).fetchall()
             except _FAULTS as error:
-                if not (self._expendable and _is_damage(error)):
+                if not (self._is_replaceable and is_damage(error)):
                     raise StoreError(self.path, error) from error
-                self.report_damage()
+                self._thread.submit(self._set_aside, self._writer)
+                self._thread.submit(self._attempt, lambda db: None)
                 return None
         return rows[0] if rows else None
 
@@ -78,15 +97,19 @@ class Database:
 
         If it finds an expendable file damaged, it is run again on the empty one.
         """
+        return await self._in_thread(self._transaction(work, keeps_generation=keeps_generation))
 
-        def job(db: sqlite3.Connection) -> T:
-            with db:
-                db.execute("BEGIN IMMEDIATE")
-                result = work(db)
-            self.generation += not keeps_generation
-            return result
+    def transact_later(self, work: Callable[[sqlite3.Connection], object]) -> None:
+        """Run `work` before the next transaction, for a caller that cannot wait and does not mind if it fails."""
+        self._thread.submit(self._attempt, self._transaction(work, keeps_generation=False))
 
-        return await self._in_thread(job)
+    def run_at_start(self, job: Callable[[sqlite3.Connection], None]) -> None:
+        """Run `job` in the caller's thread, before any transaction. It raises SQLite's own errors."""
+        self._attempt(job)
+
+    async def check(self) -> None:
+        """Look for damage that another process has met, and deal with it as a transaction would."""
+        await self._in_thread(_check)
 
     async def compact(self) -> None:
         """Give free pages back to the disk and empty the write-ahead log, so that what was deleted is gone."""
@@ -101,11 +124,6 @@ class Database:
 
         await self._in_thread(work)
 
-    def report_damage(self) -> None:
-        """Have an expendable file set aside before the next transaction."""
-        assert self._expendable
-        self._thread.submit(self._set_aside, self._writer)
-
     async def reopen_if_deleted(self) -> bool:
         """SQLite would go on with the deleted file, and all that it stored would be lost at the next start."""
         with suppress(FileNotFoundError):
@@ -118,11 +136,23 @@ class Database:
 
     def drop_damaged(self) -> None:
         """Delete the file that was set aside, if any."""
-        _remove(Path(f"{self.path}.damaged"))
+        _remove(self._damaged)
 
     def close(self) -> None:
         self._thread.shutdown()
         self._disconnect()
+
+    def _transaction(
+        self, work: Callable[[sqlite3.Connection], T], *, keeps_generation: bool
+    ) -> Callable[[sqlite3.Connection], T]:
+        def job(db: sqlite3.Connection) -> T:
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                result = work(db)
+            self.generation += not keeps_generation
+            return result
+
+        return job
 
     async def _in_thread(self, job: Callable[[sqlite3.Connection], T]) -> T:
         try:
@@ -135,7 +165,7 @@ class Database:
         try:
             return job(self._connect())
         except _FAULTS as error:
-            if self._expendable and _is_damage(error):
+            if self._is_replaceable and is_damage(error):
                 self._set_aside(self._writer)
             elif not (_is_full(error) and self.reserve.release()):
                 raise
@@ -146,6 +176,9 @@ class Database:
         if self._writer is None:
             self._writer = _open(self.path, self._migrations)
         if self._reader is None:
+            if self._salvage and self._salvaging.exists():
+                self._salvage(self._salvaging, self._writer)
+                _move(self._salvaging, self._damaged)
             reader = sqlite3.connect(self.path, isolation_level=None, timeout=0, check_same_thread=False)
             reader.execute("PRAGMA user_version").fetchall()  # Opens the log now, while there are descriptors.
             reader.execute(_SMALL_CACHE).fetchall()
@@ -164,46 +197,76 @@ class Database:
     def _set_aside(self, damaged: sqlite3.Connection | None) -> None:
         if damaged is not self._writer:  # Several calls met the same damage, and the first has dealt with it.
             return
-        log.warning("%s is damaged. It is kept as %s.damaged, and an empty one is made.", self.path, self.path.name)
+        successor = "what can be read goes into a new one" if self._salvage else "an empty one is made"
+        log.warning("%s is damaged. It is kept as %s, and %s.", self.path, self._damaged.name, successor)
         self._disconnect()
-        self.drop_damaged()
-        for suffix in _PARTS:
-            if (part := Path(f"{self.path}{suffix}")).exists():
-                part.replace(f"{self.path}.damaged{suffix}")
+        _move(self.path, self._salvaging if self._salvage and not self._salvaging.exists() else self._damaged)
 
 
-def _open(path: Path, migrations: Sequence[Migration]) -> sqlite3.Connection:
+@contextmanager
+def converting(source: Path, folder: Path) -> Iterator[None]:
+    """If `folder` has no room for what is made of the older file `source`, the error says how much it needs."""
+    try:
+        yield
+    except _FAULTS as error:
+        if not _is_full(error):
+            raise SetupError(_explain(source, error)) from error
+        raise SetupError(_explain_conversion(source, folder)) from error
+
+
+def read_format(path: Path) -> int:
+    """A file's format, read without changing the file."""
+    # On closing, a writer would fold in a log that a kill left behind, and a reader would leave an empty one.
+    mode = "ro" if Path(f"{path}-wal").exists() else "rw"
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", uri=True)) as db:
+        db.execute("PRAGMA writable_schema = ON")  # Otherwise SQLite reads nothing of a file that was cut short.
+        return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _open(path: Path, migrations: Mapping[int, Migration]) -> sqlite3.Connection:
     if not path.exists():
         _create(path)
     if not path.stat().st_size:  # SQLite would take it for a new one.
         raise _DamageError
-    if (version := _version(path)) > len(migrations):
+    if (version := read_format(path)) > max(migrations):
         raise SetupError(
-            f"{path} was written by a newer webward (format {version}; this one reads up to {len(migrations)}). "
+            f"{path} was written by a newer webward (format {version}; this one reads up to {max(migrations)}). "
             "It has been left untouched. Upgrade webward, or move the file away."
         )
     db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
     try:
-        if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        if version and version not in migrations:
             raise _DamageError
+        _check(db)
         # With WAL, NORMAL loses no commit when the process is killed, and stays consistent when the power fails.
         db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             "PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8388608;"
-            "PRAGMA secure_delete = ON;"  # Only some builds of SQLite overwrite what is deleted unless asked.
         )
         db.execute(_SMALL_CACHE).fetchall()
-        for number, migration in enumerate(migrations[version:], version + 1):
-            script, convert = (migration, None) if isinstance(migration, str) else migration
-            db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}")
-            if convert:
-                convert(db)
-            db.commit()
+        _migrate(db, {number: each for number, each in migrations.items() if number > version})
+        db.execute("PRAGMA secure_delete = ON").fetchall()  # Some builds of SQLite do not overwrite unless asked.
     except BaseException:
         db.close()
         raise
     db.row_factory = sqlite3.Row
     return db
+
+
+def _check(db: sqlite3.Connection) -> None:
+    if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        raise _DamageError
+
+
+def _migrate(db: sqlite3.Connection, migrations: Mapping[int, Migration]) -> None:
+    # Overwriting the pages that a migration frees would need a log as large as the file. `compact` removes them.
+    db.execute("PRAGMA secure_delete = FAST").fetchall()
+    for number, migration in migrations.items():
+        script, convert = (migration, None) if isinstance(migration, str) else migration
+        db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}")
+        if convert:
+            convert(db)
+        db.commit()
 
 
 def _create(path: Path) -> None:
@@ -221,14 +284,14 @@ def _remove(path: Path) -> None:
         Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
-def _version(path: Path) -> int:
-    # On closing, a writer would fold in a log that a kill left behind, and a reader would leave an empty one.
-    mode = "ro" if Path(f"{path}-wal").exists() else "rw"
-    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", uri=True)) as db:
-        return int(db.execute("PRAGMA user_version").fetchone()[0])
+def _move(path: Path, to: Path) -> None:
+    _remove(to)
+    for suffix in _PARTS:
+        if (part := Path(f"{path}{suffix}")).exists():
+            part.replace(f"{to}{suffix}")
 
 
-def _is_damage(error: Exception) -> bool:
+def is_damage(error: Exception) -> bool:
     is_garbled = isinstance(error, UnicodeDecodeError) or str(error).startswith(_UNDECODABLE)
     return is_garbled or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
 
@@ -242,7 +305,16 @@ def _is_full(error: Exception) -> bool:
 
 
 def _explain(path: Path, error: Exception) -> str:
-    if _is_damage(error):  # SQLite's own words may quote the file.
+    if is_damage(error):  # SQLite's own words may quote the file.
         return f"{path} is damaged. Stop the daemon and move the file away, and the next start makes an empty one."
     why = error.strerror if isinstance(error, OSError) else error
     return f"{path} cannot be used: {why}. Check the disk's free space and the file's permissions."
+
+
+def _explain_conversion(source: Path, folder: Path) -> str:
+    needed = math.ceil(2 * source.stat().st_size / 2**20) + 1  # The new rows are in the log, and then in the file too.
+    return (
+        f"{source} must be converted for this version of webward, which needs up to {needed} MiB of free space in "
+        f"{folder}, and there is {shutil.disk_usage(folder).free // 2**20} MiB. Nothing has been lost. "
+        "Make room, and start again."
+    )

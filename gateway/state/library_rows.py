@@ -1,7 +1,8 @@
-"""The cache's pages as a library: who fetched each, and which of them an agent's scope takes in."""
+"""The stored pages as a library: who fetched each, and which of them an agent's scope takes in."""
 
 import sqlite3
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import NamedTuple
 
 import orjson
@@ -23,6 +24,8 @@ class Scope(NamedTuple):
 
 Listed = tuple[str, int, str, str, str]
 """A page's document id, the id of its text, the URL asked for, the URL that answered, and its `origins` column."""
+Dated = tuple[float, Listed]
+"""With the time at which it was stored."""
 
 
 def record_fetchers(db: sqlite3.Connection, fetched: Mapping[tuple[str, str], bool]) -> bool:
@@ -42,21 +45,33 @@ def next_expiry(db: sqlite3.Connection, bounds: config_schema.Cache) -> float:
     return float(db.execute(query, lifetimes(bounds)).fetchone()[0])
 
 
-def in_scope(db: sqlite3.Connection, scope: Scope, bounds: config_schema.Cache, url: str | None) -> list[Listed]:
-    """Oldest first, and only those at `url` if it is given. The agent's rules are the caller's to apply."""
-    # One row of JSON: row by row, this thread would have to win back the GIL from the event loop for each.
-    query = f"""
-        SELECT json_group_array(json_array(id, library_text, name, final_url, origins)) FROM (
-            SELECT id, library_text, name, final_url, origins FROM documents
-            WHERE {"(name = :url OR final_url = :url) AND" if url else ""}
-                origins IS NOT NULL AND (:is_operator OR coalesce(owner, :agent) = :agent)
-                AND (collection IS NOT NULL OR {KEPT_UNTIL} > :now AND (:is_operator OR EXISTS (
-                    SELECT 1 FROM fetchers WHERE fetchers.key = documents.key AND (account = :account
-                        OR :is_box AND NOT is_secret AND account NOT IN (SELECT value FROM json_each(:secret_accounts)))
-                )))
-            ORDER BY stored_at
-        )
+def in_collections(db: sqlite3.Connection, url: str | None) -> list[Dated]:
+    """The collections' pages, which are for every agent."""
+    return _listed(db, "TRUE", {"url": url})
+
+
+def in_scope(db: sqlite3.Connection, scope: Scope, bounds: config_schema.Cache, url: str | None) -> list[Dated]:
+    """The cache's pages, and only those at `url` if it is given. The agent's rules are the caller's to apply."""
+    condition = f"""
+        key IS NOT NULL AND {KEPT_UNTIL} > :now AND (:is_operator OR coalesce(owner, :agent) = :agent AND EXISTS (
+            SELECT 1 FROM fetchers WHERE fetchers.key = documents.key AND (account = :account
+                OR :is_box AND NOT is_secret AND account NOT IN (SELECT value FROM json_each(:secret_accounts)))
+        ))
     """
     values = scope._asdict() | {"secret_accounts": orjson.dumps(scope.secret_accounts).decode(), "url": url}
-    listed: list[Listed] = orjson.loads(db.execute(query, values | lifetimes(bounds)).fetchone()[0])
+    return _listed(db, condition, values | lifetimes(bounds))
+
+
+def oldest_first(pages: list[Dated]) -> list[Listed]:
+    return [listed for _, listed in sorted(pages, key=itemgetter(0))]
+
+
+def _listed(db: sqlite3.Connection, condition: str, values: Mapping[str, object]) -> list[Dated]:
+    # One row of JSON: row by row, this thread would have to win back the GIL from the event loop for each.
+    query = f"""
+        SELECT json_group_array(json_array(stored_at, json_array(id, library_text, name, final_url, origins)))
+        FROM documents WHERE {"(name = :url OR final_url = :url) AND" if values["url"] else ""}
+            origins IS NOT NULL AND json_valid(origins) AND {condition}
+    """
+    listed: list[Dated] = orjson.loads(db.execute(query, values).fetchone()[0])
     return listed

@@ -36,6 +36,14 @@ def unpack(body: bytes) -> Text:
     return Text(*decompress(body))
 
 
+def is_whole(body: bytes) -> bool:
+    try:
+        decompress(body)
+    except DamagedValueError:
+        return False
+    return True
+
+
 def compress(value: object) -> bytes:
     return zstd.compress(orjson.dumps(value), options=_OPTIONS)
 

@@ -138,7 +138,7 @@ def test_the_sums_match_the_rows_after_any_mix_of_changes(tmp_path, seed):
             for kept, counted in (
                 (
                     "entries, bytes, unheld_bytes FROM usage",
-                    "count(key), total(bytes), total(bytes * (NOT held)) FROM documents WHERE collection IS NULL",
+                    "count(key), total(bytes), total(bytes * (NOT held)) FROM documents",
                 ),
                 ("* FROM holders", "account, agent, sum(held_bytes), sum(listed_bytes) FROM responses GROUP BY 1, 2"),
                 ("id FROM texts ORDER BY 1", "DISTINCT text FROM documents ORDER BY 1"),
@@ -149,7 +149,10 @@ def test_the_sums_match_the_rows_after_any_mix_of_changes(tmp_path, seed):
         assert totals["entries"] <= 6
         assert totals["bytes"] <= 3000 + 900
 
-    with closing(Cache(tmp_path / "cache.db")) as cache, closing(sqlite3.connect(cache.path)) as db:
+    with (
+        closing(Cache(tmp_path / "cache.db", tmp_path / "pages.db")) as cache,
+        closing(sqlite3.connect(cache.path)) as db,
+    ):
         asyncio.run(run(cache, db))
 
 
@@ -159,7 +162,7 @@ def test_pages_leave_memory_without_waiting_for_the_garbage_collector(tmp_path):
             kept = Page(content=f"“{number}” {LONG * 4}", title="", key=str(number), chain=["https://site.test/"])
             await cache.put([], "", kept, config_schema.Cache(), unless_since=None)
 
-    with closing(Cache(tmp_path / "cache.db")) as cache:
+    with closing(Cache(tmp_path / "cache.db", tmp_path / "pages.db")) as cache:
         gc.disable()
         tracemalloc.start()
         try:

@@ -100,22 +100,24 @@ def test_damage_to_any_one_page_of_the_cache_fails_no_call_and_changes_no_text(u
 
 
 @pytest.mark.parametrize("table", ["texts", "facts"])
-def test_damage_that_sqlite_cannot_see_is_never_served(unstarted, origin, table):
+def test_damage_that_sqlite_cannot_see_loses_that_page_alone(unstarted, origin, table):
     def flip(path):
         with closing(sqlite3.connect(path)) as db:
-            [(body,)] = db.execute(f"SELECT body FROM {table}")
+            [(body,)] = db.execute(f"SELECT body FROM {table} ORDER BY rowid LIMIT 1")
         with path.open("r+b") as file:
             file.seek(file.read().index(body[:64]) + 40)
             file.write(bytes([body[40] ^ 1]))
 
     gateway = unstarted.start()
     stored = gateway.fetch(url := origin.serve("/", TEXT))["data"]["responseId"]
+    assert gateway.fetch(other := origin.serve("/other", "Another page."))["ok"]
     gateway.stop()
     gateway.kill()
     harm_under_the_daemon(gateway.start(), CACHE, flip)  # Restarted, so that it has no copy in memory.
     assert code(gateway.get(stored)) == "not_found"
     assert [page(gateway.fetch(url))["cached"] for _ in range(2)] == [False, True]
-    assert (gateway.profile / f"{CACHE}.damaged").exists()
+    assert page(gateway.fetch(other))["cached"]
+    assert gateway.get(gateway.fetch(url)["data"]["responseId"], offset=30_000)["data"]["content"] == TEXT[30_000:]
 
 
 @each_harm
@@ -142,7 +144,7 @@ def test_damage_to_the_ledger_that_goes_unnoticed_frees_no_budget(unstarted, ori
     assert len(origin.requests) <= 3
 
 
-@pytest.mark.parametrize("store", STORES)
+@pytest.mark.parametrize("store", [*STORES, "state/pages.db"])
 def test_a_store_from_a_newer_version_is_refused_untouched(unstarted, tmp_path, store):
     (path := unstarted.profile / store).parent.mkdir()
     with closing(sqlite3.connect(newer := tmp_path / path.name)) as db:

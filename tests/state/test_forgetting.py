@@ -41,5 +41,5 @@ def test_every_form_of_a_url_is_forgotten_for_those_whom_the_answer_concerns(tmp
         await cache.forget(GONE, owner=owner, unless_since=since and time.time() + since)
         return {key for key in ENTRIES if not cache.find(key)}
 
-    with closing(Cache(tmp_path / "cache.db")) as cache:
+    with closing(Cache(tmp_path / "cache.db", tmp_path / "pages.db")) as cache:
         assert asyncio.run(run(cache)) == dropped
