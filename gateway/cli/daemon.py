@@ -1,5 +1,6 @@
 """serve, start and stop."""
 
+import importlib
 import os
 import shlex
 
@@ -25,11 +26,15 @@ def serving_paths(paths: Paths, system: bool) -> Paths:
 
 @click.command()
 @click.option("--system", is_flag=True, hidden=True)
+@click.option("--check", is_flag=True, help="Only check that this installation loads, and exit.")
 @with_paths
-def serve(paths: Paths, system: bool) -> None:
+def serve(paths: Paths, system: bool, check: bool) -> None:
     """Run the daemon in the foreground. SIGTERM or Ctrl-C lets calls finish; a second one cancels them."""
     from gateway.daemon.lifecycle import Daemon
 
+    if check:
+        importlib.import_module("gateway.extract.worker")  # By name, since a daemon that serves must not load it.
+        return
     paths = serving_paths(paths, system)
     if paths.socket.resolve().parent.parent == locate(paths.profile).agents.resolve():
         raise click.UsageError(f"{paths.socket} is an agent's own socket. {NO_SOCKET}")

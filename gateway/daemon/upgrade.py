@@ -19,8 +19,6 @@ RESTART_STATUS = 75
 
 _POLL_SECONDS = 1
 _RETRY_SECONDS = 10
-# Older daemons test an upgrade with these same imports, so the three modules must keep their names.
-_TEST_IMPORT = "import gateway.cli, gateway.daemon.lifecycle, gateway.extract.worker"
 _LOCK_VARIABLE = "WEBWARD_LOCK_FD"
 _SOCKETS_VARIABLE = "WEBWARD_SOCKET_FDS"
 
@@ -69,7 +67,7 @@ def inherited_lock() -> int | None:
 async def _import_error() -> str | None:
     """Why a new process cannot import the installed package, or None if it can."""
     try:
-        command = [sys.executable, "-P", "-c", _TEST_IMPORT]
+        command = [sys.executable, "-P", "-m", "gateway", "serve", "--check"]
         await asyncio.to_thread(subprocess.run, command, capture_output=True, timeout=60, check=True)
     except subprocess.CalledProcessError as error:
         return error.stderr.decode(errors="replace").strip().rpartition("\n")[2] or str(error)
