@@ -113,7 +113,8 @@ def _question_ms(gateway: Gateway, questions: list[dict]) -> str:
 
 
 def _disk(gateway: Gateway) -> str:
-    cache, index = (
-        sum(path.stat().st_size for path in gateway.profile.glob(f"cache/{name}.db*")) for name in ("cache", "index")
+    cache, pages, index = (
+        sum(path.stat().st_size for path in gateway.profile.glob(f"*/{name}.db*"))
+        for name in ("cache", "pages", "index")
     )
-    return f"{cache / 2**20:.0f} MiB in cache.db and {index / 2**20:.0f} MiB in index.db"
+    return f"{(cache + pages) / 2**20:.0f} MiB in the stores of pages and {index / 2**20:.0f} MiB in index.db"

@@ -115,7 +115,7 @@ def trouble_with(collection: Json) -> str | None:
     url = collection["url"]
     remedy = f"Run: webward library update {shlex.quote(url)}"
     if collection["lost"]:
-        return f"{url} has lost {counted(collection['lost'], 'page')}, as when cache.db is deleted. {remedy}"
+        return f"{url} has lost {counted(collection['lost'], 'page')}, as when pages.db is damaged or deleted. {remedy}"
     if collection["error"]:
         return f"The last crawl of {url} failed. {collection['error']['message']} {remedy}"
     is_unfinished = collection["state"] in ("paused", "interrupted")

@@ -1,4 +1,4 @@
-"""collections.db: each collection, the URLs that its crawl has found, and what came of each. The pages are in cache.db.
+"""collections.db: each collection, the URLs that its crawl has found, and what came of each. The pages are in pages.db.
 
 A pass reads every URL once. Each result is committed with the links that it led to, so a pass resumes where it ended.
 """

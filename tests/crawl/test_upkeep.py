@@ -162,14 +162,14 @@ def test_a_full_disk_is_named_and_leaves_the_pages_intact(halfway, origin):
     assert [each["pages"] for each in library(gateway, "update")["collections"]] == [21]
 
 
-@pytest.mark.parametrize("lost", ["cache/cache.db", "state/collections.db"])
+@pytest.mark.parametrize("lost", ["state/pages.db", "state/collections.db"])
 def test_a_deleted_store_is_noticed_and_update_mends_it(unstarted, origin, site, lost):
     gateway, paths = unstarted.start(), site.manual(3)
     library(gateway, "add", origin.url("/docs/"))
     assert "ok    collections  The library has 1 collection, 4 pages." in gateway.cli("doctor", "--offline").stdout
     gateway.stop()
     (gateway.profile / lost).unlink()
-    said = "has lost 4 pages" if "cache" in lost else "did not finish"
+    said = "has lost 4 pages" if "pages" in lost else "did not finish"
     for words in (("library", "list"), ("doctor", "--offline"), ("status",)):
         assert said in (gateway if gateway.process.poll() is None else gateway.start()).cli(*words).stdout
     [found] = library(gateway, "update")["collections"]

@@ -137,7 +137,7 @@ function describe({ state, pages, bytes, lost, maxPages, updatedAt, queued, outc
       ].join(", "),
     ),
     lost > 0 &&
-      banner("bad", `${counted(lost, "page")} lost,`, "as when cache.db is deleted. Update reads them again."),
+      banner("bad", `${counted(lost, "page")} lost,`, "as when pages.db is damaged or deleted. Update reads them again."),
     error && banner("bad", "The last crawl failed.", error.message),
     failures.map(({ url, message }) => h("p.hint", h("code", url), " ", message)),
   ];
