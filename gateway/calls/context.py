@@ -127,7 +127,5 @@ def _digest(options: bytes) -> str:
 @lru_cache(1)
 def key_prefix(network: Network) -> str:
     """Starts every cache key, so that nothing fetched under one `network` is a hit under another."""
-    # An absent proxy is left out, so that the keys of a cache from before that setting stay good.
-    return hashlib.sha256(network.model_dump_json(exclude=None if network.proxy else {"proxy"}).encode()).hexdigest()[
-        :16
-    ]
+    described = network.model_dump_json(exclude=None if network.proxy else {"proxy"})
+    return hashlib.sha256(described.encode()).hexdigest()[:16]

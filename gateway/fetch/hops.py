@@ -150,7 +150,7 @@ class Hops:
 
     def _revalidated(self, copy: Page, response: Response) -> Arrived:
         """A 304's headers replace the stored ones, and the rest stay (RFC 9111, 4.3.4)."""
-        merged = copy.stored_headers | response.cache_headers
+        merged = copy.headers | response.cache_headers
         policy = self._policy.strictest(caching.cache_policy(200, merged))
         return Arrived(self._placed(copy.renewed(merged)), policy, is_revalidated=True)
 

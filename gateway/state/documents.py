@@ -128,10 +128,6 @@ class Page(Document):
         return caching.conditions(self.headers)
 
     @property
-    def stored_headers(self) -> dict[str, str]:
-        return self.headers
-
-    @property
     def text(self) -> Text:
         return Text(self.content, self.title, self.headings, self.is_json, self.sections)
 
