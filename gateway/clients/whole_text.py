@@ -28,7 +28,7 @@ class WholeText:
 
     def next_arguments(self) -> Json | None:
         """Those of the next get_search_content call, or None at the end."""
-        return None if self._offset is None else self._selection | {"offset": self._offset}
+        return None if self._offset is None else self._selection | {"offset": self._offset, "dataOnly": True}
 
     def add(self, piece: Json) -> None:
         self._contents.append(piece["content"])

@@ -39,6 +39,8 @@ class Parameter:
     """A 0 is left for the tool to judge: a model that fills in every field may mean nothing by it."""
     aliases: tuple[str, ...] = ()
     """What other tools call it. Models bring those habits, so these are accepted but not advertised."""
+    is_listed: bool = True
+    """Whether a model is told of it. One that only programs have a use for is not."""
 
     def schema(self) -> Json:
         """Flat, with one type and none of the keywords that some model APIs reject."""
@@ -126,7 +128,7 @@ class Arguments:
         if parameter is None:
             if value == 0 and _fold(name) in _STARTS:
                 return
-            known = ", ".join(dict.fromkeys(parameter.name for parameter in self._parameters.values()))
+            known = ", ".join(dict.fromkeys(each.name for each in self._parameters.values() if each.is_listed))
             self.fault(f"{quoted(name, 40)} is not an argument (they are {known})")
             self._strays += [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
             return

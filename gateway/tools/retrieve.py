@@ -47,7 +47,7 @@ async def _read_kept_page(call: Call, arguments: Arguments, asked: str) -> Json:
     part = Part(0, page.chain[-1], page, page.title, page.date, duration(page.age), fragment=fragment)
     store = partial(batch.store_response, call, "url", [batch.Outcome(page.chain[0], page)])
     shown = await show(call, Frame([part], call.retrieval_tool, None, store), view)
-    entry.bytes = len(shown.text.encode())
+    entry.bytes = _bytes_given(shown, view)
     data = {"url": page.chain[-1], "title": page.title} | shown.data[0]
     return {
         "ok": True,
@@ -84,8 +84,13 @@ async def _read_response(call: Call, arguments: Arguments, response_id: str) -> 
     selector = f"{response.noun}Index" if len(response.items) > 1 else None
     shown = await show(call, Frame(parts, call.retrieval_tool, selector, renew), view, _typed(response, parts))
     data = _passages_of_all(response, shown) if len(parts) > 1 else shown.data[parts[0].index]
-    entry.bytes = len(shown.text.encode())
+    entry.bytes = _bytes_given(shown, view)
     return {"ok": True, "text": shown.text, "data": data | ({"responseId": response.id} if shown.response_id else {})}
+
+
+def _bytes_given(shown: Shown, view: ViewOptions) -> int:
+    texts = [data["content"] for data in shown.data.values()] if view.data_chars else [shown.text]
+    return sum(len(text.encode()) for text in texts)
 
 
 def _check_offset(arguments: Arguments, view: ViewOptions, document: Document) -> None:

@@ -39,7 +39,8 @@ class Tool:
             raise
 
     def describe(self, prefix: str) -> Json:
-        schema: Json = {"type": "object", "properties": {each.name: each.schema() for each in self.parameters}}
+        properties = {each.name: each.schema() for each in self.parameters if each.is_listed}
+        schema: Json = {"type": "object", "properties": properties}
         return {"name": self.name, "description": self.description.format(prefix=prefix), "inputSchema": schema}
 
 
@@ -111,6 +112,7 @@ _TOOLS = (
             _FIND_TEXT,
             _MAX_CHARS,
             _DOMAIN_FILTER,
+            Parameter("dataOnly", "boolean", "A long slice, in data alone.", is_listed=False),
         ),
         {"responseId": "<the responseId of an earlier reply>", "offset": 0},
     ),

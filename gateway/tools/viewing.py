@@ -7,12 +7,15 @@ from gateway.views.matches import MAX_NEEDLE_CHARS
 from gateway.views.view import ViewOptions
 
 MIN_CHARS = 512
+DATA_ONLY_CHARS = 1_000_000
 
 
 def view_options(call: Call, arguments: Arguments, *, is_fetch: bool) -> ViewOptions:
     """Conflicts are recorded in `arguments`, which the caller has yet to settle."""
     question, needle = (arguments.get("question") or "").strip(), arguments.get("findText") or ""
     offset, limit, max_chars = arguments.get("offset") or 0, arguments.get("limit"), arguments.get("maxChars")
+    if arguments.get("dataOnly") and (question or needle):
+        arguments.fault("$dataOnly gives a slice, so it takes no $question or $findText", dataOnly=None)
     if question:
         if needle:
             arguments.fault("$question and $findText are two ways to search, so give only one", findText=None)
@@ -30,4 +33,8 @@ def view_options(call: Call, arguments: Arguments, *, is_fetch: bool) -> ViewOpt
         arguments.fault("$limit must be 1 or more", limit=None)
     most = min(call.agent.page_chars, call.max_bytes or call.agent.page_chars)
     allowance = min(max_chars or (DEFAULT_ANSWER_CHARS if question else most), most)
-    return ViewOptions(allowance, allowance if allowance < most else None, question, needle, offset, limit, is_fetch)
+    options = ViewOptions(allowance, allowance if allowance < most else None, question, needle, offset, limit, is_fetch)
+    if arguments.get("dataOnly"):
+        # The links in what a "seen" agent reads are parsed on the event loop, so its slices stay short.
+        options.data_chars = DATA_ONLY_CHARS if call.agent.only_urls is None else most
+    return options

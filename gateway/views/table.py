@@ -10,6 +10,7 @@ from gateway.net.urls import Url, parse_url
 from gateway.policy.links import links
 from gateway.state.documents import Page
 from gateway.views.answers import answer_question
+from gateway.views.data_slices import read_data_slice
 from gateway.views.frame import Frame
 from gateway.views.matches import find_text
 from gateway.views.slices import read_slices
@@ -19,6 +20,7 @@ from gateway.views.view import Shown, View, ViewOptions
 VIEWS: tuple[tuple[View, Callable[[ViewOptions], object]], ...] = (
     (answer_question, lambda options: options.question),
     (find_text, lambda options: options.find_text),
+    (read_data_slice, lambda options: options.data_chars),
     (read_slices, lambda options: True),
 )
 """Each view, and when it is used. The first that applies is chosen."""

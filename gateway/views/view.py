@@ -22,6 +22,8 @@ class ViewOptions:
     limit: int | None = None
     is_fetch: bool = False
     """Whether this is the first reply about these documents, so that the caller has no responseId yet."""
+    data_chars: int = 0
+    """If not 0, a program wants a slice of up to this many characters in `data`, and none of it in `text`."""
 
     def within_bytes(self, text: str, max_bytes: int | None) -> "ViewOptions | None":
         """Options that should give a shorter text, if `text` has too many bytes for the host."""

@@ -51,10 +51,11 @@ def test_a_pointer_a_literal_and_a_question_reach_the_end_of_a_large_file(gatewa
 
 
 @pytest.mark.slow
-def test_all_of_a_large_file_is_printed(gateway, origin, large_json):
+def test_all_of_a_large_file_is_printed_in_few_calls(gateway, origin, large_json):
     url = origin.serve("/api.json", large_json, type="application/json")
     is_whole = gateway.cli("fetch", "--format", "raw", "--all", url).stdout == large_json
     assert is_whole
+    assert sum(row["target"] == url for row in gateway.audit(100)) == 7
 
 
 def test_the_python_clients_give_all_of_a_text(gateway, origin):
