@@ -75,7 +75,7 @@ bench-manuals: $(READY)
 	$(BIN)/python -m bench.manuals "$(MANUALS)/usr/share"
 
 bench-neighbours: $(DEV)
-	PYTHONPATH=tests $(BIN)/python -m bench.neighbours
+	PYTHONPATH=tests $(BIN)/python -m bench.neighbours $(ARGS)
 
 bench-sandbox: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m bench.sandbox

@@ -15,7 +15,8 @@ from pathlib import Path
 from statistics import mean, quantiles
 
 from bench.speed.clients import AGENTS, line, outcome, pss_mib, round_trips, swarm
-from rig import floods, numbered
+from gateway.policy.agents import token_hash
+from rig import floods, mcp_http, numbered, programs
 from rig.daemon import Client, Gateway
 from rig.dns import Dns
 from rig.web import Origin, response
@@ -113,9 +114,38 @@ def soak(gateway: Gateway, origin: Origin) -> str:
     return f"The daemon's PSS in each quarter of {SOAK_CALLS:,} mixed calls: {quarters} MiB"
 
 
+def resident_mib(gateway: Gateway, field: str) -> float:
+    status = Path(f"/proc/{gateway.process.pid}/status").read_text()
+    return int(status.partition(f"{field}:")[2].split()[0]) / 1024
+
+
+def over_http(batches: int, bodies: int) -> str:
+    """Each case has a new daemon, since memory that an earlier case freed would hide its growth."""
+    with closing(Dns()) as dns, closing(Origin()) as origin, closing(Gateway(dns, origin.url(""))) as gateway:
+        port, token = programs.free_port(), "a-token"
+        gateway.configure(mcp={"listen": f"127.0.0.1:{port}"}, agents={"flood": {"tokenSha256": token_hash(token)}})
+        urls, batch = mcp_http.image_batch(origin)
+        assert gateway.start().fetch(*urls)["ok"]
+        idle = resident_mib(gateway, "VmRSS")
+        with ExitStack() as held:
+            for _ in range(batches):
+                held.enter_context(mcp_http.unread(port, token, batch))
+            for _ in range(bodies):
+                held.enter_context(mcp_http.half_sent(port, token))
+            time.sleep(SECONDS)
+            assert gateway.fetch(*urls, agent="quiet")["ok"]
+            peak = resident_mib(gateway, "VmHWM")  # The kernel's own record, which misses no short peak.
+    case = f"{batches} unread MCP batches of 50 image calls and {bodies} half-sent bodies"
+    return f"{case}: idle {idle:.0f} MiB, peak {peak:.0f}, added {peak - idle:.0f} (the target is under 100)"
+
+
 def main() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     socket.setdefaulttimeout(60)
+    for batches, bodies in ((6, 0), (0, 250), (6, 250)):
+        print(over_http(batches, bodies), flush=True)
+    if "--only-mcp" in sys.argv:
+        return
     with closing(Dns()) as dns, closing(Origin()) as origin, closing(Gateway(dns, origin.url(""))) as gateway:
         gateway.configure(budget={"perHour": None}, cache={"maxEntries": 2000})
         origin.serve("/new", "a new page")

@@ -14,6 +14,8 @@ from gateway.browser.tab import BrowserLostError, Tab
 from gateway.common.fair_semaphore import FairSemaphore
 
 MAX_TABS, AGENT_TABS = 3, 2
+EXTRA_TABS = 1
+"""For an agent that has no tab, so that two others cannot make it wait for their slow pages."""
 IDLE_SECONDS = 60
 
 T = TypeVar("T")
@@ -24,7 +26,7 @@ class Browser:
         """`private` are the folders that it must never see."""
         self.assets = AssetCache()
         self._private = private
-        self._tabs = FairSemaphore(MAX_TABS, AGENT_TABS)
+        self._tabs = FairSemaphore(MAX_TABS, AGENT_TABS, extra=EXTRA_TABS)
         self._starting = asyncio.Lock()
         self._chromium: Chromium | None = None
         self._used_at = 0.0

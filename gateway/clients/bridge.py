@@ -4,14 +4,16 @@ import json
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from gateway.clients.channel import Channel, data_of
 from gateway.clients.reconnect import ReconnectingChannel
 from gateway.common import mcp
-from gateway.common.wire import GatewayError, Json, SetupError
+from gateway.common.buffers import MAX_BYTES
+from gateway.common.wire import MAX_LINE_BYTES, Code, GatewayError, Json, SetupError
 
+_MAX_CALLS = 256
 _GRACE_SECONDS = 1.5  # For requests that were piped in. The official clients kill a server after 2 s.
 _LEAST_SILENCE_SECONDS = 15  # Longer than a restart.
 _PAST_THE_DEADLINE_SECONDS = 5
@@ -48,16 +50,17 @@ class Bridge:
         self._identity = {"agent": agent, "token": token, "prefix": prefix}
         self._calls: dict[object, _Call] = {}
         self._threads: list[threading.Thread] = []
-        self._writing = threading.Lock()
+        self._writing, self._counting = threading.Lock(), threading.Lock()
+        self._unsent_bytes = 0
         self._silence = _LEAST_SILENCE_SECONDS
 
     def serve(self) -> None:
         """Until stdin ends, which is how a host stops its server."""
-        for line in filter(bytes.strip, sys.stdin.buffer):
+        for line in filter(bytes.strip, self._lines()):
             try:
                 message = json.loads(line)
             except (ValueError, RecursionError):
-                self._write(mcp.failure({}, mcp.PARSE_ERROR, "The line is not JSON."))
+                self._write(self._keep(mcp.failure({}, mcp.PARSE_ERROR, "The line is not JSON.")))
                 continue
             self._threads = [thread for thread in self._threads if thread.is_alive()]
             if mcp.is_batch(message):
@@ -68,25 +71,41 @@ class Bridge:
         for thread in self._threads:
             thread.join(max(give_up - time.monotonic(), 0))
 
+    def _lines(self) -> Iterator[bytes]:
+        while line := sys.stdin.buffer.readline(MAX_LINE_BYTES + 1):
+            if len(line) <= MAX_LINE_BYTES or line.endswith(b"\n"):
+                yield line
+                continue
+            while line and not line.endswith(b"\n"):
+                line = sys.stdin.buffer.readline(MAX_LINE_BYTES)
+            why = f"The line is over {MAX_LINE_BYTES // 2**20} MiB. Send shorter arguments."
+            self._write(self._keep(mcp.failure({}, mcp.INVALID_REQUEST, why)))
+
     def _receive_batch(self, messages: list[Json]) -> None:
-        answers: list[Json] = []
+        answers: list[bytes] = []
         relays = [self._receive(message, answers.append) for message in messages]
 
         def write_all() -> None:
             for relay in filter(None, relays):
                 relay.join()
             if answers:
-                self._write(answers)
+                self._write(*answers, is_batch=True)
 
-        self._spawn(write_all)
+        if any(relays):
+            self._spawn(write_all)
+        else:
+            write_all()  # In this thread, so that a host that does not read is not read from.
 
-    def _receive(self, message: Json, deliver: Callable[[Json], None]) -> threading.Thread | None:
+    def _receive(self, message: Json, deliver: Callable[[bytes], None]) -> threading.Thread | None:
         """Returns the thread that will deliver the answer, if that needs the daemon."""
         if not mcp.is_request(message):
             if call := self._calls.get(mcp.cancelled_id(message)):
                 call.cancel()
         elif answer := mcp.answer_without_tools(message, self._prefix):  # So that a host connects before a daemon runs.
-            deliver(answer)
+            deliver(self._keep(answer))
+        elif len(self._threads) >= _MAX_CALLS:
+            why = f"{_MAX_CALLS} calls are under way or unread. Wait for some to finish, then repeat this one."
+            deliver(self._keep(mcp.tool_failure(message, Code.BUSY, why)))
         else:
             call = self._calls[message["id"]] = _Call(self._silence)
             return self._spawn(lambda: self._relay(message, call, deliver))
@@ -97,24 +116,46 @@ class Bridge:
         thread.start()
         return thread
 
-    def _relay(self, message: Json, call: _Call, deliver: Callable[[Json], None]) -> None:
+    def _relay(self, message: Json, call: _Call, deliver: Callable[[bytes], None]) -> None:
+        if answer := self._ask(message, call):
+            deliver(answer)
+
+    def _ask(self, message: Json, call: _Call) -> bytes | None:
+        """None if the call was cancelled."""
         try:
             arguments = {"message": message, "host": self._host}
             data = data_of(self._link.send(call.attach, op="mcp", args=arguments, **self._identity))
             self._silence = max(_LEAST_SILENCE_SECONDS, data["timeout"] + _PAST_THE_DEADLINE_SECONDS)
             answer = data["message"]
         except _CancelledError:
-            return
+            return None
         except GatewayError as error:
             answer = mcp.tool_failure(message, error.code, error.message)
         except SetupError as error:
             answer = mcp.tool_failure(message, "unreachable", str(error))
         finally:
             self._calls.pop(message["id"], None)
-        if not call.is_cancelled:
-            deliver(answer)
+        return None if call.is_cancelled else self._keep(answer, message)
 
-    def _write(self, message: Json | list[Json]) -> None:
+    def _keep(self, answer: Json, request: Json | None = None) -> bytes:
+        """Encode an answer, and count it until it is written. Without room for it, `request` is refused."""
+        data = _encoded(answer)
+        with self._counting:
+            if request and self._unsent_bytes + len(data) > MAX_BYTES:
+                why = f"{MAX_BYTES // 2**20} MiB of answers are unread. Repeat this call, with fewer at once."
+                data = _encoded(mcp.tool_failure(request, Code.BUSY, why))
+            self._unsent_bytes += len(data)
+        return data
+
+    def _write(self, *answers: bytes, is_batch: bool = False) -> None:
         with self._writing, suppress(BrokenPipeError):
-            sys.stdout.buffer.write(json.dumps(message, separators=(",", ":")).encode() + b"\n")
+            for place, answer in enumerate(answers):
+                sys.stdout.buffer.writelines((b"," if place else b"[" if is_batch else b"", answer))
+            sys.stdout.buffer.write(b"]\n" if is_batch else b"\n")
             sys.stdout.buffer.flush()
+        with self._counting:
+            self._unsent_bytes -= sum(map(len, answers))
+
+
+def _encoded(message: Json) -> bytes:
+    return json.dumps(message, separators=(",", ":")).encode()

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from aiohttp import web
 
+from gateway.common import http_server
+from gateway.common.buffers import Buffers
 from gateway.console.access import HEADERS, Sessions, same_origin_only
 from gateway.console.api import Api
 from gateway.system.paths import Paths
@@ -31,13 +33,14 @@ async def serve(paths: Paths, listener: socket.socket, on_link: Callable[[str], 
         else:
             loop.remove_reader(0)
 
-    app = web.Application(middlewares=[same_origin_only])
+    app = web.Application(middlewares=[web.middleware(http_server.counted), same_origin_only])
     app.add_routes([*Api(paths, sessions).routes(), *_files()])
     app.on_response_prepare.append(_add_security_headers)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    runner = web.AppRunner(app, shutdown_timeout=1, **http_server.OPTIONS)
     await runner.setup()
+    assert runner.server
+    listening = await http_server.listen(runner.server, listener, Buffers())
     try:
-        await web.SockSite(runner, listener).start()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             loop.add_signal_handler(number, stopping.set)
         if _is_in_foreground():
@@ -45,6 +48,7 @@ async def serve(paths: Paths, listener: socket.socket, on_link: Callable[[str], 
         offer_link()
         await stopping.wait()
     finally:
+        listening.close()
         await runner.cleanup()
 
 

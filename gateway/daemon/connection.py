@@ -15,9 +15,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
+from gateway.common.buffers import Buffers
 from gateway.common.wire import CallId, Code, GatewayError, Json
 from gateway.daemon import framing
-from gateway.daemon.buffers import OpenConnections
 from gateway.daemon.framing import BadRequestError, LineTooLongError, Request
 from gateway.daemon.peers import check_peer
 from gateway.daemon.scheduler import InputScheduler
@@ -74,11 +74,12 @@ class ConnectionGroup:
 
 class Connection(asyncio.Protocol):
     def __init__(
-        self, handler: Handler, all_connections: "OpenConnections[Connection]", group: ConnectionGroup
+        self, handler: Handler, all_connections: set["Connection"], buffers: Buffers, group: ConnectionGroup
     ) -> None:
         self.calls: dict[CallId, asyncio.Task[None]] = {}
         self._handler = handler
         self._all_connections = all_connections
+        self._buffers = buffers
         self._group = group
         self._loop = asyncio.get_running_loop()
         self.progressed_at = self._loop.time()
@@ -102,7 +103,8 @@ class Connection(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._transport.set_write_buffer_limits(_UNSENT_BYTES)
-        self._all_connections.members.add(self)
+        self._all_connections.add(self)
+        self._buffers.holders.add(self)
         sock = transport.get_extra_info("socket")
         self._descriptor: int = sock.fileno()
         try:
@@ -119,7 +121,7 @@ class Connection(asyncio.Protocol):
         if not self.held_bytes:
             self.progressed_at = self._loop.time()
         self._lines.feed(data)
-        self._all_connections.note(len(data))
+        self._buffers.note(len(data))
         is_backlog = data.count(b"\n") > _MANY_LINES
         if self._got_eof or self.is_waiting or is_backlog:
             self._has_backlog = True  # So that it is neither closed nor read from while it waits.
@@ -140,8 +142,7 @@ class Connection(asyncio.Protocol):
         self._group.scheduler.queue_backlog(self._process_lines)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._all_connections.members.discard(self)
-        self._group.members.discard(self)
+        self._forget()
         self.cancel_all()
 
     def cancel_all(self) -> None:
@@ -161,9 +162,13 @@ class Connection(asyncio.Protocol):
             with suppress(OSError):
                 os.write(self._descriptor, framing.encode({"id": None, **GatewayError(Code.BUSY, why).as_reply()}))
         self._lines, self._discarding = framing.Lines(), True
-        self._group.members.discard(self)
-        self._all_connections.members.discard(self)
+        self._forget()
         self.abort()
+
+    def _forget(self) -> None:
+        self._all_connections.discard(self)
+        self._buffers.holders.discard(self)
+        self._group.members.discard(self)
 
     def _process_lines(self) -> None:
         if self._discarding or self._transport.is_closing():
@@ -232,13 +237,13 @@ class Connection(asyncio.Protocol):
             os.write(self._descriptor, framing.encode({"id": call_id, "ok": True, "data": {}}))
             sock = socket.socket(fileno=os.dup(self._descriptor))
             sock.setblocking(False)
-            self._loop.call_soon(takeover.receive, sock)
+            takeover.receive(sock)  # At once, or another request could take the room that the handler found.
         self.abort()
 
     def _send(self, call_id: CallId | None, reply: Json) -> None:
         if not self._transport.is_closing():
             self._transport.write(line := framing.encode({"id": call_id, **reply}))
-            self._all_connections.note(len(line))
+            self._buffers.note(len(line))
 
     def _reject(self, error: GatewayError) -> None:
         self._send(None, error.as_reply())

@@ -147,7 +147,7 @@ class Daemon:
             browser=stack.enter_context(closing(Browser(paths.private_folders))),
         )
         self._dispatcher = Dispatcher(self._rules, self._services, self._audit)
-        self._mcp = McpListener(self._rules, self._audit, self._dispatcher.answer)
+        self._mcp = McpListener(self._rules, self._audit, self._listeners.buffers, self._dispatcher.answer)
         stack.push_async_callback(self._mcp.close)
         self._tunnels = Tunnels(outbound, self._audit, lambda: self._rules.current().registry)
         sandboxes = Sandboxes(self._rules, self._dispatcher, self._listeners, self._tunnels)

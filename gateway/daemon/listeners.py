@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from gateway.common.buffers import Buffers
 from gateway.common.wire import SetupError
 from gateway.daemon.acceptor import Acceptor
-from gateway.daemon.buffers import OpenConnections
 from gateway.daemon.connection import Connection, ConnectionGroup, Handler
 from gateway.daemon.systemd import Systemd
 from gateway.system.paths import check_socket_path, make_private_folder
@@ -45,7 +45,8 @@ class _Listener:
 
 class Listeners:
     def __init__(self, systemd: Systemd) -> None:
-        self.connections = OpenConnections[Connection]()
+        self.connections: set[Connection] = set()
+        self.buffers = Buffers()
         self.faults: dict[Path, str] = {}
         self._systemd = systemd
         self._open: dict[Path, _Listener] = {}
@@ -61,7 +62,7 @@ class Listeners:
             systemd.store_socket(spec.agent, sock)
             is_held = True
         group = self._groups.setdefault(path, ConnectionGroup(spec.max_connections, spec.allows_other_users))
-        factory = partial(Connection, spec.handler, self.connections, group)
+        factory = partial(Connection, spec.handler, self.connections, self.buffers, group)
         self._open[path] = _Listener(spec, Acceptor(sock, factory), _inode(path), is_held)
 
     def sync(self, wanted: Mapping[Path, SocketSpec]) -> None:

@@ -1,43 +1,37 @@
 """MCP over Streamable HTTP, at /mcp. The bearer token is an agent's token, and names that agent."""
 
 import asyncio
-import logging
 import secrets
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 import orjson
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
 
-from gateway.common import mcp
-from gateway.common.wire import MAX_LINE_BYTES, PREFIX, Code, GatewayError, Json
+from gateway.common import http_server, mcp
+from gateway.common.buffers import Buffers
+from gateway.common.http_server import HttpConnection
+from gateway.common.wire import PREFIX, Code, GatewayError, Json
 from gateway.daemon import framing
 from gateway.daemon.rules import LiveRules
 from gateway.state.audit import Audit, Entry
 
-MAX_CONNECTIONS = 256
-
 _OWN_NAMES = ("localhost", "host.docker.internal", "host.containers.internal")
-_IDLE_SECONDS = 30
 _BAD_REQUESTS = (mcp.PARSE_ERROR, mcp.INVALID_REQUEST, mcp.UNSUPPORTED_VERSION)
-
-log = logging.getLogger(__name__)
-# aiohttp logs a malformed request with the line at fault, which may hold a token. Its sender is told anyway.
-log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
 
 
 class McpServer:
-    def __init__(self, rules: LiveRules, audit: Audit, answer: Callable[[framing.Request], Awaitable[Json]]) -> None:
-        self._rules, self._audit, self._answer = rules, audit, answer
-        self._calls: dict[asyncio.Future[Json], tuple[object, str, object]] = {}
-        """Each one's caller, request id and connection."""
-        self._http = web.Server(
-            self._handle, handler_cancellation=True, logger=log, access_log=None, keepalive_timeout=_IDLE_SECONDS
-        )
+    def __init__(
+        self, rules: LiveRules, audit: Audit, buffers: Buffers, answer: Callable[[framing.Request], Awaitable[Json]]
+    ) -> None:
+        self._rules, self._audit, self._buffers, self._answer = rules, audit, buffers, answer
+        self._calls: dict[asyncio.Task[Json], tuple[object, str]] = {}
+        """Each one's caller and request id."""
+        self._http = web.Server(partial(http_server.counted, handler=self._handle), **http_server.OPTIONS)
         self._listener: asyncio.Server | None = None
 
     async def open(self, listen: str) -> None:
@@ -46,21 +40,13 @@ class McpServer:
         self._address = ip_address(host.strip("[]"))
         family = socket.AF_INET if self._address.version == 4 else socket.AF_INET6
         sock = socket.create_server((str(self._address), int(port)), family=family)
-        self._listener = await asyncio.get_running_loop().create_server(self._accept, sock=sock)
+        self._listener = await http_server.listen(self._http, sock, self._buffers)
 
     async def close(self) -> None:
         if self._listener:
             self._listener.close()
         self._http.pre_shutdown()
         await self._http.shutdown(1)
-
-    def _accept(self) -> web.RequestHandler:
-        """Anyone can connect, so the oldest connection without a call makes room for a new one."""
-        if len(connections := self._http.connections) >= MAX_CONNECTIONS:
-            busy = {connection for *_, connection in self._calls.values()}
-            if idle := next((each for each in connections if each.transport and each not in busy), None):
-                idle.force_close()
-        return self._http()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         origin = request.headers.get("Origin")
@@ -85,51 +71,48 @@ class McpServer:
     async def _post(self, request: web.BaseRequest, agent: str, token: str) -> web.StreamResponse:
         if (prefix := request.query.get("prefix", "")) and not PREFIX.fullmatch(prefix):
             return _refusal(400, "prefix must be a letter, then up to 31 letters, digits, _ or -.")
+        connection = HttpConnection.of(request)
         try:
-            body = framing.decode(await request.clone(client_max_size=MAX_LINE_BYTES).read())
+            body = framing.decode(await connection.read_body(request))
+        except web.HTTPClientError as error:
+            return _refusal(error.status, error.text or error.reason)
         except GatewayError:
             return _json(400, mcp.failure({}, mcp.PARSE_ERROR, "The body is not JSON."))
         # The session only tells apart the ids of two hosts that have one token.
         caller = agent, request.headers.get("Mcp-Session-Id")
-        calls: dict[asyncio.Future[Json], Json] = {}
+        calls: dict[asyncio.Task[Json], Json] = {}
+        turn = asyncio.Lock()
         for each in body if mcp.is_batch(body) else [body]:
             message = each if isinstance(each, dict) else {}
             if mcp.is_request(each):
                 arguments = {"message": message, "host": request.query.get("host")}
                 asked = framing.Request(0, None, "mcp", arguments, agent, token, None, False, prefix, True, None)
-                calls[call := asyncio.ensure_future(self._answer(asked))] = message
-                self._calls[call] = caller, repr(message.get("id")), request.protocol
+                calls[call := asyncio.create_task(self._call(request, turn, asked))] = message
+                self._calls[call] = caller, repr(message.get("id"))
+                call.add_done_callback(self._calls.pop)
             else:
                 self._cancel(caller, mcp.cancelled_id(message))
         if not calls:
             return web.Response(status=202)
         try:
-            answers = await self._answers(calls)
-        except GatewayError as error:
-            return _refusal(503, error.message, {"Retry-After": "1"})
-        is_hello = any(message.get("method") == "initialize" for message in calls.values())
-        session = {"Mcp-Session-Id": secrets.token_hex(16)} if is_hello else {}
-        if mcp.is_batch(body):
-            return _json(200, answers, session)
-        return _json(400 if answers[0].get("error", {}).get("code") in _BAD_REQUESTS else 200, answers[0], session)
-
-    async def _answers(self, calls: dict[asyncio.Future[Json], Json]) -> list[Json]:
-        """`calls` has each call's request."""
-        try:
-            await asyncio.gather(*calls, return_exceptions=True)  # If it is cancelled, so are they.
+            with connection.answering():
+                return await _Reply(request, connection, calls, is_batch=mcp.is_batch(body)).send()
         finally:
             for call in calls:
-                del self._calls[call]
-        return [
-            mcp.failure(message, mcp.INTERNAL_ERROR, "Cancelled.")
-            if call.cancelled()
-            else call.result()["data"]["message"]
-            for call, message in calls.items()
-        ]
+                call.cancel()
+            await asyncio.gather(*calls, return_exceptions=True)
+
+    async def _call(self, request: web.BaseRequest, turn: asyncio.Lock, asked: framing.Request) -> Json:
+        """As on the socket, a batch's calls start one by one, and none starts while the client is not reading."""
+        async with turn:
+            await asyncio.sleep(0)
+            await request.writer.drain()
+        answer: Json = (await self._answer(asked))["data"]["message"]
+        return answer
 
     def _cancel(self, caller: object, request_id: str | int | None) -> None:
         for call, about in self._calls.items():
-            if request_id is not None and about[:2] == (caller, repr(request_id)):
+            if request_id is not None and about == (caller, repr(request_id)):
                 call.cancel()
 
     def _is_own(self, url: str) -> bool:
@@ -141,9 +124,57 @@ class McpServer:
         return False
 
 
+class _Reply:
+    """The answers to one POST. Each is written as its call ends, and is kept nowhere else."""
+
+    def __init__(
+        self,
+        request: web.BaseRequest,
+        connection: HttpConnection,
+        calls: dict[asyncio.Task[Json], Json],
+        *,
+        is_batch: bool,
+    ) -> None:
+        """`calls` has each call's request, and loses those that have been answered."""
+        self._request, self._connection, self._calls, self._is_batch = request, connection, calls, is_batch
+        self._response = web.StreamResponse(headers={"Content-Type": "application/json"})
+        if any(message.get("method") == "initialize" for message in calls.values()):
+            self._response.headers["Mcp-Session-Id"] = secrets.token_hex(16)
+
+    async def send(self) -> web.StreamResponse:
+        try:
+            while self._calls:
+                await asyncio.wait(self._calls, return_when=asyncio.FIRST_COMPLETED)
+                await self._write_finished()
+        except GatewayError as error:
+            return _refusal(503, error.message, {"Retry-After": "1"})
+        except ConnectionError:
+            self._response.force_close()
+        return self._response
+
+    async def _write_finished(self) -> None:
+        for call in [each for each in self._calls if each.done()]:
+            answer = self._answer_of(call, self._calls.pop(call))
+            data = orjson.dumps(answer)
+            if self._is_batch:
+                data = b"".join((b"," if self._response.prepared else b"[", data, b"" if self._calls else b"]"))
+            else:
+                self._response.set_status(400 if answer.get("error", {}).get("code") in _BAD_REQUESTS else 200)
+                self._response.content_length = len(data)
+            await self._response.prepare(self._request)
+            await self._connection.write(self._request, data)
+
+    def _answer_of(self, call: asyncio.Task[Json], message: Json) -> Json:
+        if call.cancelled():
+            return mcp.failure(message, mcp.INTERNAL_ERROR, "Cancelled.")
+        if isinstance(error := call.exception(), GatewayError) and self._response.prepared:  # Too late for a status.
+            return mcp.tool_failure(message, error.code, error.message)
+        return call.result()
+
+
 def _refusal(status: int, text: str, headers: dict[str, str] | None = None) -> web.Response:
     return _json(status, mcp.failure({}, mcp.INVALID_REQUEST, text), headers)
 
 
-def _json(status: int, value: Json | list[Json], headers: dict[str, str] | None = None) -> web.Response:
+def _json(status: int, value: Json, headers: dict[str, str] | None = None) -> web.Response:
     return web.Response(status=status, body=orjson.dumps(value), content_type="application/json", headers=headers)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
+from gateway.common.buffers import Buffers
 from gateway.common.wire import Json
 from gateway.daemon.framing import Request
 from gateway.daemon.rules import LiveRules
@@ -17,9 +18,11 @@ log = logging.getLogger(__name__)
 
 
 class McpListener:
-    def __init__(self, rules: LiveRules, audit: Audit, answer: Callable[[Request], Awaitable[Json]]) -> None:
+    def __init__(
+        self, rules: LiveRules, audit: Audit, buffers: Buffers, answer: Callable[[Request], Awaitable[Json]]
+    ) -> None:
         self.fault: str | None = None
-        self._rules, self._audit, self._answer = rules, audit, answer
+        self._rules, self._audit, self._buffers, self._answer = rules, audit, buffers, answer
         self._server: McpServer | None = None
         self._listen: str | None = None
 
@@ -32,7 +35,7 @@ class McpListener:
         if wanted:
             from gateway.daemon.mcp_http import McpServer  # While it is off, the HTTP server is never loaded.
 
-            self._server = McpServer(self._rules, self._audit, self._answer)
+            self._server = McpServer(self._rules, self._audit, self._buffers, self._answer)
             try:
                 await self._server.open(wanted)
             except OSError as error:

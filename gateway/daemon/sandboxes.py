@@ -49,7 +49,9 @@ class Sandboxes:
     def _attach(self, agent: str, sock: socket.socket) -> None:
         """From here on, every call on the connection is this agent's."""
         handler = partial(self._dispatcher.answer, own_socket=agent, is_sandboxed=True)
-        factory = partial(Connection, handler, self._listeners.connections, self._groups[agent])
+        factory = partial(
+            Connection, handler, self._listeners.connections, self._listeners.buffers, self._groups[agent]
+        )
         task = asyncio.create_task(asyncio.get_running_loop().connect_accepted_socket(factory, sock))
         self._connecting.add(task)
         task.add_done_callback(self._connecting.discard)

@@ -11,7 +11,7 @@ import jsonschema
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
-from rig import eventually, numbered
+from rig import eventually, mcp_http, numbered
 from rig.daemon import WEBWARD, clean_environment, run
 from rig.files import FEED, opened, picture
 from rig.providers import keyless
@@ -179,3 +179,26 @@ def test_geminis_schemas_let_through_what_can_be_repaired(gateway):
     schema = reply["data"]["message"]["result"]["tools"][0]["inputSchema"]
     loose = {"queries": "tides", "numResults": "50", "recencyFilter": "Week", "domainFilter": None}
     assert list(jsonschema.Draft202012Validator(schema).iter_errors(loose)) == []
+
+
+def test_the_bridge_refuses_a_line_past_the_limit_and_goes_on(gateway):
+    long, short = piped(gateway, {"id": 1, "method": "ping", "padding": "x" * 2**21}, {"id": 2, "method": "ping"})
+    assert ("over 1 MiB" in long["error"]["message"], short["id"]) == (True, 2)
+
+
+def test_the_bridge_bounds_the_calls_that_it_holds(gateway):
+    with raw_bridge(gateway) as (bridge, send), gateway.frozen():
+        for number in range(257):
+            send("tools/list", {}, id=number)
+        refusal = json.loads(bridge.stdout.readline())
+    assert (refusal["id"], "256 calls" in refusal["error"]["message"]) == (256, True)
+
+
+def test_the_bridge_bounds_the_answers_that_its_host_has_not_read(gateway, origin):
+    urls, batch = mcp_http.image_batch(origin)
+    gateway.fetch(*urls)
+    with raw_bridge(gateway) as (bridge, _):
+        bridge.stdin.write(json.dumps(batch).encode() + b"\n")
+        bridge.stdin.flush()
+        line = bridge.stdout.readline()
+    assert (len(json.loads(line)), len(line) < 49 * 2**20, b"Failed (busy)" in line) == (50, True, True)

@@ -5,12 +5,12 @@ import os
 import pty
 import socket
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
-from rig import processes, providers
+from rig import mcp_http, processes, providers
 from rig.console import Console
 from rig.daemon import WEBWARD, clean_environment
 
@@ -131,3 +131,17 @@ def test_enter_prints_another_link_and_ctrl_c_ends_it(gateway):
             process.kill()
             os.close(ours)
             os.close(theirs)
+
+
+def test_a_bad_compressed_body_is_a_bad_request(console):
+    assert console.sign_in().request("POST", "/api/agents", b"not gzip", **{"Content-Encoding": "gzip"}).status == 400
+
+
+@pytest.mark.parametrize(("count", "headers"), [(100, 125), (300, 0)], ids=["bytes", "connections"])
+def test_strangers_half_requests_are_bounded(console, count, headers):
+    half = b"GET / HTTP/1.1\r\n" + (b"X-Padding: " + b"x" * 8000 + b"\r\n") * headers
+    with ExitStack() as held:
+        first, *_ = [held.enter_context(mcp_http.sent(console.port, half)) for _ in range(count)]
+        first.settimeout(10)
+        assert b" 503 " in first.recv(99)
+        assert console.request("GET", "/").status == 200

@@ -1,10 +1,12 @@
 """MCP over HTTP, through the official client and as raw requests."""
 
 import asyncio
+import gzip
 import http.client
 import json
+import select
 import socket
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import httpx2
 import pytest
@@ -12,7 +14,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from gateway.policy.agents import token_hash
-from rig import eventually, programs
+from rig import eventually, mcp_http, programs
 
 TOKEN = "a-token-for-docs"
 LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
@@ -90,7 +92,8 @@ def test_a_batch_gets_one_list(gateway, origin, port):
         eventually(lambda: origin.hits("/"))
         assert (status(port, [cancel]), status(port, [LIST] * 51), status(port, "junk")) == (202, 400, 400)
         answers = json.load(connection.getresponse())
-    assert [(each["id"], "result" in each) for each in answers] == [(1, True), (1, True), (None, False), (7, False)]
+    outcomes = sorted((each["id"] or 0, "result" in each) for each in answers)
+    assert outcomes == [(0, False), (1, True), (1, True), (7, False)]
 
 
 def test_doctor_names_a_port_that_is_taken(gateway, origin):
@@ -106,3 +109,79 @@ def test_a_malformed_request_does_not_put_its_token_in_the_log(gateway, port, en
         )
         assert b" 400 " in client.recv(99)
     assert (TOKEN in gateway.log, "Traceback" in gateway.log) == (False, False)
+
+
+def is_ended(client):
+    poller = select.poll()
+    poller.register(client, select.POLLRDHUP)
+    return bool(poller.poll(0))
+
+
+@pytest.mark.parametrize(
+    ("coding", "body", "expected"),
+    [
+        ("gzip", gzip.compress(json.dumps(LIST).encode()), 200),
+        ("gzip", b"not gzip at all", 400),
+        ("gzip", gzip.compress(json.dumps(LIST).encode())[:-9], 400),
+        ("deflate", b"not deflate at all", 400),
+        ("gzip", gzip.compress(b" " * 2**24), 413),
+        ("compress", b"{}", 415),
+    ],
+    ids=["good", "bad", "cut", "bad-deflate", "bomb", "unknown"],
+)
+def test_a_compressed_body_is_read_or_refused(port, coding, body, expected):
+    with mcp_http.sent(port, mcp_http.head(TOKEN, len(body), f"Content-Encoding: {coding}\r\n") + body) as client:
+        assert int(client.recv(99).split()[1]) == expected
+
+
+@pytest.mark.parametrize("part", ["body", "head"])
+def test_half_sent_requests_are_bounded_in_all_and_the_oldest_go_first(port, part):
+    padding = b"X-Padding: " + b"x" * 8000 + b"\r\n"
+    half = mcp_http.head(TOKEN, 2**20) + b" " * 10**6 if part == "body" else b"POST /mcp HTTP/1.1\r\n" + padding * 125
+    with ExitStack() as held:
+        clients = [held.enter_context(mcp_http.sent(port, half)) for _ in range(100)]
+        eventually(lambda: sum(map(is_ended, clients)) >= 40)
+        assert (is_ended(clients[0]), is_ended(clients[-1]), status(port)) == (True, False, 200)
+
+
+def test_the_port_and_the_socket_have_one_bound(gateway, port):
+    with ExitStack() as held:
+        first, *_ = [held.enter_context(mcp_http.half_sent(port, TOKEN)) for _ in range(35)]
+        for _ in range(35):
+            held.enter_context(gateway.connect()).socket.sendall(b" " * 10**6)
+        eventually(lambda: is_ended(first))
+
+
+def test_a_long_head_is_refused(port):
+    assert status(port, **{f"X-{number}": "x" * 8000 for number in range(10)}) == 431
+
+
+def test_a_batch_waits_for_its_reader_and_then_comes_whole(gateway, origin, port):
+    urls, batch = mcp_http.image_batch(origin)
+    gateway.fetch(*urls)
+    with start(port, batch) as connection:
+        reply = connection.getresponse()
+        eventually(lambda: not gateway.admin("status")["callsInFlight"])
+        assert len(gateway.audit(1000, agent="docs")) < len(batch) * len(urls) / 2
+        answers = json.load(reply)
+    assert {each["id"]: len(each["result"]["content"]) for each in answers} == dict.fromkeys(range(50), 6)
+
+
+def test_unread_replies_are_bounded_in_all(gateway, origin, port):
+    urls, batch = mcp_http.image_batch(origin)
+    gateway.fetch(*urls)
+    before = len(gateway.descriptors())
+    with ExitStack() as held:
+        for _ in range(40):
+            held.enter_context(mcp_http.unread(port, TOKEN, batch[:4])).recv(1)
+        eventually(lambda: len(gateway.descriptors()) < before + 35)
+        assert status(port) == 200
+
+
+def test_connections_that_come_at_once_are_bounded(gateway, port):
+    with ExitStack() as held:
+        clients = [held.enter_context(mcp_http.sent(port, b"")) for _ in range(250)]
+        assert status(port) == 200
+        with gateway.frozen():
+            clients += [held.enter_context(mcp_http.sent(port, b"")) for _ in range(50)]
+        eventually(lambda: sum(map(is_ended, clients)) == 300 - 256)

@@ -112,3 +112,16 @@ def test_a_tunnel_goes_through_the_operators_proxy(gateway, origin, connect, req
             sock.sendall(b"GET / HTTP/1.1\r\n\r\n")
             assert sock.recv(999).endswith(b"a page")
         assert eventually(asked) == [f"CONNECT 127.0.0.1:{origin.port}"]
+
+
+def test_tunnels_that_are_asked_for_at_once_keep_to_the_bound(gateway, connect):
+    with ExitStack() as held:
+        for _ in range(AGENT_TUNNELS - 1):
+            held.enter_context(connect())
+        clients = [held.enter_context(gateway.connect()) for _ in range(20)]
+        for client in clients:
+            client.sync()
+        with gateway.frozen():
+            for client in clients:
+                client.send(op="tunnel", agent="coder")
+        assert sorted(code(client.read()) for client in clients) == ["busy"] * 19 + ["ok"]

@@ -1,7 +1,6 @@
-"""Bounds the memory that all connections hold together, in half lines and in replies that are not being read."""
+"""Bounds the memory that all connections hold together, in half requests and in replies that are not being read."""
 
-from collections.abc import Iterator
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 MAX_BYTES = 48 * 2**20
 
@@ -18,26 +17,17 @@ class Holder(Protocol):
     def evict(self) -> None: ...
 
 
-H = TypeVar("H", bound=Holder)
-
-
-class OpenConnections(Generic[H]):
+class Buffers:
     def __init__(self) -> None:
-        self.members: set[H] = set()
+        self.holders: set[Holder] = set()
         self._passed = 0
-
-    def __iter__(self) -> Iterator[H]:
-        return iter(self.members)
-
-    def __len__(self) -> int:
-        return len(self.members)
 
     def note(self, size: int) -> None:
         """That many bytes have entered a buffer. Now and then all are counted, and the longest stalled are closed."""
         self._passed += size
         if self._passed > _COUNT_AFTER_BYTES:
             self._passed = 0
-            held = {each: size for each in self.members if (size := each.held_bytes) > _FEW_BYTES}
+            held = {each: size for each in self.holders if (size := each.held_bytes) > _FEW_BYTES}
             total = sum(held.values())
             for stalled in sorted(held, key=lambda each: each.progressed_at):
                 if total <= MAX_BYTES:
