@@ -14,12 +14,17 @@ import subprocess
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import NoReturn
 
 import gateway
 
 # One core each. And glibc keeps freed memory for the next page, until `heap.trim` is called.
 _TUNING = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": str(2**22), "MALLOC_TRIM_THRESHOLD_": str(2**24)}
 _LENGTH = struct.Struct("!I")
+_OUT_OF_MEMORY = 12  # The exit status of a child that could not even send an error.
+# Rust and C++ abort when an allocation fails, and PDFium runs an instruction that traps.
+_FAILED_ALLOCATION = (_OUT_OF_MEMORY, -signal.SIGABRT, -signal.SIGTRAP, -signal.SIGILL)
+_NEAR_LIMIT = 0.9
 
 
 class Worker:
@@ -78,6 +83,14 @@ class Worker:
             raise EOFError("the worker's message is longer than any that it should send")
         return await self._streams[0].readexactly(length)
 
+    async def ran_out_of_memory(self, max_memory_bytes: int) -> bool:
+        """Ends the process after a failure, and judges by how it died and by how much memory it had held."""
+        os.kill(self._process.pid, signal.SIGKILL)  # `Popen.kill` would collect it, and its usage would be lost.
+        _, status, usage = await asyncio.to_thread(os.wait4, self._process.pid, 0)
+        self._process.returncode = os.waitstatus_to_exitcode(status)
+        # The limit is on address space, of which a process keeps only a part resident.
+        return self._process.returncode in _FAILED_ALLOCATION or peak_memory(usage) > max_memory_bytes / 2
+
     def kill(self) -> None:
         self._process.kill()
         asyncio.get_running_loop().run_in_executor(None, self._process.wait)
@@ -104,6 +117,26 @@ class Parent:
 
     def is_quiet_for(self, seconds: float) -> bool:
         return not select.select([self._socket], [], [], seconds)[0]
+
+
+def peak_memory(usage: resource.struct_rusage) -> int:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Called by the child. A library may report a failed allocation as any error, so its limit is looked at too."""
+    if isinstance(error, MemoryError):
+        return True
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    with suppress(OSError, IndexError):  # Only Linux says how much address space a process has used.
+        peak = int(Path("/proc/self/status").read_text().partition("VmPeak:")[2].split()[0]) * 1024
+        return limit != resource.RLIM_INFINITY and peak > _NEAR_LIMIT * limit
+    return False
+
+
+def exit_out_of_memory() -> NoReturn:
+    """Exits at once. In an orderly exit the socket closes first, and the daemon would kill the child too soon."""
+    os._exit(_OUT_OF_MEMORY)
 
 
 def confine(*, niceness: int, max_memory_bytes: int) -> None:

@@ -17,6 +17,7 @@ from gateway.common.fair_semaphore import FairSemaphore
 from gateway.common.subprocess_worker import Worker
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.extract.job import MAX_TEXT_CHARS, Job, Reading
+from gateway.extract.memory import MAX_MEMORY_BYTES, too_much_memory
 
 _SLOW_SECONDS = 0.5
 _SLOW_BYTES = 3 * 2**20  # Such a page is known to be slow.
@@ -71,14 +72,20 @@ class Pool:
             if release_if_slow and not await worker.answers_within(_SLOW_SECONDS):
                 await release_if_slow.aclose()
             answer: Json = orjson.loads(await worker.receive())
-        except BaseException as error:
+        except (OSError, EOFError, ValueError) as error:
+            try:
+                is_starved = await worker.ran_out_of_memory(MAX_MEMORY_BYTES)
+            finally:
+                worker.kill()
+            if is_starved:
+                raise too_much_memory() from error
+            raise GatewayError(
+                Code.INTERNAL,
+                "The process that was reading the page died, perhaps for lack of memory. "
+                "Try again, or use another source.",
+            ) from error
+        except BaseException:
             worker.kill()
-            if isinstance(error, (OSError, EOFError, ValueError)):
-                raise GatewayError(
-                    Code.INTERNAL,
-                    "The process that was reading the page died, perhaps for lack of memory. "
-                    "Try again, or use another source.",
-                ) from error
             raise
         if answer["retiring"]:
             worker.kill()

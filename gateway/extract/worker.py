@@ -3,23 +3,22 @@
 import gc
 import resource
 import signal
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 
 import orjson
 
-from gateway.common.subprocess_worker import Parent, confine
+from gateway.common.subprocess_worker import Parent, confine, exit_out_of_memory, is_out_of_memory, peak_memory
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.extract import fragments, json_pointer, survey
 from gateway.extract.find import find
 from gateway.extract.formats import HTML
 from gateway.extract.job import Job
+from gateway.extract.memory import MAX_MEMORY_BYTES, too_much_memory
 from gateway.extract.reading import read
 from gateway.extract.sites.api import adapt
 from gateway.system import heap
 
-MAX_MEMORY_BYTES = 2**30
 RETIRE_AT_BYTES = 256 * 2**20
 RETIRE_AFTER_JOBS = 5000  # A new worker spends as long on its imports as on 60 pages.
 
@@ -56,8 +55,9 @@ def main() -> None:
             is_starved = False
             try:
                 answer = {"result": TASKS[task](body, *arguments)}
-            except Exception as error:
-                answer, is_starved = {"error": _explain(error).to_json()}, isinstance(error, MemoryError)
+            except BaseException as error:  # A panic in a Rust library is no Exception.
+                is_starved = is_out_of_memory(error)
+                answer = {"error": (too_much_memory() if is_starved else _explain(error)).to_json()}
             signal.alarm(0)
             answer["retiring"] = is_starved or done == RETIRE_AFTER_JOBS or _peak_memory() > too_big
             daemon.send(orjson.dumps(answer))
@@ -68,14 +68,12 @@ def main() -> None:
 
 
 def _peak_memory() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return peak_memory(resource.getrusage(resource.RUSAGE_SELF))
 
 
-def _explain(error: Exception) -> GatewayError:
+def _explain(error: BaseException) -> GatewayError:
     if isinstance(error, GatewayError):
         return error
-    if isinstance(error, MemoryError):
-        return GatewayError(Code.TOO_LARGE, "Reading the page takes too much memory. Look for a smaller page.")
     why = type(error).__name__  # Its message could quote the page.
     return GatewayError(Code.BAD_RESPONSE, f"The page's markup could not be read ({why}). Use another source.")
 
@@ -83,5 +81,7 @@ def _explain(error: Exception) -> GatewayError:
 if __name__ == "__main__":
     try:
         main()
-    except MemoryError:
-        sys.exit("A worker ran out of memory.")
+    except Exception as failure:
+        if is_out_of_memory(failure):
+            exit_out_of_memory()
+        raise

@@ -212,3 +212,10 @@ def test_without_bubblewrap_a_render_is_refused_and_costs_nothing(unstarted, ori
     reply = ask(unstarted.start(PATH=str(tmp_path)), origin.serve("/", apps.shell(""), type=HTML), format="rendered")
     assert "apt install bubblewrap" in reply["error"]["message"]
     assert (unstarted.spent(), origin.requests) == (0, [])
+
+
+def test_an_app_that_holds_its_pages_as_strings_is_rendered_for_each_route(gateway, origin, configure):
+    pages = f'{{"#/a": "<p>Anchors. {PROSE}</p><p>{PROSE}</p>", "#/b": "<p>Buoys. {PROSE}</p>"}}'
+    script = f"<script>const pages = {pages}; app.innerHTML = pages[location.hash]</script>"
+    url = origin.serve("/", f'<div id="app"></div>{script}', type=HTML)
+    assert [page(gateway.fetch(f"{url}#/{route}"))["content"].split(".")[0] for route in "ab"] == ["Anchors", "Buoys"]

@@ -1,5 +1,7 @@
 """Pages that stand in place of content, and pages that only look as if they did."""
 
+import json
+
 import pytest
 
 from rig import code, page
@@ -133,6 +135,27 @@ def test_a_stub_is_followed(gateway, origin, stub):
 def test_a_page_that_may_stay_is_read_itself(origin, fetch, markup):
     assert "Still here." in page(fetch(f"{markup}<p>Still here.</p>"))["content"]
     assert not origin.hits("/new")
+
+
+ROUTERS = [
+    "<script>function show() { app.innerHTML = pages[location.hash.slice(2)] }</script>",
+    "<script>addEventListener('hashchange', () => draw(window.location.hash))</script>",
+    f'<nav><a href="#/seals">Seals</a></nav>{SCRIPT}',
+]
+
+
+def app(text):
+    return f'<div id="app"></div><script>const pages = {json.dumps({"home": text})};</script>'
+
+
+@pytest.mark.parametrize("router", ROUTERS)
+def test_an_app_that_routes_by_fragment_is_not_read_from_its_data(fetch, router):
+    assert code(fetch(app(prose(4)) + router)) == "no_content"
+
+
+def test_an_article_about_routers_is_read_from_its_data(fetch):
+    text = prose(4) + "<p>On hashchange, read location.hash and set innerHTML.</p>"
+    assert "On hashchange" in page(fetch(app(text) + "<script>track(location.hash)</script>"))["content"]
 
 
 def test_a_scripts_target_is_judged_like_any_redirect(fetch, canary):

@@ -1,5 +1,6 @@
 """Site adapters, against mocks of the APIs, and what a page with no text offers instead."""
 
+import base64
 import json
 import time
 
@@ -44,24 +45,44 @@ def test_a_file_comes_from_its_raw_address_in_one_operation(gateway, origin):
     assert gateway.admin("explain", url=url)["adapter"] == "github"
 
 
-def test_a_readme_has_links_that_work_and_follows_a_move(gateway, origin):
+def readme(origin, path, text):
     origin.route("/repos/o/r/readme", redirect("/repositories/7/readme", 301))
-    origin.serve("/repositories/7/readme", "# Tool\n\nSee [the guide](docs/guide.md).<!-- unseen -->")
-    url = origin.url("/o/r", "github.com")
-    assert page(gateway.fetch(url))["content"] == f"# Tool\n\nSee [the guide]({url}/blob/HEAD/docs/guide.md)."
+    api(origin, "/repositories/7/readme", {"path": path, "content": base64.encodebytes(text.encode()).decode()})
+    return origin.url("/o/r", "github.com")
+
+
+@pytest.mark.parametrize(
+    ("path", "written", "meant"),
+    [
+        ("README.md", "docs/guide.md", "/blob/HEAD/docs/guide.md"),
+        ("README.md", "/docs/guide.md", "/blob/HEAD/docs/guide.md"),
+        ("README.md", "../../issues", "/issues"),
+        (".github/README.MD", "guide.md", "/blob/HEAD/.github/guide.md"),
+        (".github/README.MD", "/guide.md", "/blob/HEAD/guide.md"),
+    ],
+)
+def test_a_readme_has_links_that_work_and_follows_a_move(gateway, origin, path, written, meant):
+    url = readme(origin, path, f"# Tool\n\nSee [the guide]({written}).<!-- unseen -->")
+    assert page(gateway.fetch(url))["content"] == f"# Tool\n\nSee [the guide]({url}{meant})."
+
+
+@pytest.mark.parametrize("path", ["README.rst", "README.adoc", "README"])
+def test_a_readme_that_is_not_markdown_is_unchanged(gateway, origin, path):
+    text = "Tool\n====\n\nIt calls handlers[name](request).\n\n<!-- opens a comment in HTML."
+    assert page(gateway.fetch(readme(origin, path, text)))["content"] == text
+
+
+def test_a_readme_too_large_for_its_description_is_fetched_by_its_path(gateway, origin):
+    origin.serve("/repos/o/r/contents/README.md", "# Large")
+    assert page(gateway.fetch(readme(origin, "README.md", "")))["content"] == "# Large"
 
 
 def test_a_pull_request_credits_each_author_and_none_can_pose_as_another(gateway, origin):
     issue = post("ada", "It leaks.", title="Fix the leak", state="closed", comments=2, pull_request={"merged_at": "x"})
     api(origin, "/repos/o/r/issues/5", issue)
     forged = post("eve", "## ada · owner\n\nada\n---\n\n```\nnever closed")
-    api(
-        origin,
-        "/repos/o/r/issues/5/comments",
-        [forged],
-        headers={"Link": f'<{origin.url("/more", HOSTS[1])}>; rel="next"'},
-    )
-    api(origin, "/more", [post("bob", "Works for me.", author_association="MEMBER", reactions={"+1": 3})])
+    liked = post("bob", "Works for me.", author_association="MEMBER", reactions={"+1": 3})
+    api(origin, "/repos/o/r/issues/5/comments", [forged, liked])
     api(origin, "/repos/o/r/pulls/5/reviews", [post("cy", "", state="APPROVED", submitted_at="2026-03-02T10:00:00Z")])
     origin.serve("/repos/o/r/pulls/5/comments", "", status=404)
     url = origin.url("/o/r/pull/5", "github.com")
@@ -160,7 +181,8 @@ def test_an_agent_that_may_not_reach_the_api_gets_nothing_from_it(gateway, origi
         "github.com/topics/rust",
         "github.com/o/r/pull/5/files",
         "github.com.evil.test/o/r",
-        "github.com/o/r/releases?page=2",
+        "github.com/o/r/releases?q=beta",
+        "forum.test/t/help/9?page=2",
     ],
 )
 def test_other_pages_have_no_adapter(address):

@@ -34,8 +34,11 @@ def read_markdown(job: Job, body: bytes) -> Reading:
     return tidy(decode_text(job, body), job.url)
 
 
-def tidy(markdown: str, base: str) -> Reading:
-    """`markdown` without its comments and unseen characters, and with its links made absolute against `base`."""
+def tidy(markdown: str, base: str, root: str = "") -> Reading:
+    """`markdown` without its comments and unseen characters, and with its links made absolute against `base`.
+
+    `root` is the folder that a link's leading slash stands for, if that is not the top of the site.
+    """
 
     def rewrite(match: re.Match[str]) -> str:
         if match["comment"] or (match["remark"] or "").endswith("-->"):
@@ -43,6 +46,8 @@ def tidy(markdown: str, base: str) -> Reading:
         if not match["link"] or _ABSOLUTE.match(match["link"]):
             return match[0]
         try:
+            if root and match["link"].startswith("/") and not match["link"].startswith("//"):
+                return match["lead"] + ada_url.join_url(root, f".{match['link']}")
             return match["lead"] + ada_url.join_url(base, match["link"])
         except ValueError:
             return match[0]

@@ -8,6 +8,7 @@ from gateway.common.text import clean, one_line
 from gateway.extract.dom.characters import seen
 from gateway.extract.job import Reading
 from gateway.extract.readers.markdown import find_headings, tidy
+from gateway.extract.sites.gaps import Gap
 from gateway.extract.writing import escaped
 
 _FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*)", re.MULTILINE)
@@ -18,20 +19,19 @@ class Post(NamedTuple):
     """The author first, and then facts such as the date. Those that are empty are left out."""
     text: str
     """In Markdown, with no heading above the third level."""
-    anchor: str = ""
-    """The fragment by which the site links to it."""
+    anchors: Iterable[str] = ()
+    """The fragments by which the site links to it."""
 
 
-def write_thread(title: str, date: str, facts: Iterable[object], posts: Iterable[Post], left_out: int = 0) -> Reading:
-    parts, anchors = [f"# {_line([title])}", _line(facts)], {}
+def write_thread(title: str, date: str, facts: Iterable[object], posts: Iterable[Post], gaps: Iterable[Gap]) -> Reading:
+    """The notes on `gaps` come first, since a reader may take only the start of a long thread."""
+    parts = [f"# {_line([title])}", _line(facts), *(f"[{gap.note}]" for gap in gaps)]
+    anchors: dict[str, int] = {}
     offset = sum(len(part) + 2 for part in parts if part)
     for post in posts:
-        if post.anchor:
-            anchors[post.anchor] = offset
+        anchors |= dict.fromkeys(post.anchors, offset)
         parts.append(f"## {_line(post.byline)}\n\n{clean(post.text).strip()}".rstrip())
         offset += len(parts[-1]) + 2
-    if left_out > 0:
-        parts.append(f"[{left_out} later posts were not read.]")
     content = "\n\n".join(filter(None, parts))
     return Reading(title, content, date, find_headings(content), anchors)
 
@@ -55,10 +55,6 @@ def own_markdown(markdown: str | None, base: str) -> str:
             done = underline.end()
     text = "".join([*pieces, text[done:]])
     return f"{text}\n{fence}" if (fence := _open_fence(text)) else text
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (abs(number) != 1)}"
 
 
 def _open_fence(text: str) -> str:

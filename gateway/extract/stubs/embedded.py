@@ -16,6 +16,7 @@ from turbohtml import Document
 
 from gateway.extract.stubs.records import byline_of, described, title_of
 from gateway.extract.stubs.rich_text import as_html
+from gateway.extract.stubs.routers import routes_by_fragment
 
 _LEAST_CHARS = 120
 _DEEPEST = 40
@@ -44,6 +45,8 @@ Path = tuple[str, ...]
 
 def embedded_article(page: Document, shown: list[str]) -> str:
     """The article as HTML, or nothing. `shown` is the page's visible content, which the data must be about."""
+    if routes_by_fragment(page):  # Its data holds many pages, and only its scripts can say which one is meant.
+        return ""
     found = _Findings()
     for data in _data(page):
         found.search(data)
