@@ -89,7 +89,7 @@ class _AdapterFetch:
         finally:
             if step.get("pause") and self._visited:
                 services.hosts.back_off(self._visited[-1].authority, 429, step["pause"])
-        return step
+        return dict(step)
 
     async def _attempt(self, step: Json, max_bytes: int) -> _Outcome:
         deadline = self._optional_deadline if step["isOptional"] else None

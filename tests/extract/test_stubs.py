@@ -158,6 +158,11 @@ def test_an_article_about_routers_is_read_from_its_data(fetch):
     assert "On hashchange" in page(fetch(app(text) + "<script>track(location.hash)</script>"))["content"]
 
 
+def test_an_article_from_data_that_was_not_searched_to_its_end_says_so(fetch):
+    data = json.dumps([{"body": prose(4)}, [0] * 200_000, {"body": "<p>The end.</p>"}])
+    assert "text may be missing" in page(fetch(f'<script type="application/json">{data}</script>'))["content"]
+
+
 def test_a_scripts_target_is_judged_like_any_redirect(fetch, canary):
     target = f"http://{canary.ADDRESS}:{canary.port}/"
     assert (

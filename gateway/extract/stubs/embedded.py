@@ -21,6 +21,7 @@ from gateway.extract.stubs.routers import routes_by_fragment
 _LEAST_CHARS = 120
 _DEEPEST = 40
 _MOST_VALUES = 200_000
+_CUT_NOTE = "<p>Not all of the page's data was searched, so text may be missing. The format raw has it all.</p>"
 
 _TEXT_KEY = re.compile(
     r"(?:article|post|page|main|story|review|rendered|raw|rich)?_?"
@@ -56,7 +57,7 @@ def embedded_article(page: Document, shown: list[str]) -> str:
     plain = " ".join(_TAG.sub(" ", html).split())
     if shown and not any(text in strings or (len(text) > 30 and text[:30] in plain) for text in shown):
         return ""
-    return html
+    return _CUT_NOTE + html if found.is_cut else html
 
 
 def _prose_chars(html: str) -> int:
@@ -140,6 +141,7 @@ class _Findings:
     def __init__(self) -> None:
         self.strings: set[str] = set()
         """Every string in the data."""
+        self.is_cut = False
         self._texts: dict[Path, dict[str, None]] = defaultdict(dict)
         self._titles: dict[Path, str] = {}
         self._posts: dict[str, str] = {}
@@ -174,6 +176,7 @@ class _Findings:
                 members = [each for each in members if not self._is_interface(each[0][-1])]
                 self._note(path, value, members)
                 stack += reversed(members)
+        self.is_cut = self.is_cut or bool(stack)
 
     def _note(self, path: Path, record: dict[str, Any], members: list[tuple[Path, Any]]) -> None:
         texts = {
