@@ -119,23 +119,28 @@ def resident_mib(gateway: Gateway, field: str) -> float:
     return int(status.partition(f"{field}:")[2].split()[0]) / 1024
 
 
-def over_http(batches: int, bodies: int) -> str:
+def over_http(batches: int, bodies: int, *, is_late: bool = False) -> str:
     """Each case has a new daemon, since memory that an earlier case freed would hide its growth."""
     with closing(Dns()) as dns, closing(Origin()) as origin, closing(Gateway(dns, origin.url(""))) as gateway:
         port, token = programs.free_port(), "a-token"
         gateway.configure(mcp={"listen": f"127.0.0.1:{port}"}, agents={"flood": {"tokenSha256": token_hash(token)}})
         urls, batch = mcp_http.image_batch(origin)
         assert gateway.start().fetch(*urls)["ok"]
+        if is_late:  # Every call waits for one slow page, so all have started and all end together.
+            batch[0]["params"]["arguments"]["urls"] = [*urls[:4], origin.hold("/slow")]
         idle = resident_mib(gateway, "VmRSS")
         with ExitStack() as held:
             for _ in range(batches):
                 held.enter_context(mcp_http.unread(port, token, batch))
             for _ in range(bodies):
                 held.enter_context(mcp_http.half_sent(port, token))
-            time.sleep(SECONDS)
+            time.sleep(SECONDS / 2)
+            origin.gate.set()
+            time.sleep(SECONDS / 2)
             assert gateway.fetch(*urls, agent="quiet")["ok"]
             peak = resident_mib(gateway, "VmHWM")  # The kernel's own record, which misses no short peak.
     case = f"{batches} unread MCP batches of 50 image calls and {bodies} half-sent bodies"
+    case += ", the calls ending together" if is_late else ""
     return f"{case}: idle {idle:.0f} MiB, peak {peak:.0f}, added {peak - idle:.0f} (the target is under 100)"
 
 
@@ -144,6 +149,7 @@ def main() -> None:
     socket.setdefaulttimeout(60)
     for batches, bodies in ((6, 0), (0, 250), (6, 250)):
         print(over_http(batches, bodies), flush=True)
+    print(over_http(6, 0, is_late=True), flush=True)
     if "--only-mcp" in sys.argv:
         return
     with closing(Dns()) as dns, closing(Origin()) as origin, closing(Gateway(dns, origin.url(""))) as gateway:

@@ -10,8 +10,7 @@ from contextlib import suppress
 from gateway.clients.channel import Channel, data_of
 from gateway.clients.reconnect import ReconnectingChannel
 from gateway.common import mcp
-from gateway.common.buffers import MAX_BYTES
-from gateway.common.wire import MAX_LINE_BYTES, Code, GatewayError, Json, SetupError
+from gateway.common.wire import MAX_HELD_BYTES, MAX_LINE_BYTES, Code, GatewayError, Json, SetupError
 
 _MAX_CALLS = 256
 _GRACE_SECONDS = 1.5  # For requests that were piped in. The official clients kill a server after 2 s.
@@ -141,8 +140,8 @@ class Bridge:
         """Encode an answer, and count it until it is written. Without room for it, `request` is refused."""
         data = _encoded(answer)
         with self._counting:
-            if request and self._unsent_bytes + len(data) > MAX_BYTES:
-                why = f"{MAX_BYTES // 2**20} MiB of answers are unread. Repeat this call, with fewer at once."
+            if request and self._unsent_bytes + len(data) > MAX_HELD_BYTES:
+                why = f"{MAX_HELD_BYTES // 2**20} MiB of answers are unread. Repeat this call, with fewer at once."
                 data = _encoded(mcp.tool_failure(request, Code.BUSY, why))
             self._unsent_bytes += len(data)
         return data

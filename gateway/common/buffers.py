@@ -1,8 +1,9 @@
 """Bounds the memory that all connections hold together, in half requests and in replies that are not being read."""
 
+import asyncio
 from typing import Protocol
 
-MAX_BYTES = 48 * 2**20
+from gateway.common.wire import MAX_HELD_BYTES
 
 _FEW_BYTES = 2**13  # Such as one request that waits for its turn.
 _COUNT_AFTER_BYTES = 8 * 2**20
@@ -21,6 +22,7 @@ class Buffers:
     def __init__(self) -> None:
         self.holders: set[Holder] = set()
         self._passed = 0
+        self._closing = 0
 
     def note(self, size: int) -> None:
         """That many bytes have entered a buffer. Now and then all are counted, and the longest stalled are closed."""
@@ -30,7 +32,17 @@ class Buffers:
             held = {each: size for each in self.holders if (size := each.held_bytes) > _FEW_BYTES}
             total = sum(held.values())
             for stalled in sorted(held, key=lambda each: each.progressed_at):
-                if total <= MAX_BYTES:
+                if total <= MAX_HELD_BYTES:
                     break
                 total -= held[stalled]
                 stalled.evict()
+                self._closing += 1
+                asyncio.get_running_loop().call_soon(self._note_closed)
+
+    async def wait_for_room(self) -> None:
+        """A closed connection's memory is freed in the loop's next pass, so replies that end together must wait."""
+        while self._closing:  # noqa: ASYNC110
+            await asyncio.sleep(0)
+
+    def _note_closed(self) -> None:
+        self._closing -= 1

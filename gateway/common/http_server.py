@@ -144,7 +144,8 @@ class HttpConnection(asyncio.Protocol):
             self.release(request)
 
     async def write(self, request: web.BaseRequest, data: bytes) -> None:
-        """Add to a prepared response. It does not wait, so that all which is unsent lies where it is counted."""
+        """Add to a prepared response. It waits for no reader, so that unsent bytes lie where they are counted."""
+        await self._buffers.wait_for_room()
         await request.writer.write(data, drain=False)  # type: ignore[call-arg]
         self._buffers.note(len(data))
 

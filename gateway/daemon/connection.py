@@ -218,6 +218,8 @@ class Connection(asyncio.Protocol):
     async def _answer(self, request: Request) -> None:
         try:
             reply = await self._handler(request)
+            if not isinstance(reply, Takeover):
+                await self._buffers.wait_for_room()
         except (Exception, asyncio.CancelledError) as error:
             reply = as_gateway_error(error).as_reply()
             if not isinstance(error, GatewayError | asyncio.CancelledError):
