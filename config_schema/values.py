@@ -18,6 +18,8 @@ from config_schema.providers import PROVIDERS
 
 _HOST_AND_PORT = re.compile(r"(.*?)(?::([0-9]+))?", re.DOTALL)
 _TYPESET_DASH = re.compile("[\u2010-\u2015\u2043\u2212]")  # IDNA would encode these into a name that no site has.
+_GIT_REMOTE = re.compile(r"[\w.-]+@([\w.-]+):(?![0-9]+$)\S+")
+_SCHEME_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21, "ssh": 22, "sftp": 22, "git": 9418}
 
 
 def domain(text: str) -> str:
@@ -172,6 +174,20 @@ def tunnel(text: str) -> str:
     except ValueError:
         advice = 'write one like "api.example.com" or "git.example.com:8443": no scheme, path or wildcard'
         raise ValueError(f"{text!r} is not a host; {advice}") from None
+
+
+def typed_tunnel(text: str) -> str:
+    """As `tunnel`, but a URL or a git remote also stands for its host, on the port that it would use."""
+    if remote := _GIT_REMOTE.fullmatch(text):
+        return tunnel(f"{remote[1]}:22")
+    if "://" not in text:
+        return tunnel(text)
+    with suppress(ValueError):
+        url = ada_url.URL(text)
+        if port := url.port or _SCHEME_PORTS.get(url.protocol.removesuffix(":").removeprefix("git+")):
+            return tunnel(f"{url.hostname}:{port}")
+    # The URL may hold a password, so the message never quotes it.
+    raise ValueError('that URL does not give a host and port; write a tunnel like "git.example.com:8443"')
 
 
 def _listen_address(text: str) -> str:

@@ -1,5 +1,6 @@
 """agent add, set, list and remove; and explain."""
 
+import re
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +8,8 @@ from typing import Any
 
 import click
 
-from gateway.cli.common import Exit, ask_admin, exit_for, fail, json_option, note, show, show_json, with_paths
+from gateway.cli.common import ask_admin, exit_for, json_option, note, show, show_json, with_paths
+from gateway.cli.confirming import confirmed
 from gateway.clients.tokens import new_token, read_token, token_file, token_hash, write_token
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.system.paths import Paths
@@ -15,6 +17,23 @@ from gateway.system.paths import Paths
 
 def _names(given: tuple[str, ...]) -> list[str]:
     return [name for text in given for name in map(str.strip, text.split(",")) if name and name.lower() != "none"]
+
+
+def _domains(given: tuple[str, ...]) -> list[str]:
+    """IDNA would encode a pasted bullet or quotation mark into a name that no site has."""
+    for name in (names := _names(given)):
+        if mark := re.match(r"[+-]?\s*([^\w\s\x00-\x7f])", name):
+            raise click.UsageError(f'"{name}" starts with "{mark[1]}". Give the domain alone, or after a plain + or -.')
+    return names
+
+
+def _tunnels(given: tuple[str, ...]) -> list[str]:
+    from config_schema.values import typed_tunnel
+
+    try:
+        return list(map(typed_tunnel, _names(given)))
+    except ValueError as error:
+        raise click.UsageError(f"{error}.") from None
 
 
 def _urls(given: tuple[str, ...]) -> list[str]:
@@ -43,9 +62,9 @@ _REPEATED: Json = {"multiple": True, "metavar": "URL"}
 # Each option: its spellings, the setting that it writes, how its text is read, and the rest of its declaration.
 _OPTIONS: list[tuple[str, str, Callable[[Any], object], Json]] = [
     ("--tools --tool", "tools", _names, _LIST | {"help": 'The tools it may call, or "none".'}),
-    ("--domains --domain", "domains", _names, _LIST | {"help": "Such as +example.com,-blog.example.com."}),
+    ("--domains --domain", "domains", _domains, _LIST | {"help": "Such as +example.com,-blog.example.com."}),
     ("--local-hosts --local-host", "fetchContent.localHosts", _names, _LIST | {"help": "Such as localhost:3000."}),
-    ("--tunnels", "tunnels", _names, _LIST | {"help": "The hosts that it may connect to under webward run."}),
+    ("--tunnels", "tunnels", _tunnels, _LIST | {"help": "The hosts that it may connect to under webward run."}),
     ("--urls", "fetchContent.urls", str, {"metavar": "any|seen", "help": "seen: only results and links it was shown."}),
     ("--start-url", "fetchContent.startUrls", _urls, _REPEATED | {"help": "Always open to it under --urls seen."}),
     ("--max-chars", "maxInlineContentChars", int, {"type": int, "help": "The most characters in one reply."}),
@@ -62,7 +81,7 @@ _OPTIONS: list[tuple[str, str, Callable[[Any], object], Json]] = [
 
 
 def _agent_options(command: Callable[..., None]) -> Callable[..., None]:
-    click.option("--yes", is_flag=True, help="Save even if its sensitive data could leave.")(command)
+    click.option("--yes", is_flag=True, help="Accept a possible leak, or a whole top-level domain.")(command)
     click.option("--token/--no-token", default=None, help="Issue a new token, shown once; or drop it.")(command)
     click.option("--no-tunnel", "dropped", multiple=True, metavar="HOST", help="Take this from its tunnels.")(command)
     click.option("--tunnel", "added", multiple=True, metavar="HOST", help="Add this to its tunnels.")(command)
@@ -127,7 +146,7 @@ def list_agents(paths: Paths, as_json: bool) -> None:
 @click.argument("name")
 @with_paths
 def remove(paths: Paths, name: str) -> None:
-    """Remove an agent."""
+    """Remove an agent, with its token, socket and site credentials."""
     data = ask_admin(paths, "agent_remove", name=name)
     token_file(paths, name).unlink(missing_ok=True)
     show(f"Removed {name}. Calls in that name now get these rules:")
@@ -181,21 +200,15 @@ def _save(
     given = ((setting, read, options[_variable(setting)]) for _, setting, read, _ in _OPTIONS)
     values = {setting: read(value) for setting, read, value in given if value not in (None, ())}
     if added or dropped:
-        values["tunnels"] = _changed_tunnels(paths, name, values.get("tunnels"), _names(added), _names(dropped))
+        values["tunnels"] = _changed_tunnels(paths, name, values.get("tunnels"), _tunnels(added), _tunnels(dropped))
     issued = new_token() if token else None  # Made here, so that only its hash is sent.
     if issued:
         values["tokenSha256"] = token_hash(issued)
     if unset == [] and not values:
         raise click.UsageError("Nothing to change. Give at least one option.")
-    save = partial(ask_admin, paths, op, name=name, values=values, unset=unset)
-    try:
-        data = save(confirm=yes)
-    except GatewayError as error:
-        if error.details.get("reason") != "unconfirmed":
-            raise
-        _confirm(error.details["warning"])
-        data = save(confirm=True)
-        data["warnings"] = [text for text in data["warnings"] if text != error.details["warning"]]
+    data = confirmed(partial(ask_admin, paths, op, name=name, values=values, unset=unset), yes=yes)
+    if op == "agent_add":
+        token_file(paths, name).unlink(missing_ok=True)  # The host of an earlier agent must not get this one's token.
     if issued and read_token(file := token_file(paths, name)):
         write_token(file, issued)  # `webward setup` saved the old one for a host, which should keep working.
     if as_json:
@@ -212,26 +225,13 @@ def _save(
 
 
 def _changed_tunnels(paths: Paths, name: str, listed: Any, added: list[str], dropped: list[str]) -> list[str]:
-    from config_schema.values import tunnel
-
     if listed is None:
         agents = ask_admin(paths, "agent_list")["agents"]
         listed = next((each["tunnels"] for each in agents if each["name"] == name.strip().lower()), [])
-    try:
-        wanted, unwanted = dict.fromkeys(map(tunnel, [*listed, *added])), set(map(tunnel, dropped))
-    except ValueError as error:
-        raise click.UsageError(f"{error}.") from None
+    wanted, unwanted = dict.fromkeys([*listed, *added]), set(dropped)
     if absent := unwanted - wanted.keys():
         raise click.UsageError(f"{name} has no tunnel to {min(absent)}. It has: {', '.join(wanted) or 'none'}.")
     return [each for each in wanted if each not in unwanted]
-
-
-def _confirm(warning: str) -> None:
-    note(f"Warning: {warning}")
-    if not sys.stdin.isatty():
-        fail("Nothing was saved. If you accept this, repeat the command with --yes.", Exit.USAGE)
-    if not click.confirm("Save it anyway?", err=True):
-        fail("Nothing was saved.", Exit.FAILED)
 
 
 def _show_agents(agents: list[Json], context: Json) -> None:

@@ -1,10 +1,12 @@
 """credential add, list and remove."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
 from gateway.cli.common import ask_admin, json_option, note, read_secret, show, show_json, show_table, with_paths
+from gateway.cli.confirming import confirmed
 from gateway.clients.channel import given
 from gateway.common.wire import GatewayError, Json
 from gateway.system.paths import Paths
@@ -22,9 +24,17 @@ def credential() -> None:
 @click.option("--env", metavar="NAME", help="Take the value from this variable of the daemon's.")
 @click.option("--file", type=click.Path(dir_okay=False, path_type=Path), help="Read the value from here at each use.")
 @click.option("--replace", is_flag=True, help="Replace the one that these agents have for that origin and header.")
+@click.option("--yes", is_flag=True, help="Accept that giving it to default gives it to every unconfigured caller.")
 @with_paths
 def add(
-    paths: Paths, origin: str, agents: tuple[str, ...], header: str, env: str | None, file: Path | None, replace: bool
+    paths: Paths,
+    origin: str,
+    agents: tuple[str, ...],
+    header: str,
+    env: str | None,
+    file: Path | None,
+    replace: bool,
+    yes: bool,
 ) -> None:
     """Save a header's whole value, such as "Bearer abc123", from a prompt or stdin. It goes only to ORIGIN.
 
@@ -35,10 +45,9 @@ def add(
     names = [name for text in agents for name in text.split(",") if name.strip()]
     value = None if env or file else read_secret(f"Value of {header}")
     fields = {"origin": origin, "header": header, "agents": names, "value": value, "env": env}
+    new = given(fields | {"file": file and str(file.absolute())})
     try:
-        data = ask_admin(
-            paths, "credential_add", credential=given(fields | {"file": file and str(file.absolute())}), replace=replace
-        )
+        data = confirmed(partial(ask_admin, paths, "credential_add", credential=new, replace=replace), yes=yes)
     except GatewayError as error:
         if error.details.get("reason") == "exists":
             raise GatewayError(error.code, f"{error.message} To change it, add --replace.") from None

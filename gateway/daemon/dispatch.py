@@ -14,7 +14,7 @@ from gateway.daemon.framing import Request
 from gateway.daemon.mcp import answer_mcp
 from gateway.daemon.rules import LiveRules, Rules
 from gateway.net.urls import MAX_URL_CHARS, printable
-from gateway.policy.agents import DEFAULT
+from gateway.policy.agents import DEFAULT, check_not_reserved, is_reserved
 from gateway.state.audit import Audit, Entry
 from gateway.tools.listing import list_tools
 from gateway.tools.table import TOOLS
@@ -26,6 +26,7 @@ QUIET_CALLS, MAX_QUIET_CALLS = 16, 2048
 
 _OPS = ("ping", "tools", "agent_start", "cancel", "mcp")
 _TARGET_CHARS = 500
+_REFUSED_NAME = "(reserved name)"
 
 
 class Dispatcher:
@@ -51,6 +52,8 @@ class Dispatcher:
             )
             timeout = (self._rules.last_valid or self._no_rules).settings.fetch.timeout
             return {"ok": True, "data": {"message": message, "timeout": timeout}}
+        if is_reserved(name):
+            name = _REFUSED_NAME  # The refusal must not be audited as the daemon's own work either.
         what = request.tool or request.op or ""
         entries: list[Entry] = []
 
@@ -62,6 +65,7 @@ class Dispatcher:
         try:
             self._count_in(name)
             try:
+                check_not_reserved(request.agent)
                 _check_known(request)
                 settings, registry = self._rules.current()
                 if own_socket:

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import shlex
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -88,7 +89,7 @@ class AgentRegistry:
                 domains=Domains.signed(own.domains),
                 only_urls=_start_urls(own) if own.fetch_content.urls == "seen" else None,
                 credentials=self.credentials,
-                site_credentials=held_by(settings, name, name),
+                site_credentials=held_by(settings, name),
                 page_chars=own.max_inline_content_chars or settings.max_inline_content_chars,
                 per_run=(own if "per_run" in own.budget.model_fields_set else settings).budget.per_run,
                 search=settings.web_search.model_copy(update=own.web_search.model_dump(exclude_none=True)),
@@ -96,9 +97,7 @@ class AgentRegistry:
             for name, own in {DEFAULT: AgentSettings(), **settings.agents}.items()
         }
         default = self.agents[DEFAULT]
-        self._unconfigured = lru_cache(256)(
-            lambda name: replace(default, name=name, site_credentials=held_by(settings, name, DEFAULT))
-        )
+        self._unconfigured = lru_cache(256)(lambda name: replace(default, name=name))
         self._token_owners = {own.token_sha256: name for name, own in settings.agents.items() if own.token_sha256}
 
     def named(self, name: str) -> Agent:
@@ -128,6 +127,7 @@ class AgentRegistry:
     def configured(self, name: str) -> Agent:
         """The agent of a sandbox, which never falls back to `default`."""
         if name not in self.agents:
+            check_not_reserved(name)
             advice = f"Add it with: webward agent add {shlex.quote(name)}"
             raise GatewayError(Code.UNAUTHORIZED, f"No agent named {name} is configured. {advice}", rule="agents")
         return self.agents[name]
@@ -146,6 +146,20 @@ class AgentRegistry:
                 rule=f"agents.{name}.socket",
             )
         return agent
+
+
+def is_reserved(name: str) -> bool:
+    """Whether it looks like a name that the daemon gives its own work in the audit, such as "(operator)"."""
+    if name.isascii():
+        return name.startswith("(")
+    visible = (char for char in unicodedata.normalize("NFKC", name) if unicodedata.category(char)[0] not in "CMZ")
+    return next(visible, "") == "("
+
+
+def check_not_reserved(name: str) -> None:
+    if is_reserved(name):
+        message = 'A name that starts with "(" is reserved for the daemon\'s own work. Call under another name.'
+        raise GatewayError(Code.UNAUTHORIZED, message, rule="reserved name")
 
 
 def token_hash(token: str) -> str:

@@ -16,6 +16,8 @@ from gateway.policy.tunnels import check_tunnel
 
 _WEB_TOOLS = ("web_search", "fetch_content")
 
+Leak = Literal["urls", "links", "tunnels"]
+
 
 class Note(NamedTuple):
     """A warning whose advice names a command or a JSON key. The console gives its own for the `remedy`."""
@@ -52,12 +54,12 @@ def findings(settings: Settings, about: str | None = None) -> list[Note | str]:
     if about is None:
         found += _unreachable_domains("fetchContent.domainPolicy", registry.box_domains)
         found += _missing_key("webSearch", settings, settings.web_search)
-        found += of_credentials(settings)
         if settings.network.proxy and settings.network.proxy.resolve == "proxy":
             found.append(
                 'network.proxy.resolve is "proxy", so webward judges only names and literal addresses. Refusing a name '
                 "that resolves to a private address now falls to the proxy."
             )
+    found += of_credentials(settings, about)
     for agent in registry.agents.values():
         if about in (None, agent.name):
             found += _unreachable_rules(settings, agent)
@@ -70,43 +72,75 @@ def findings(settings: Settings, about: str | None = None) -> list[Note | str]:
     return found
 
 
-def of_credentials(settings: Settings) -> Iterator[Note | str]:
+def of_credentials(settings: Settings, name: str | None = None) -> Iterator[Note | str]:
     registry = AgentRegistry(settings)
     for credential in settings.credentials:
         url = parse_url(credential.origin)
         for agent in map(registry.named, credential.agents):
+            if name not in (None, agent.name):
+                continue
             about = f"The credential for {credential.origin}"
-            if url.scheme != "https" and not is_local_host(agent, url):
+            if agent.name not in registry.agents:
+                yield (
+                    f"{about} is never sent for {agent.name}, which is not a configured agent. "
+                    "Remove the credential, or take that name from it."
+                )
+            elif url.scheme != "https" and not is_local_host(agent, url):
                 yield f"{about} is never sent for {agent.name}, because it is not https or one of its localHosts."
+            elif agent.name == DEFAULT and not agent.own.token_sha256:
+                yield default_credential_warning(credential.origin)
             elif not agent.own.token_sha256:
                 problem = f"{about} is open to any caller that says it is {agent.name}, which has no token."
                 yield Note(problem, "Give it one.", "token", agent.name)
 
 
+def default_credential_warning(origin: str) -> str:
+    return (
+        f"The credential for {origin} is given to default. Unless default has a token, that is every caller that "
+        "gives no name, or a name that is not configured."
+    )
+
+
+def suffix_warning(before: Domains, after: Domains) -> str | None:
+    """Names the newly included domains under which anyone can register a site."""
+    if not (added := after.include - before.include):
+        return None
+    from publicsuffixlist import PublicSuffixList  # Only an edit needs the list, so it is not kept in memory.
+
+    if not (suffixes := sorted(filter(PublicSuffixList(accept_unknown=False).is_public, added))):
+        return None
+    return (
+        f"Including {', '.join(suffixes)} opens every site under a top-level domain or public suffix, "
+        "where anyone can register one."
+    )
+
+
+def leaks(agent: Agent) -> list[Leak]:
+    """The ways in which the private data that `agent` holds could leave."""
+    if not agent.own.sensitive_data:
+        return []
+    has_tools = any(map(agent.may_use, _WEB_TOOLS))
+    ways: dict[Leak, bool] = {
+        "urls": has_tools and agent.only_urls is None,
+        "links": has_tools and agent.only_urls is not None and not agent.domains.include,
+        "tunnels": bool(agent.own.tunnels),
+    }
+    return [way for way, is_open in ways.items() if is_open]
+
+
 def leak_warning(agent: Agent) -> str | None:
     """How the private data that `agent` holds could leave, or None if it has none or is fully restricted."""
-    return (_leak_by_tools(agent) or _leak_by_tunnels(agent)) if agent.own.sensitive_data else None
-
-
-def _leak_by_tunnels(agent: Agent) -> str | None:
-    if not agent.own.tunnels:
-        return None
-    advice = "List only hosts that you trust with that data."
-    return f"agents.{agent.name} holds sensitive data and has tunnels, which carry whatever it sends. {advice}"
-
-
-def _leak_by_tools(agent: Agent) -> str | None:
-    if not any(map(agent.may_use, _WEB_TOOLS)):
-        return None
-    opening = f"agents.{agent.name} holds sensitive data and has web tools. A page can tell it to put that data in"
-    if agent.only_urls is None:
-        return (
-            f'{opening} a URL or a search query. Set fetchContent.urls to "seen" and include only domains that you '
-            "trust, or take the tools away."
-        )
-    if not agent.domains.include:
-        return f"{opening} a search query, or to spell it out by its choice of links. Include only domains you trust."
-    return None
+    holder = f"agents.{agent.name} holds sensitive data and has"
+    by_tools = f"{holder} web tools. A page can tell it to put that data in"
+    texts: dict[Leak, str] = {
+        "urls": f'{by_tools} a URL or a search query. Set fetchContent.urls to "seen" and include only domains that '
+        "you trust, or take the tools away.",
+        "links": f"{by_tools} a search query, or to spell it out by its choice of links. Include only domains you "
+        "trust.",
+        "tunnels": f"{holder} tunnels, which carry whatever it sends to {', '.join(agent.own.tunnels)}. List only "
+        "hosts that you trust with that data.",
+    }
+    return " ".join(texts[way] for way in leaks(agent)) or None
 
 
 def _missing_key(where: str, settings: Settings, search: WebSearch) -> Iterator[Note]:

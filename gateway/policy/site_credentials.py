@@ -4,7 +4,7 @@ import binascii
 import hashlib
 import html
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import quote, quote_plus
@@ -20,8 +20,14 @@ _MAX_FILE_BYTES = 2**14
 _SHORTEST_COOKIE = 12  # A shorter one is a preference, such as a theme, and masking it would garble the page.
 
 
-def held_by(settings: Settings, name: str, account: str) -> tuple[Credential, ...]:
-    return tuple(each for each in settings.credentials if name in each.agents or account in each.agents)
+def held_by(settings: Settings, account: str) -> tuple[Credential, ...]:
+    return tuple(each for each in settings.credentials if account in each.agents)
+
+
+def taken_from(credentials: Iterable[Credential], names: Collection[str]) -> list[Credential]:
+    """The credentials without these agents. One that is left with no agent is dropped."""
+    remaining = ((each, tuple(name for name in each.agents if name not in names)) for each in credentials)
+    return [each.model_copy(update={"agents": agents}) for each, agents in remaining if agents]
 
 
 def for_chain(held: Sequence[Credential], chain: Sequence[Url], *, is_local: bool) -> tuple[Credential, ...]:

@@ -5,7 +5,7 @@ import { combobox, copyable, select } from "./controls.js";
 import { ask, banner, button, card, fill, h, refill } from "./dom.js";
 import { Draft } from "./draft.js";
 import { editor, normaliser } from "./editor.js";
-import { signedDomains, urls } from "./entries.js";
+import { pastedUrls, signedDomains, urls } from "./entries.js";
 import { field, flag, number, toggle } from "./fields.js";
 import { TOOLS, count, to } from "./format.js";
 import { LABELS } from "./labels.js";
@@ -16,6 +16,7 @@ const TOOL_HINTS = {
   fetch_content: "fetch_content: pages and PDFs as Markdown",
   get_search_content: "get_search_content: the rest of what it was given",
 };
+const NEW_AGENT = "A new agent. Nothing is saved yet. Saving frees calls in this name from the rules of default.";
 const MASK = "***";
 const ALIASES = { GB: "UK Britain England", US: "USA America", TR: "Turkey", KR: "Korea", NL: "Holland", fa: "Farsi" };
 const FRESHNESS = ["day", "week", "month", "year"];
@@ -35,21 +36,22 @@ export async function agentPage(name, listing, codes, page) {
       ? api("PATCH", path, { unset, revision, ...fields })
       : api("POST", "agents", { name, ...fields });
     const { agent, warnings, remedies } = await request.catch((error) =>
-      Promise.reject(Object.assign(error, { leak: leakText(draft) })),
+      Promise.reject(Object.assign(error, { leak: error.leaks?.length && leakText(error.leaks, draft.get("tunnels")) })),
     );
     return { saved: agent, warnings: warnings.filter((text) => text !== agent.leakWarning), remedies };
   }
 
   function onCheck({ saved }) {
-    refill(leak, saved.leakWarning && banner("warn", "Sensitive data could leave.", leakText(draft)));
+    const ways = saved.leakWarning && leakText(saved.leaks, saved.tunnels);
+    refill(leak, ways && banner("warn", "Sensitive data could leave.", ways));
     refill(socket, saved.socket && copyable("the socket’s path", saved.socket));
     removal.hidden = name === "default" || !draft.saved.revision;
     const isDefault = name === "default" && "For calls with no name, or with one that is not configured.";
-    fill(about, draft.saved.revision ? isDefault : "A new agent. Nothing is saved yet.");
+    fill(about, draft.saved.revision ? isDefault : NEW_AGENT);
   }
 
   async function remove() {
-    const text = `Calls in the name ${name} will then get the rules of default, which may be wider.`;
+    const text = `Its token and site credentials go with it. Calls in the name ${name} will then get the rules of default, which may be wider.`;
     if (!(await ask({ title: `Remove ${name}?`, text, action: "Remove" }))) return;
     try {
       await api("DELETE", path, { revision: draft.saved.revision });
@@ -98,10 +100,14 @@ export async function agentPage(name, listing, codes, page) {
   return [h(".title", h("h1", name), about), h(".workbench", rules.form, h(".beside", tried.form, leak, rules.notes))];
 }
 
-function leakText(draft) {
-  return draft.get("fetchContent.urls") === "seen"
-    ? "A page can tell it to put that data in a search query, or to spell it out by its choice of links. Include only domains that you trust."
-    : "A page can tell it to put that data in a URL or a search query. Switch on “Seen links only” and include only domains that you trust, or take its tools away.";
+function leakText(leaks, tunnels = []) {
+  const texts = {
+    links:
+      "A page can tell it to put that data in a search query, or to spell it out by its choice of links. Include only domains that you trust.",
+    urls: "A page can tell it to put that data in a URL or a search query. Switch on “Seen links only” and include only domains that you trust, or take its tools away.",
+    tunnels: `Its tunnels carry whatever it sends to ${tunnels.join(", ")}. List only hosts that you trust with that data.`,
+  };
+  return leaks.map((way) => texts[way]).join(" ");
 }
 
 export const DOMAIN_LIST = {
@@ -144,6 +150,7 @@ function exfiltrationControls(draft, list) {
     hint: "Exact URLs that it may always fetch.",
     placeholder: "https://example.com/help",
     parse: urls,
+    clean: pastedUrls,
   });
   starts.hidden =
     !isSeenOnly && !draft.get("fetchContent.startUrls")?.length && !draft.typed.get("fetchContent.startUrls");

@@ -54,7 +54,7 @@ function editorOf({ rule, agent, tool }) {
   const setting = rule?.split(":")[0] ?? "";
   const [, name, field] = setting.match(AGENT_RULE) ?? [];
   const isCaller = !OWN_NAMES.has(agent);
-  if (name) return to("agents", name === "default" && isCaller ? { caller: agent, field } : { name, field });
+  if (name) return to("agents", { caller: name === "default" && isCaller ? agent : name, field });
   if (setting.startsWith("fetchContent.domainPolicy")) return to("agents", { box: "1", field: "domains" });
   if (setting.startsWith("budget.")) return to("agents", { box: "1", field: setting });
   if (setting === "credentials") return to("connections");

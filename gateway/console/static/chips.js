@@ -1,20 +1,24 @@
 // An editable list of hosts or URLs that is bound to a draft.
 import { button, fill, h } from "./dom.js";
-import { hosts, withoutBullets } from "./entries.js";
+import { hosts, pastedHosts } from "./entries.js";
 import { field } from "./fields.js";
 import { count } from "./format.js";
 import { LABELS } from "./labels.js";
 
 const CHIPS_SHOWN = 200;
+const WORDS_SHOWN = 20;
 
 /**
  * `read(values)` returns the entries, from the draft if no values are given. `write(entries)` returns the edits that
  * store those entries. `normalise(edits)` asks the daemon how it would store them, and rejects if they are invalid.
+ * `clean(text)` is applied to what is pasted into the box, and `parse(text)` to the box when it is entered.
  */
-export function chips({ key, hint, placeholder, draft, read, write, normalise, isSigned, parse = hosts, whenEmpty }) {
+export function chips({ key, hint, placeholder, draft, read, write, normalise, isSigned, whenEmpty, ...reading }) {
+  const { parse = hosts, clean = pastedHosts } = reading;
   const label = LABELS[key];
   const list = h("ul.chips", { "aria-label": label });
   const fault = h("p.fault", { role: "alert" });
+  const skipped = h("p.hint", { role: "status" });
   const notice = h("p.notice");
   const finder = h("input", { type: "search", "aria-label": `Find in ${label}`, oninput: show });
   const nameOf = (entry) => (isSigned ? entry.slice(1) : entry);
@@ -98,8 +102,11 @@ export function chips({ key, hint, placeholder, draft, read, write, normalise, i
 
   /** For text that arrives whole. Typed key by key, a dash and a space still exclude. */
   function insert(event, text) {
-    const cleaned = text?.length > 1 ? withoutBullets(text) : text;
-    if (cleaned === text || !event.cancelable) return;
+    if (!(text?.length > 1) || !event.cancelable) return;
+    const { text: cleaned, leftOut } = clean(text);
+    const more = leftOut.length > WORDS_SHOWN && ` and ${count(leftOut.length - WORDS_SHOWN)} more`;
+    fill(skipped, leftOut.length > 0 && ["Left out of the paste: ", leftOut.slice(0, WORDS_SHOWN).join(", "), more]);
+    if (cleaned === text) return;
     event.preventDefault();
     input.setRangeText(cleaned, input.selectionStart, input.selectionEnd, "end");
     remember();
@@ -121,6 +128,7 @@ export function chips({ key, hint, placeholder, draft, read, write, normalise, i
     return [
       h(".inline", input, button("Add", commit, "plain", { "aria-label": `Add to ${label}` })),
       fault,
+      skipped,
       finder,
       h(".entries", list, notice),
     ];

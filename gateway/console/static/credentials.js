@@ -17,6 +17,8 @@ const originOf = (text) => text.trim().replace(/^((?:\w+:\/\/)?[^/?#]+).*$/, "$1
 export async function credentials(signal) {
   const [list, warnings, boxes] = [h("ul.items"), h(".stack.tight"), h(".checks")];
   const outcome = h("div", { role: "status", tabindex: -1 });
+  const [heading, cancel] = [h("h2"), button("Cancel", () => (clear(), site.focus()))];
+  let replaced; // The saved credential that the form takes the place of, if any.
   const inputs = () => [...boxes.querySelectorAll("input")];
 
   /** Runs a request, and says how it went. `gone` is what its `not_found` means. */
@@ -36,17 +38,48 @@ export async function credentials(signal) {
     const agents = inputs().flatMap((box) => (box.checked ? [box.value] : []));
     if (!agents.length) throw new Error("Tick at least one agent.");
     const credential = { origin: originOf(site.value), header: header.value, [source.value]: secret.value, agents };
-    try {
-      draw(await api("POST", "credentials", { credential }));
-    } catch (error) {
-      if (error.reason !== "exists") throw error;
-      const text = "One of those agents has a credential in this header already. It cannot be brought back.";
-      if (!(await ask({ title: `Replace the credential for ${credential.origin}?`, text, action: "Replace" }))) return;
-      draw(await api("POST", "credentials", { credential, replace: true }));
+    if (replaced) {
+      const text = `Its old value in ${replaced.header} will no longer be sent for ${replaced.agents.join(", ")}, and cannot be brought back. The new one goes to ${credential.origin} for ${agents.join(", ")}.`;
+      if (!(await ask({ title: `Replace the credential for ${replaced.origin}?`, text, action: "Replace" }))) return;
     }
+    if (!(await send({ credential, instead_of: replaced }))) return;
+    clear();
+    return `The credential for ${credential.origin} is saved.`;
+  }
+
+  /** Resolves to whether it was saved, after any questions that the daemon's refusals call for. */
+  async function send(fields) {
+    try {
+      draw(await api("POST", "credentials", fields));
+      return true;
+    } catch (error) {
+      if (error.reason === "unconfirmed") {
+        const question = { title: "Give it to every unconfigured caller?", text: error.warning, action: "Save anyway" };
+        return (await ask(question)) && send({ ...fields, confirm: true });
+      }
+      if (error.reason === "exists") {
+        const title = `Replace the credential for ${fields.credential.origin}?`;
+        const text = "One of those agents has a credential in this header already. It cannot be brought back.";
+        return (await ask({ title, text, action: "Replace" })) && send({ ...fields, replace: true });
+      }
+      if (error.reason === "conflict") {
+        setReplaced(undefined);
+        await load();
+      }
+      throw error;
+    }
+  }
+
+  function setReplaced(credential) {
+    replaced = credential && { origin: credential.origin, header: credential.header, agents: credential.agents };
+    fill(heading, replaced ? `Replace ${replaced.header} for ${replaced.origin}` : "Add a credential");
+    cancel.hidden = !replaced;
+  }
+
+  function clear() {
     form.reset();
     showSource();
-    return `The credential for ${credential.origin} is saved.`;
+    setReplaced(undefined);
   }
 
   async function remove({ origin, header, agents }) {
@@ -59,6 +92,7 @@ export async function credentials(signal) {
   }
 
   function startReplacing(credential) {
+    setReplaced(credential);
     [site.value, header.value] = [credential.origin, credential.header];
     for (const box of inputs()) box.checked = credential.agents.includes(box.value);
     secret.focus();
@@ -114,14 +148,14 @@ export async function credentials(signal) {
   const form = h(
     "form.card",
     { "aria-label": "Add or replace a credential", onsubmit },
-    h("h2", "Add or replace a credential"),
+    heading,
     h(".columns", labelled("Site", site), labelled("Header", header)),
     h(".columns", labelled("Source", source), secretField),
     h("fieldset", h("legend", "Agents that send it"), boxes),
     h("p.hint", "It is sent only to this exact scheme, host and port. A saved value is never shown again."),
-    h(".actions.start", h("button.primary", "Save")),
+    h(".actions.start", h("button.primary", "Save"), cancel),
   );
-  showSource();
+  clear();
   await load();
   poll(signal, 5, loadAgents);
   return [card("Saved credentials", list), form, warnings, h(".result", outcome)];

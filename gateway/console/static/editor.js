@@ -52,8 +52,7 @@ export function editor({ draft, send, reload, page, sections, extra, onCheck, on
         await refuse("Not saved.", error);
         return false;
       }
-      const question = { title: "Sensitive data could leave", text: error.leak, action: "Save anyway" };
-      return (await ask({ ...question, consent: LEAK_CONSENT })) && save(true);
+      return (await accepts(error)) && save(true);
     }
   }
 
@@ -147,6 +146,13 @@ export function editor({ draft, send, reload, page, sections, extra, onCheck, on
   };
   showState(page.note);
   return { form, notes, commit, refuse, ready: check() };
+}
+
+/** The daemon takes one confirmation for a save, so each of its reasons is put to the operator first. */
+async function accepts({ suffixWarning, leak }) {
+  const action = "Save anyway";
+  if (suffixWarning && !(await ask({ title: "Open a whole suffix?", text: suffixWarning, action }))) return false;
+  return !leak || ask({ title: "Sensitive data could leave", text: leak, action, consent: LEAK_CONSENT });
 }
 
 /** For `chips`: the lists in `edits`, as the daemon would store them. */

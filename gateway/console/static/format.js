@@ -6,6 +6,7 @@ export const TOOLS = { web_search: "Search", fetch_content: "Fetch", get_search_
 export const OWN_NAMES = new Map([
   ["(operator)", "Your own tests and previews"],
   ["(library)", "Crawls of collections"],
+  ["(reserved name)", "Callers that gave one of the daemon’s own names"],
   ["(no token)", "MCP requests without a valid token"],
 ]);
 

@@ -2,20 +2,24 @@
 
 import difflib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from config_schema.editing import REMOVE
 from config_schema.settings import AgentSettings
 from config_schema.values import AgentName
+from gateway.clients.tokens import token_file
 from gateway.common.text import MASK
 from gateway.common.wire import Code, GatewayError, Json
-from gateway.daemon.admin.context import AdminContext, Plan
+from gateway.daemon.admin.context import AdminContext, Plan, unconfirmed
+from gateway.daemon.admin.credentials import revoke
 from gateway.daemon.admin.registration import has_only_inherited_rules
 from gateway.daemon.admin.revisions import check_revision, flattened, revision_of
 from gateway.daemon.rules import Rules
 from gateway.daemon.settings_file import Change
 from gateway.policy import review
 from gateway.policy.agents import DEFAULT, Agent
+from gateway.policy.domains import Domains
 from gateway.tools.table import TOOLS
 
 
@@ -29,10 +33,15 @@ async def agent_add(
             message = f"{name} exists. Change it with: webward agent set {name}"
             is_unedited = has_only_inherited_rules(rules.settings, name)
             raise GatewayError(Code.INVALID_ARGUMENTS, message, reason="exists", unedited=is_unedited)
+        if name != DEFAULT:
+            yield from revoke(rules.settings, name)
         yield ("agents", name), {}
         yield from changes(name, values)
 
-    return await _save(context, name, plan, confirm=confirm, dry_run=dry_run)
+    outcome = await _save(context, name, plan, confirm=confirm, dry_run=dry_run)
+    if not dry_run:
+        _drop_token_file(context, name)
+    return outcome
 
 
 async def agent_set(
@@ -57,9 +66,12 @@ async def agent_remove(context: AdminContext, name: AgentName, revision: str | N
     def plan(rules: Rules) -> Iterator[Change]:
         _check_exists(rules, name)
         _check_unchanged(rules, name, revision)
+        yield from revoke(rules.settings, name)
         yield ("agents", name), REMOVE
 
-    return _outcome(context, await context.change(plan), DEFAULT)
+    rules = await context.change(plan)
+    _drop_token_file(context, name)
+    return _outcome(context, rules, DEFAULT)
 
 
 async def agent_list(context: AdminContext) -> Json:
@@ -78,11 +90,20 @@ def changes(name: str, values: Json, unset: Iterable[str] = ()) -> Iterator[Chan
 
 async def _save(context: AdminContext, name: str, plan: Plan, *, confirm: bool, dry_run: bool) -> Json:
     def validate(rules: Rules) -> None:
-        if not confirm and (warning := review.leak_warning(rules.registry.agents[name])):
-            message = f"Nothing was saved. {warning} To save it as it is, confirm that you accept this."
-            raise GatewayError(Code.INVALID_ARGUMENTS, message, reason="unconfirmed", warning=warning)
+        agent, before = rules.registry.agents[name], context.rules.current().registry.agents.get(name)
+        suffixes = review.suffix_warning(before.domains if before else Domains(), agent.domains)
+        if warning := " ".join(filter(None, [suffixes, review.leak_warning(agent)])):
+            raise unconfirmed(warning, suffixWarning=suffixes, leaks=review.leaks(agent))
 
-    return _outcome(context, context.draft(plan) if dry_run else await context.change(plan, validate), name)
+    rules = context.draft(plan) if dry_run else await context.change(plan, None if confirm else validate)
+    return _outcome(context, rules, name)
+
+
+def _drop_token_file(context: AdminContext, name: str) -> None:
+    """A new token is written to this file if it exists, where the host of an earlier agent would read it."""
+    if not context.paths.system:  # The system service cannot reach its users' files, so the command drops those.
+        with suppress(OSError):
+            token_file(context.paths, name).unlink()
 
 
 def _explicit_values(agent: Agent) -> Json:
@@ -137,6 +158,7 @@ def _describe(context: AdminContext, agent: Agent) -> Json:
         "socket": str(context.paths.agent_socket(agent.name)) if own.socket else None,
         "sensitiveData": own.sensitive_data,
         "leakWarning": review.leak_warning(agent),
+        "leaks": review.leaks(agent),
         "allowCredentials": own.allow_credentials,
         "maxInlineContentChars": agent.page_chars,
         "budget": own.budget.model_dump(by_alias=True) | {"perRun": agent.per_run},

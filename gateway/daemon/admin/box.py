@@ -6,7 +6,7 @@ from typing import Any, Literal
 from config_schema import Settings
 from config_schema.editing import REMOVE
 from gateway.common.wire import Json
-from gateway.daemon.admin.context import AdminContext
+from gateway.daemon.admin.context import AdminContext, unconfirmed
 from gateway.daemon.admin.revisions import check_revision, flattened, revision_of
 from gateway.daemon.rules import Rules
 from gateway.daemon.settings_file import Change
@@ -30,6 +30,7 @@ async def box_set(
     values: dict[Key, Any],
     unset: tuple[Key, ...] = (),
     revision: str | None = None,
+    confirm: bool = False,
     dry_run: bool = False,
 ) -> Json:
     def plan(rules: Rules) -> Iterator[Change]:
@@ -37,7 +38,12 @@ async def box_set(
         yield from ((key.split("."), REMOVE) for key in unset)
         yield from ((key.split("."), value) for key, value in values.items())
 
-    return _describe((context.draft(plan) if dry_run else await context.change(plan)).settings)
+    def validate(rules: Rules) -> None:
+        if warning := review.suffix_warning(context.rules.current().registry.box_domains, rules.registry.box_domains):
+            raise unconfirmed(warning, suffixWarning=warning)
+
+    rules = context.draft(plan) if dry_run else await context.change(plan, None if confirm else validate)
+    return _describe(rules.settings)
 
 
 def _explicit_values(settings: Settings) -> Json:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import config_schema
 from gateway.calls.context import Services
@@ -21,6 +22,12 @@ OPERATOR = "(operator)"
 
 Plan = Callable[[Rules], Iterable[Change]]
 """Given the current rules, returns the edits to make to the settings file, or raises to refuse."""
+
+
+def unconfirmed(warning: str, **details: Any) -> GatewayError:
+    """The refusal of an edit that widens access more than it seems to, until it is repeated with `confirm`."""
+    message = f"Nothing was saved. {warning} To save it as it is, confirm that you accept this."
+    return GatewayError(Code.INVALID_ARGUMENTS, message, reason="unconfirmed", warning=warning, **details)
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,43 @@
 """Adding, listing and removing the credentials for sites. A value is never sent back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from config_schema import Settings
 from config_schema.document import describe
 from config_schema.editing import REMOVE
 from config_schema.settings import Credential
-from config_schema.values import Origin
+from config_schema.values import AgentName, HeaderName, Origin
 from gateway.common.wire import Code, GatewayError, Json
-from gateway.daemon.admin.context import AdminContext
+from gateway.daemon.admin.context import AdminContext, unconfirmed
 from gateway.daemon.rules import Rules
 from gateway.daemon.settings_file import Change
 from gateway.policy import review
-from gateway.policy.site_credentials import value_of
+from gateway.policy.agents import DEFAULT
+from gateway.policy.site_credentials import held_by, taken_from, value_of
 
 
-async def credential_add(context: AdminContext, credential: dict[str, Any], replace: bool = False) -> Json:
+class Listed(BaseModel, extra="forbid"):
+    """A saved credential, as `credential_list` shows it."""
+
+    origin: Origin
+    header: HeaderName
+    agents: tuple[AgentName, ...]
+
+    def means(self, saved: Credential) -> bool:
+        return (self.origin, self.header, self.agents) == (saved.origin, saved.header, saved.agents)
+
+
+async def credential_add(
+    context: AdminContext,
+    credential: dict[str, Any],
+    replace: bool = False,
+    instead_of: Listed | None = None,
+    confirm: bool = False,
+) -> Json:
+    """`instead_of` is removed in the same save, whatever its origin, header and agents."""
     try:
         new = Credential.model_validate(credential)
     except ValidationError as error:
@@ -29,13 +48,16 @@ async def credential_add(context: AdminContext, credential: dict[str, Any], repl
         if unknown := [name for name in new.agents if name not in rules.registry.agents]:
             message = f"Nothing was saved, because no agent named {unknown[0]} is configured. Add it first."
             raise GatewayError(Code.NOT_FOUND, message)
-        others = [each for each in rules.settings.credentials if not each.clashes_with(new)]
-        if len(others) < len(rules.settings.credentials):
-            if not replace:
-                message = f"{new.origin} has a credential in {new.header} for one of those agents already."
-                raise GatewayError(Code.INVALID_ARGUMENTS, message, reason="exists")
-            others = [kept for each in rules.settings.credentials if (kept := _without(each, new))]
-        yield _saved([*others, new])
+        others = [each for each in rules.settings.credentials if not (instead_of and instead_of.means(each))]
+        if instead_of and len(others) == len(rules.settings.credentials):
+            message = "Nothing was saved, because someone else has changed or removed the credential to be replaced."
+            raise GatewayError(Code.INVALID_ARGUMENTS, message, reason="conflict")
+        if not replace and any(map(new.clashes_with, others)):
+            message = f"{new.origin} has a credential in {new.header} for one of those agents already."
+            raise GatewayError(Code.INVALID_ARGUMENTS, message, reason="exists")
+        if DEFAULT in new.agents and not confirm:
+            raise unconfirmed(review.default_credential_warning(new.origin))
+        yield _saved([*_giving_way(others, new), new])
 
     return _describe((await context.change(plan)).settings)
 
@@ -61,10 +83,19 @@ async def credential_list(context: AdminContext) -> Json:
     return _describe(context.rules.current().settings)
 
 
-def _without(old: Credential, new: Credential) -> Credential | None:
-    """`old`, for those of its agents that `new` does not take over."""
-    agents = tuple(name for name in old.agents if not (old.clashes_with(new) and name in new.agents))
-    return old.model_copy(update={"agents": agents}) if agents else None
+def revoke(settings: Settings, name: str) -> Iterator[Change]:
+    """The edit that takes every credential from `name`.
+
+    Adding an agent needs it as well as removing one, since a hand edit may have left a credential that names it.
+    """
+    if held_by(settings, name):
+        yield _saved(taken_from(settings.credentials, [name]))
+
+
+def _giving_way(old: Iterable[Credential], new: Credential) -> Iterator[Credential]:
+    """Each of `old`, for those of its agents that `new` does not take over."""
+    for each in old:
+        yield from taken_from([each], new.agents if each.clashes_with(new) else ())
 
 
 def _saved(credentials: list[Credential]) -> Change:

@@ -6,6 +6,7 @@ from config_schema import AgentSettings, Settings
 from config_schema.values import AgentName, Sha256
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.daemon.admin.context import AdminContext
+from gateway.daemon.admin.credentials import revoke
 from gateway.daemon.rules import Rules
 from gateway.daemon.settings_file import Change
 from gateway.policy import review
@@ -44,6 +45,7 @@ async def agent_register(
         nonlocal outcome
         outcome = outcome_for(rules.settings)  # Again, since another edit may have come first.
         if outcome == "created":
+            yield from revoke(rules.settings, name)
             yield ("agents", name), _inherited_rules(rules.settings)
         if outcome in ("created", "token_set"):
             yield ("agents", name, "tokenSha256"), token_sha256

@@ -16,7 +16,7 @@ from gateway.daemon.admin.agents import changes
 from gateway.daemon.admin.context import OPERATOR, AdminContext
 from gateway.extract.sites import adapter_for
 from gateway.net.urls import Url, parse_url, printable
-from gateway.policy.agents import DEFAULT, Agent
+from gateway.policy.agents import DEFAULT, Agent, check_not_reserved
 from gateway.policy.pages import admit, allowing_rules
 from gateway.policy.tunnels import check_tunnel
 from gateway.state.audit import Entry
@@ -27,6 +27,7 @@ async def explain(context: AdminContext, url: str, agent: str = DEFAULT, run: st
     """The verdict that a fetch would get before its DNS query."""
     settings, registry = context.rules.current()
     who = registry.named(one_line(agent, 256).lower() or DEFAULT)
+    check_not_reserved(who.name)
     verdict = _verdict(who, url, partial(context.services.seen.has, who.name, run))
     with suppress(GatewayError):
         check_tunnel(who, parse_url(url))

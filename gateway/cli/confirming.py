@@ -1,0 +1,26 @@
+"""Asks the person before a save that the daemon wants confirmed."""
+
+import sys
+from collections.abc import Callable
+
+import click
+
+from gateway.cli.common import Exit, fail, note
+from gateway.common.wire import GatewayError, Json
+
+
+def confirmed(save: Callable[..., Json], *, yes: bool) -> Json:
+    """The reply of `save(confirm=...)`, without the warnings that the person has just accepted."""
+    try:
+        return save(confirm=yes)
+    except GatewayError as error:
+        if error.details.get("reason") != "unconfirmed":
+            raise
+        warning = error.details["warning"]
+    note(f"Warning: {warning}")
+    if not sys.stdin.isatty():
+        fail("Nothing was saved. If you accept this, repeat the command with --yes.", Exit.USAGE)
+    if not click.confirm("Save it anyway?", err=True):
+        fail("Nothing was saved.", Exit.FAILED)
+    data = save(confirm=True)
+    return data | {"warnings": [text for text in data["warnings"] if text not in warning]}
