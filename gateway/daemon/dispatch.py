@@ -3,13 +3,15 @@
 import asyncio
 from collections import Counter
 from functools import partial
+from typing import NamedTuple
 
 from config_schema import Settings
 from gateway import __version__
 from gateway.calls.context import Call, Services
 from gateway.common.text import one_line, redact
 from gateway.common.wire import STOPPING, Code, GatewayError, Json
-from gateway.daemon.connection import as_gateway_error
+from gateway.daemon.connection import Handler, as_gateway_error
+from gateway.daemon.departures import Departures
 from gateway.daemon.framing import Request
 from gateway.daemon.mcp import answer_mcp
 from gateway.daemon.rules import LiveRules, Rules
@@ -29,8 +31,17 @@ _TARGET_CHARS = 500
 _REFUSED_NAME = "(reserved name)"
 
 
+class Owner(NamedTuple):
+    """The agent whose socket, or whose sandbox, a request came from."""
+
+    name: str
+    removals: int
+    """How often the name had been removed when that socket was opened."""
+    is_sandboxed: bool
+
+
 class Dispatcher:
-    def __init__(self, rules: LiveRules, services: Services, audit: Audit) -> None:
+    def __init__(self, rules: LiveRules, services: Services, audit: Audit, departures: Departures) -> None:
         self.draining = False
         self.is_out_of_time = False
         """Whether calls are being cancelled for the next daemon to repeat."""
@@ -40,16 +51,18 @@ class Dispatcher:
         self._no_rules = Rules.of(Settings())
         self._services = services
         self._audit = audit
+        self._departures = departures
 
-    async def answer(self, request: Request, own_socket: str | None = None, *, is_sandboxed: bool = False) -> Json:
-        """`own_socket` names the agent whose socket, or whose sandbox, the request came from."""
+    def handler_for(self, agent: str, *, is_sandboxed: bool = False) -> Handler:
+        """Answers as the agent that has this name now, and never as a later one."""
+        return partial(self.answer, owner=Owner(agent, self._departures.removals[agent], is_sandboxed))
+
+    async def answer(self, request: Request, owner: Owner | None = None) -> Json:
         if request.op == "ping":
             return {"ok": True, "data": {"version": __version__}}
-        name = own_socket or request.agent
+        name = owner.name if owner else request.agent
         if request.op == "mcp":
-            message = await answer_mcp(
-                request, name, partial(self.answer, own_socket=own_socket, is_sandboxed=is_sandboxed)
-            )
+            message = await answer_mcp(request, name, partial(self.answer, owner=owner))
             timeout = (self._rules.last_valid or self._no_rules).settings.fetch.timeout
             return {"ok": True, "data": {"message": message, "timeout": timeout}}
         if is_reserved(name):
@@ -68,8 +81,9 @@ class Dispatcher:
                 check_not_reserved(request.agent)
                 _check_known(request)
                 settings, registry = self._rules.current()
-                if own_socket:
-                    agent = registry.configured(name) if is_sandboxed else registry.owner_of_socket(name)
+                if owner:
+                    agent = registry.configured(name) if owner.is_sandboxed else registry.owner_of_socket(name)
+                    self._departures.check_same_agent(name, owner.removals)
                 else:
                     agent = registry.identify(name, request.token)
                 deadline = asyncio.get_running_loop().time() + settings.fetch.timeout
@@ -85,7 +99,9 @@ class Dispatcher:
                     request.markdown,
                     max_bytes=request.max_bytes,
                 )
-                return await _perform(request, call)
+                with self._departures.cancelled_on_removal(name):
+                    await self._departures.forget(name)
+                    return await _perform(request, call)
             finally:
                 self._count_out(name)
         except BaseException as fault:

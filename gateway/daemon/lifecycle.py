@@ -7,6 +7,7 @@ import io
 import logging
 import os
 import resource
+import shutil
 import signal
 import sys
 import time
@@ -26,6 +27,7 @@ from gateway.crawl.frontier import Frontier
 from gateway.daemon import upgrade
 from gateway.daemon.admin.context import AdminContext
 from gateway.daemon.admin.table import answer_admin
+from gateway.daemon.departures import Departures
 from gateway.daemon.dispatch import Dispatcher
 from gateway.daemon.listeners import MAIN_CONNECTIONS, Listeners, SocketSpec
 from gateway.daemon.mcp_listener import McpListener
@@ -146,7 +148,8 @@ class Daemon:
             library=stack.enter_context(closing(Library(cache, ranker))),
             browser=stack.enter_context(closing(Browser(paths.private_folders))),
         )
-        self._dispatcher = Dispatcher(self._rules, self._services, self._audit)
+        self._departures = Departures(cache, self._services.seen)
+        self._dispatcher = Dispatcher(self._rules, self._services, self._audit, self._departures)
         self._mcp = McpListener(self._rules, self._audit, self._listeners.buffers, self._dispatcher.answer)
         stack.push_async_callback(self._mcp.close)
         self._tunnels = Tunnels(outbound, self._audit, lambda: self._rules.current().registry)
@@ -182,6 +185,7 @@ class Daemon:
 
     def _apply(self, rules: Rules) -> None:
         settings = rules.settings
+        removed = self._departures.note(settings.agents)
         self._tunnels.enforce(rules.registry)
         self._services.outbound.network = settings.network
         if (prefix := key_prefix(settings.network)) != self._key_prefix:
@@ -190,11 +194,14 @@ class Daemon:
             self._background_tasks.add(task)
             task.add_done_callback(self._background_tasks.discard)
         self._listen_for(name for name, agent in settings.agents.items() if agent.socket)
+        for name in removed.intersection(folder.name for folder in self._paths.agents.glob("*/")):
+            # A container that has the folder mounted would otherwise find a later agent's socket in it.
+            shutil.rmtree(self._paths.agent_socket(name).parent, ignore_errors=True)
 
     def _listen_for(self, agents: Iterable[str]) -> None:
-        paths, answer = self._paths, self._dispatcher.answer
+        paths, handler_for = self._paths, self._dispatcher.handler_for
         self._sockets = self._fixed_sockets | {
-            paths.agent_socket(name): SocketSpec(partial(answer, own_socket=name), agent=name, allows_other_users=True)
+            paths.agent_socket(name): SocketSpec(handler_for(name), agent=name, allows_other_users=True)
             for name in agents
         }
         if not self._stopping.is_set():
@@ -223,6 +230,7 @@ class Daemon:
                 self._stopping.set()
                 return
             await self._log_errors(self._refresh())
+            await self._log_errors(self._departures.forget_all())
             await self._flush()
             if time.monotonic() >= next_sweep and (rules := self._rules.last_valid):
                 next_sweep = time.monotonic() + _SWEEP_SECONDS

@@ -48,7 +48,7 @@ class Sandboxes:
 
     def _attach(self, agent: str, sock: socket.socket) -> None:
         """From here on, every call on the connection is this agent's."""
-        handler = partial(self._dispatcher.answer, own_socket=agent, is_sandboxed=True)
+        handler = self._dispatcher.handler_for(agent, is_sandboxed=True)
         factory = partial(
             Connection, handler, self._listeners.connections, self._listeners.buffers, self._groups[agent]
         )

@@ -240,6 +240,26 @@ class Cache:
         """The pages and bytes of each."""
         return await self._collections.totals()
 
+    # Removed agents
+
+    def accounts(self) -> set[str]:
+        """The configured agents, past or present, that have a page or a response here."""
+        query = "SELECT json_group_array(account) FROM (SELECT account FROM fetchers UNION SELECT account FROM holders)"
+        return set(orjson.loads(row[0])) - {""} if (row := self._db.look_up(query)) else set()
+
+    async def forget_agent(self, name: str) -> None:
+        """Drop the agent's private pages, its responses and its library. Shared pages stay hits for the others."""
+
+        def work(db: sqlite3.Connection) -> None:
+            # Only a page in the library has its owner in a column, so every other entry that the agent was given goes.
+            given = "origins IS NULL AND key IN (SELECT key FROM fetchers WHERE account = :name)"
+            db.execute(f"UPDATE documents SET key = NULL WHERE owner = :name OR {given}", {"name": name})
+            db.execute("DELETE FROM responses WHERE agent = ?", (name,))
+            self._fetchers_version += db.execute("DELETE FROM fetchers WHERE account = ?", (name,)).rowcount
+            cache_eviction.drop_unwanted(db)
+
+        await self._write(work)
+
     # Upkeep
 
     async def flush(self) -> None:

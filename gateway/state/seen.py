@@ -64,6 +64,17 @@ class Seen:
 
         await self._db.transact(work)
 
+    def agents(self) -> set[str]:
+        query = "SELECT json_group_array(agent) FROM (SELECT agent FROM urls UNION SELECT agent FROM words)"
+        return set(orjson.loads(row[0])) if (row := self._db.look_up(query)) else set()
+
+    async def forget(self, agent: str) -> None:
+        def work(db: sqlite3.Connection) -> None:
+            for table in _BOUNDS:
+                db.execute(f"DELETE FROM {table} WHERE agent = ?", (agent,))
+
+        await self._db.transact(work)
+
     async def sweep(self) -> None:
         def work(db: sqlite3.Connection) -> None:
             for table in _BOUNDS:

@@ -108,7 +108,7 @@ def test_its_own_socket_is_that_agent_whatever_is_claimed(gateway, origin):
         assert code(client.call(op="agent_set")) == "invalid_request"
         gateway.configure(agents={"wide": {}})
         assert fetch("closed.test") == "unauthorized"
-    assert (own.exists(), own.parent.is_dir()) == (False, True)
+    assert (own.exists(), own.parent.is_dir()) == (False, False)
 
 
 @pytest.mark.parametrize("forbidden", [0, 1, 2])

@@ -1,0 +1,67 @@
+"""Ends what a removed agent held, however it left the settings, so that no later caller of its name has any of it."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from gateway.common.wire import Code, GatewayError
+from gateway.policy.agents import DEFAULT
+from gateway.state.cache import Cache
+from gateway.state.seen import Seen
+
+
+class Departures:
+    def __init__(self, cache: Cache, seen: Seen) -> None:
+        self._cache, self._seen = cache, seen
+        self.removals: Counter[str] = Counter()
+        """How often each name has been removed, which tells an agent from an earlier one of that name."""
+        self._names = cache.accounts() | seen.agents()  # An agent may have been removed while no daemon ran.
+        self._unforgotten: set[str] = set()
+        self._calls: dict[asyncio.Task[Any], str] = {}
+        self._forgetting = asyncio.Lock()
+
+    def note(self, configured: Collection[str]) -> set[str]:
+        """Cancels the calls of the agents that are no longer configured, and returns their names."""
+        removed, self._names = self._names - {DEFAULT, *configured}, set(configured)
+        self.removals.update(removed)
+        self._unforgotten |= removed
+        for task, name in self._calls.items():
+            if name in removed:
+                task.cancel()
+        return removed
+
+    def check_same_agent(self, name: str, removals: int) -> None:
+        """Raise if the name has been removed since its count was `removals`."""
+        if self.removals[name] != removals:
+            message = f"The agent {name} was removed after this connection was made. Ask the operator."
+            raise GatewayError(Code.UNAUTHORIZED, message, rule=f"agents.{name}.socket")
+
+    @contextmanager
+    def cancelled_on_removal(self, name: str) -> Iterator[None]:
+        task = asyncio.current_task()
+        assert task
+        self._calls[task] = name
+        try:
+            yield
+        finally:
+            del self._calls[task]
+
+    async def forget(self, name: str) -> None:
+        """Drop what is stored for an earlier agent of this name. If that fails, the next call tries again."""
+        while name in self._unforgotten:
+            async with self._forgetting:
+                if name not in self._unforgotten:
+                    return
+                removals = self.removals[name]
+                if ending := [task for task, each in self._calls.items() if each == name and task.cancelling()]:
+                    await asyncio.wait(ending, timeout=1)  # A call may still store something as it ends.
+                await self._cache.forget_agent(name)
+                await self._seen.forget(name)
+                if removals == self.removals[name]:
+                    self._unforgotten.remove(name)
+
+    async def forget_all(self) -> None:
+        for name in list(self._unforgotten):
+            await self.forget(name)
