@@ -56,8 +56,6 @@ def _describe(outcome: batch.Outcome[Page], viewed: Json) -> Json:
         about["stale"] = True
     if page.is_rendered:
         about["rendered"] = True
-    if page.is_truncated:
-        about["truncated"] = True
     if image := page.image:  # Its reader bounds each one, and a call has few URLs.
         about["image"] = {"mimeType": image["mime_type"]} | {name: image[name] for name in ("data", "width", "height")}
     return about | viewed | {"cached": outcome.cached}
