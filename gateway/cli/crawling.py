@@ -20,18 +20,18 @@ _LINE_SECONDS = 10
 _LONGEST_START_SECONDS = 3600  # The first page may wait for Crawl-delay, Retry-After, or other crawls.
 
 
-def crawl(paths: Paths, op: str, url: str, max_pages: int | None) -> Json:
+def crawl(paths: Paths, op: str, url: str, **options: object) -> Json:
     """The collection, once its crawl has ended. Ctrl-C pauses the crawl."""
     ask_admin(paths, "ping")  # Starts a daemon if need be. Later calls do not, so that `webward stop` holds.
     try:
         with spinner("Reading the first page"):
-            collection = _ask(paths, op, url=url, max_pages=max_pages)
+            collection = _ask(paths, op, url=url, **options)
         url = collection["url"]
         with _progress() as show:
             while collection["state"] in _RUNNING:
                 show(collection)
                 time.sleep(_POLL_SECONDS)
-                collection = _poll(paths, url, max_pages)
+                collection = _poll(paths, url, options)
     except KeyboardInterrupt:
         with suppress(SetupError, GatewayError):
             paused = _ask(paths, "library_pause", url=url)
@@ -48,14 +48,14 @@ def _ask(paths: Paths, op: str, **args: object) -> Json:
         return data_of(admin.send(op=op, args=given(args)))
 
 
-def _poll(paths: Paths, url: str, max_pages: int | None) -> Json:
+def _poll(paths: Paths, url: str, options: Json) -> Json:
     """If the daemon is replaced meanwhile, as in an upgrade, the new one is told to go on."""
     started = last_seen = time.monotonic()
     while True:
         try:
             collection: Json = _ask(paths, "library_list", url=url)["collections"][0]
             if collection["state"] == "interrupted":
-                return _ask(paths, "library_update", url=url, max_pages=max_pages)
+                return _ask(paths, "library_update", url=url, **options)
             return collection
         except (NotListeningError, DroppedError):
             now = time.monotonic()
@@ -96,7 +96,9 @@ def _progress() -> Iterator[Callable[[Json], None]]:
 
 def _counts(collection: Json) -> tuple[int, int]:
     """The pages read, and as many as there may be, going by the links found so far."""
-    done = sum(collection["outcomes"].get(name, 0) for name in ("added", "changed", "unchanged"))
+    done = collection["pending"] + sum(
+        collection["outcomes"].get(name, 0) for name in ("added", "changed", "unchanged")
+    )
     return done, max(min(done + collection["queued"], collection["maxPages"]), collection["pages"])
 
 

@@ -3,6 +3,7 @@
 import shlex
 import sys
 import time
+from collections.abc import Iterator
 
 import click
 
@@ -54,7 +55,7 @@ library.add_command(search)
 @with_paths
 def add(paths: Paths, url: str, max_pages: int | None, as_json: bool) -> None:
     """Read all the pages under URL, and keep them until they are removed. After Ctrl-C, run it again to go on."""
-    collection = crawl(paths, "library_add", url, max_pages)
+    collection = crawl(paths, "library_add", url, max_pages=max_pages)
     show_json(collection) if as_json else show(*_summary(collection))
     _exit_on_errors([collection])
 
@@ -62,14 +63,22 @@ def add(paths: Paths, url: str, max_pages: int | None, as_json: bool) -> None:
 @library.command()
 @click.argument("urls", metavar="[URL]...", nargs=-1)
 @_max_pages_option
+@click.option(
+    "--accept-changes",
+    is_flag=True,
+    help="Store the site as it is now, even if that replaces or removes most pages. Look at the site first.",
+)
 @json_option
 @with_paths
-def update(paths: Paths, urls: tuple[str, ...], max_pages: int | None, as_json: bool) -> None:
-    """Bring these collections, or all, up to date. Unchanged pages are not downloaded again."""
+def update(paths: Paths, urls: tuple[str, ...], max_pages: int | None, accept_changes: bool, as_json: bool) -> None:
+    """Bring these collections, or all, up to date. If a site does not look healthy, its pages stay as they are."""
+    if accept_changes and not urls:
+        raise click.UsageError("--accept-changes can remove pages, so name the collections that it is for.")
+    options = {"max_pages": max_pages, "accept_changes": accept_changes or None}
     wanted = [each for url in urls or [None] for each in ask_admin(paths, "library_list", url=url)["collections"]]
     collections = []
     for each in wanted:
-        collections.append(crawl(paths, "library_update", each["url"], max_pages))
+        collections.append(crawl(paths, "library_update", each["url"], **options))
         if not as_json:
             show(*_summary(collections[-1]))
     if as_json:
@@ -93,6 +102,9 @@ def list_collections(paths: Paths, as_json: bool) -> None:
         rows = [(each["url"], each["pages"], _size(each), _age(each), each["state"]) for each in data["collections"]]
         show_table(("COLLECTION", "PAGES", "TEXT", "UPDATED", "STATE"), rows)
         show(*filter(None, map(trouble_with, data["collections"])))
+        for each in data["collections"]:
+            if each["gaps"]:
+                show("", f"Not read under {each['url']}:", *_gaps(each))
 
 
 @library.command()
@@ -113,11 +125,12 @@ def overview(collections: list[Json]) -> str:
 def trouble_with(collection: Json) -> str | None:
     """What the operator should do about a collection, if anything."""
     url = collection["url"]
-    remedy = f"Run: webward library update {shlex.quote(url)}"
+    command = f"webward library update {shlex.quote(url)}"
+    remedy = f"Run: {command}"
     if collection["lost"]:
         return f"{url} has lost {counted(collection['lost'], 'page')}, as when pages.db is damaged or deleted. {remedy}"
     if collection["error"]:
-        return f"The last crawl of {url} failed. {collection['error']['message']} {remedy}"
+        return f"The last crawl of {url} failed. {collection['error']['message']} To try again: {command}"
     is_unfinished = collection["state"] in ("paused", "interrupted")
     return f"The last crawl of {url} did not finish. {remedy}" if is_unfinished else None
 
@@ -136,14 +149,17 @@ def _summary(collection: Json) -> list[str]:
     if failed := outcomes.get("failed", 0):
         lines.append(f"{counted(failed, 'page')} could not be read. Any earlier copy is kept.")
         lines.extend(f"  {each['url']}: {each['message']}" for each in collection["failures"])
-    if collection["state"] == "limited":
-        limit = collection["maxPages"]
-        why = f"at the limit of {limit:,} pages" if collection["pages"] >= limit else "since few links led to new pages"
-        lines.append(
-            f"Stopped {why}, with {counted(collection['queued'], 'link')} not followed. "
-            f"For more: webward library update {shlex.quote(url)} --max-pages {min(limit * 2, 100_000)}"
-        )
-    return lines
+        if unnamed := failed - len(collection["failures"]):
+            lines.append(f"  and {unnamed:,} more.")
+        lines.append(f"To try again: webward library update {shlex.quote(url)}")
+    return [*lines, *_gaps(collection)]
+
+
+def _gaps(collection: Json) -> Iterator[str]:
+    for gap in collection["gaps"]:
+        yield gap["message"]
+        for each in gap["examples"]:
+            yield f"  {each['url']}: {each['cause']}" if each["cause"] else f"  {each['url']}"
 
 
 def _exit_on_errors(collections: list[Json]) -> None:

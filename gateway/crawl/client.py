@@ -1,10 +1,13 @@
 """A crawl's manners: it obeys robots.txt (RFC 9309), Crawl-delay and Retry-After, and makes few requests at once."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, MutableMapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from config_schema import Settings
 from gateway.calls.context import Call
 from gateway.common.text import duration
 from gateway.common.wire import Code, GatewayError
@@ -21,6 +24,8 @@ MAX_WAIT_SECONDS = 120
 """The longest Retry-After or Crawl-delay that is waited for."""
 
 _ROBOTS_BYTES = 512 * 1024  # The RFC asks for at least 500 KiB.
+_SITEMAP_LINE = re.compile(r"^[ \t]*sitemap[ \t]*:.*", re.IGNORECASE | re.MULTILINE)
+_SITEMAP_BYTES = 50 * 2**20  # The sitemap protocol allows this much.
 _ROBOTS_SECONDS = 86_400
 _MOST_WAITS = 4
 _DEFAULT_WAIT_SECONDS = 2
@@ -63,6 +68,7 @@ class Pace:
 class _Robots(NamedTuple):
     rules: "Protego"
     read_at: float
+    is_cut: bool
 
 
 class Client:
@@ -87,6 +93,18 @@ class Client:
     async def sitemaps(self, url: Url) -> list[str]:
         return list((await self._rules(url)).sitemaps)
 
+    def has_cut_robots(self, url: Url) -> bool:
+        return url.origin in self._robots and self._robots[url.origin].is_cut
+
+    def _call_for(self, want: Want) -> Call:
+        """A sitemap may be larger than a page, unless the operator has lowered the limit on a page's size."""
+        call = self._new_call()
+        fetch = call.settings.fetch
+        if want.task != "listing" or not Settings().fetch.max_bytes <= fetch.max_bytes < _SITEMAP_BYTES:
+            return call
+        fetch = fetch.model_copy(update={"max_bytes": _SITEMAP_BYTES})
+        return replace(call, settings=call.settings.model_copy(update={"fetch": fetch}))
+
     async def _get(self, url: Url, want: Want, *, obeys_robots: bool) -> Visited:
         hops = [url]
 
@@ -97,7 +115,7 @@ class Client:
         waits = 0
         while True:
             try:
-                return await visit(self._new_call(), url, want, before_hop)
+                return await visit(self._call_for(want), url, want, before_hop)
             except GatewayError as error:
                 status, asked = error.details.get("status"), error.details.get("retryAfter")
                 if status != 429 and not (status in (403, 503) and asked is not None):
@@ -121,8 +139,9 @@ class Client:
         async with self._reading_robots:
             known = self._robots.get(url.origin)
             if known is None or time.monotonic() - known.read_at > _ROBOTS_SECONDS:
-                rules = await asyncio.to_thread(_parse, await self._robots_file(url))
-                known = self._robots[url.origin] = _Robots(rules, time.monotonic())
+                body = await self._robots_file(url)
+                rules = await asyncio.to_thread(_parse, body)
+                known = self._robots[url.origin] = _Robots(rules, time.monotonic(), len(body) > _ROBOTS_BYTES)
             return known.rules
 
     async def _robots_file(self, url: Url) -> bytes:
@@ -150,4 +169,7 @@ def _parse(body: bytes) -> "Protego":
 
     encoding = "utf-16" if body.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
     text = body[:_ROBOTS_BYTES].decode(encoding, errors="replace")
-    return Protego.parse(text if len(body) <= _ROBOTS_BYTES else text.rpartition("\n")[0])
+    if len(body) > _ROBOTS_BYTES:
+        text = text.rpartition("\n")[0]
+        text = "\n".join([text, *_SITEMAP_LINE.findall(body.decode(encoding, errors="replace"), len(text))])
+    return Protego.parse(text)

@@ -12,10 +12,12 @@ from config_schema import AgentSettings, Settings
 from gateway.calls.context import Call, Services
 from gateway.common.text import one_line
 from gateway.common.wire import Code, GatewayError, Json
+from gateway.crawl import gaps
 from gateway.crawl.client import Client, Pace
 from gateway.crawl.crawl import Crawl
-from gateway.crawl.frontier import Frontier, Plan
+from gateway.crawl.frontier import Frontier
 from gateway.crawl.landing import land
+from gateway.crawl.records import Plan
 from gateway.crawl.scope import Scope
 from gateway.crawl.visit import Visited
 from gateway.net.urls import Url, parse_url, printable
@@ -74,11 +76,11 @@ class Collections:
         await self._wait_for_first_page(running)
         return plan.name
 
-    async def update(self, text: str, max_pages: int | None) -> str:
+    async def update(self, text: str, max_pages: int | None, *, accepts: bool = False) -> str:
         self._rules()
         async with self._changing:
             plan = await self._named(text)
-            await self._resume(plan, max_pages, Client(self._new_call, self._paces))
+            await self._resume(plan, max_pages, Client(self._new_call, self._paces), accepts=accepts)
         return plan.name
 
     async def pause(self, text: str) -> str:
@@ -129,7 +131,11 @@ class Collections:
         plan = (await self._plans()).get(name) or Plan(name, name, name, 0)
         pages, size = (await self._services.cache.collection_totals()).get(name, (0, 0))
         kept, error = progress.pop("kept"), self._errors.get(name)
-        lost = 0 if running else max(kept - pages, 0)
+        lost = 0 if running or plan.approved else max(kept - pages, 0)
+        left: list[Json] = []
+        if plan.ending and not running:
+            found = await self._frontier.gaps(name)
+            left = list(gaps.describe(plan, found, pages=pages, queued=progress["queued"], unvisited=pages - kept))
         ending = plan.ending or ("paused" if name in self._paused else "interrupted")
         state = running.state if running else "failed" if error else "lost" if lost else ending
         return {
@@ -141,22 +147,30 @@ class Collections:
             "maxPages": plan.max_pages,
             "updatedAt": plan.updated_at,
             **progress,
+            "gaps": left,
             "waitSeconds": round(running.client.waiting_seconds) if running else 0,
             "error": error and error.to_json(),
         }
 
-    async def _resume(self, plan: Plan, max_pages: int | None, client: Client) -> None:
+    async def _resume(self, plan: Plan, max_pages: int | None, client: Client, *, accepts: bool = False) -> None:
         if plan.name in self._running:
-            if max_pages in (None, plan.max_pages):
+            if max_pages in (None, plan.max_pages) and not accepts:
                 return
             await self._cancel(plan.name)
             plan = (await self._plans()).get(plan.name, plan)
         is_old = not 0 <= time.time() - plan.began_at < _RESUMABLE_SECONDS
-        afresh = plan.ending is not None or is_old or (await self._describe(plan.name))["lost"] > 0
-        self._start(plan._replace(max_pages=max_pages or plan.max_pages), client, afresh=afresh)
+        # The operator vouches for the site as it is now, and not for what an earlier pass staged.
+        afresh = accepts or plan.ending is not None or is_old or (await self._describe(plan.name))["lost"] > 0
+        self._start(plan._replace(max_pages=max_pages or plan.max_pages), client, afresh=afresh, accepts=accepts)
 
     def _start(
-        self, plan: Plan, client: Client, *, afresh: bool, first: Visited | GatewayError | None = None
+        self,
+        plan: Plan,
+        client: Client,
+        *,
+        afresh: bool,
+        accepts: bool = False,
+        first: Visited | GatewayError | None = None,
     ) -> _Running:
         refusals: list[str] = []
 
@@ -166,21 +180,21 @@ class Collections:
                 self._record(Entry(CRAWLER, None, "crawl", url), error)
 
         crawl = Crawl(plan, client, self._frontier, self._services.cache, on_refusal)
-        task = self._spawn(self._run(crawl, afresh, first))
+        task = self._spawn(self._run(crawl, afresh, accepts, first))
         self._errors.pop(plan.name, None)
         self._paused.discard(plan.name)
         running = self._running[plan.name] = _Running(crawl, client, task)
         task.add_done_callback(lambda _: self._running.pop(plan.name))
         return running
 
-    async def _run(self, crawl: Crawl, afresh: bool, first: Visited | GatewayError | None) -> None:
+    async def _run(self, crawl: Crawl, afresh: bool, accepts: bool, first: Visited | GatewayError | None) -> None:
         name = crawl.plan.name
         entry = Entry(CRAWLER, None, "crawl", name)
         error: GatewayError | None = _stopped()
         try:
             async with self._turns:
                 self._running[name].state = "reading"
-                ending = await crawl.run(afresh=afresh, first=first)
+                ending = await crawl.run(afresh=afresh, accepts=accepts, first=first)
             self._running[name].state = "indexing"
             await self._services.library.wait_until_indexed()
             await self._frontier.end(name, ending)

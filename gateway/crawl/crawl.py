@@ -1,31 +1,54 @@
-"""One pass over a collection: take the next URL, read it, keep the page, and queue its links."""
+"""One pass over a collection: take the next URL, read it, keep the page, and queue its links.
+
+A new collection's pages are stored as they come. An update only stages its changes, and applies them at its end.
+"""
 
 import asyncio
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from gateway.common.wire import REFUSALS, Code, GatewayError
 from gateway.crawl.client import REQUESTS_AT_ONCE, Client, ForbiddenError, HaltError, may_pass
-from gateway.crawl.frontier import CONFIRMED, Frontier, Link, Outcome, Plan, Queued, Rank, Result, Survey
-from gateway.crawl.links import MAX_SITEMAPS, Links
+from gateway.crawl.frontier import Frontier
+from gateway.crawl.gaps import update_command
+from gateway.crawl.likeness import gist, resembles
+from gateway.crawl.links import Links
+from gateway.crawl.records import (
+    CONFIRMED,
+    MISSED_PAGES,
+    Change,
+    Gap,
+    Link,
+    Outcome,
+    Plan,
+    Queued,
+    Rank,
+    Result,
+    Survey,
+)
+from gateway.crawl.review import Review, UnhealthyError
 from gateway.crawl.scope import Scope
 from gateway.crawl.traps import Traps
 from gateway.crawl.visit import MovedError, Visited, Want
 from gateway.net.urls import parse_url
 from gateway.state.cache import Cache
 from gateway.state.database import StoreError
+from gateway.state.documents import Page
 
 ATTEMPTS = 3
 
 _RETRY_SECONDS = 0.5
-_FAILURES_IN_A_ROW = 8
-_MAX_BARREN_PAGES = 1
-_MAX_BARREN_REDIRECTS = 5
+_FAILURES_IN_A_ROW = 8  # Twice the requests under way, so that one bad moment does not end a crawl.
+_MAX_BARREN_PAGES = 1  # A frameset or a copy may lead to content, but a chain of them is how a trap begins.
+_MAX_BARREN_REDIRECTS = 5  # Real moves take a hop or two, while a trap can redirect for ever.
 _FRUITLESS = (Outcome.MISSING, Outcome.MOVED, Outcome.DUPLICATE, Outcome.UNKEEPABLE, Outcome.FAILED)
-# For each page that may be kept, and then some for small limits.
+# These bound the work that a site can cause. Each is so many for each page that may be kept, and then some for small
+# limits, so that --max-pages is the one way to get more.
 _FRUITLESS_REQUESTS = 3, 500
 _QUEUED_URLS = 10, 20_000
+_LISTINGS = 0.1, 100
 
 
 class Crawl:
@@ -48,41 +71,99 @@ class Crawl:
         self._kept = self._known = self._failures_in_a_row = 0
         self._last_good = plan.start
 
-    async def run(self, *, afresh: bool, first: Visited | GatewayError | None = None) -> str:
-        """Returns how it ended: "complete" or "limited". `first` is what came of the start, if it was asked already."""
-        sitemaps = await self._client.sitemaps(self._scope.root)  # First, so that a site that is down changes nothing.
-        seeds = [*self._links.seeds(self.plan.start), *self._links.listings(sitemaps)]
-        await self._frontier.begin(self.plan, seeds, afresh=afresh)
-        await self._recall()
-        if first and afresh and not self._kept and seeds[0].rank != Rank.LISTING:
-            start = Queued(seeds[0])
-            result = self._failed(start, first) if isinstance(first, GatewayError) else await self._keep(start, first)
-            await self._record(start, result)
-        ending = await self._read_all()
-        if not any(self._outcomes[outcome] for outcome in CONFIRMED):
-            error = await self._frontier.error(self.plan.name, self.plan.start)
-            await self._frontier.begin(self.plan, seeds, afresh=True)  # What was learnt must not count later.
-            raise self._no_page(GatewayError.from_json(error) if error else None)
-        # Only now, so that a site that answers 404 to everything loses nothing.
-        gone = await self._frontier.with_outcome(self.plan.name, Outcome.REMOVED)
-        await self._drop(gone)
+    async def run(self, *, afresh: bool, accepts: bool = False, first: Visited | GatewayError | None = None) -> str:
+        """Returns how it ended. `first` is what came of the start, if it was asked already.
+
+        With `accepts`, the operator vouches for the site, and the changes are applied without a review.
+        """
+        ending = None if afresh else self.plan.approved
+        if ending is None:
+            ending = await self._pass(afresh=afresh, accepts=accepts, first=first)
+            await self._frontier.approve(self.plan.name, ending)
+        await self._apply()
         return ending
 
+    async def _pass(self, *, afresh: bool, accepts: bool, first: Visited | GatewayError | None) -> str:
+        name = self.plan.name
+        sitemaps = await self._client.sitemaps(self._scope.root)  # First, so that a site that is down changes nothing.
+        seeds = [*self._links.seeds(self.plan.start), *self._links.listings(sitemaps)]
+        if afresh:
+            self.plan = self.plan._replace(is_update=name in await self._cache.collection_totals())
+        if accepts:
+            await self._reconsider_noindex()
+        await self._frontier.begin(self.plan, seeds, afresh=afresh)
+        await self._recall()
+        if self._client.has_cut_robots(self._scope.root):
+            robots = str(self._scope.root.join("/robots.txt"))
+            await self._frontier.record(name, robots, Result(None, gaps={Gap.CUT_ROBOTS: ""}))
+        if first and afresh and not self._kept and seeds[0].rank != Rank.LISTING:
+            start = Queued(seeds[0])
+            if isinstance(first, GatewayError):
+                await self._record(start, self._failed(start, first, None))
+            else:
+                await self._record(start, await self._keep(start, first, None))
+        await self._read_all()
+        try:
+            if self.plan.is_update and not accepts:
+                await Review(name, self._client, self._frontier, self._cache).run(self._read_again)
+            elif not await self._frontier.with_outcome(name, *CONFIRMED):
+                raise UnhealthyError
+        except UnhealthyError as fault:
+            error = await self._failure(str(fault))
+            await self._frontier.begin(self.plan, seeds, afresh=True)  # What was learnt must not count later.
+            raise error from None
+        if await self._frontier.next(name, ()):
+            return "limited"
+        return "partial" if any(gap["kind"] in MISSED_PAGES for gap in await self._frontier.gaps(name)) else "complete"
+
+    async def _reconsider_noindex(self) -> None:
+        """A site may have begun to mark all its pages, or have stopped."""
+        with suppress(GatewayError):  # The pass meets the same fault, and reports it.
+            found = (await self._client.get(parse_url(self.plan.start), Want("survey", self._scope.prefix))).found
+            self.plan = self.plan._replace(takes_noindex=bool(found and found["noindex"]))
+
+    async def _apply(self) -> None:
+        """Each step may be repeated, so a kill loses nothing. Removals come last, after the pages that replace them."""
+        name = self.plan.name
+        changes = await self._frontier.changes(name)
+        for url in (each.url for each in changes if each.outcome != Outcome.REMOVED):
+            if page := await self._frontier.staged_page(name, url):
+                await self._pin(page)
+                await self._frontier.settle(name, [url])
+            else:
+                why = "Its new text was damaged in collections.db before it could be stored. Update again."
+                await self._frontier.withhold(name, url, GatewayError(Code.INTERNAL, why))
+        if gone := [each.url for each in changes if each.outcome == Outcome.REMOVED]:
+            await self._cache.unpin(name, gone)
+            await self._frontier.settle(name, gone)
+            await self._cache.compact()
+
+    async def _pin(self, page: Page) -> None:
+        await self._cache.pin(self.plan.name, page)
+        self.bytes_kept += page.content_bytes
+
     async def _recall(self) -> None:
-        """Take up what an interrupted pass had learnt."""
+        """Take up what the pass has learnt so far."""
         rows = await self._frontier.rows(self.plan.name)
+        self._traps = Traps(self._scope)
+        self._links = Links(self._scope, self._traps)
 
         def count() -> None:
-            for url, _, outcome, is_kept, text, words in rows:
-                self._outcomes[outcome] += 1
-                self._kept += is_kept and outcome != Outcome.REMOVED
+            self._outcomes = Counter(outcome for _, outcome, *_ in rows)
+            self._kept = sum(is_kept for _, _, is_kept, *_ in rows)
+            for url, outcome, is_kept, text, words in rows:
                 if text and outcome in (*CONFIRMED, Outcome.DUPLICATE):
                     self._traps.note(url, text, words, is_kept=is_kept)
 
         await asyncio.to_thread(count)
         self._known = len(rows)
 
-    async def _read_all(self) -> str:
+    async def _read_again(self, urls: list[str]) -> None:
+        await self._frontier.requeue(self.plan.name, urls)
+        await self._recall()
+        await self._read_all()
+
+    async def _read_all(self) -> None:
         reading: dict[asyncio.Task[None], Queued] = {}
         try:
             while True:
@@ -90,7 +171,7 @@ class Crawl:
                 if queued and self._may_start(queued, list(reading.values())):
                     reading[asyncio.create_task(self._read(queued))] = queued
                 elif not reading:
-                    return "limited" if queued else "complete"
+                    return
                 else:
                     for task in (await asyncio.wait(reading, return_when=asyncio.FIRST_COMPLETED))[0]:
                         del reading[task]
@@ -111,12 +192,14 @@ class Crawl:
         # The pages under way may yet show it to be a copy, or lead to better ones.
         if any(each.link.rank < rank and (rank > Rank.PAGE or each.kept) for each in reading):
             return False
+        if rank == Rank.ABANDONED:
+            return True
         new_pages = sum(each.link.rank > Rank.KEPT for each in reading)
         has_room = self._kept + new_pages < self.plan.max_pages
         return has_room and sum(self._outcomes[each] for each in _FRUITLESS) < self._allowance(*_FRUITLESS_REQUESTS)
 
-    def _allowance(self, per_page: int, extra: int) -> int:
-        return self.plan.max_pages * per_page + extra
+    def _allowance(self, per_page: float, extra: int) -> int:
+        return int(self.plan.max_pages * per_page) + extra
 
     async def _check_site_is_up(self) -> None:
         """Many failures may be a few broken pages, or the site. A page that worked tells which."""
@@ -129,79 +212,112 @@ class Crawl:
 
     async def _read(self, queued: Queued) -> None:
         await asyncio.sleep(queued.attempts * _RETRY_SECONDS)
+        # The store says what is kept, since collections.db may have been lost.
+        copy = self._cache.pinned(queued.link.url, self.plan.name)
         try:
-            result = await (self._read_listing if queued.link.rank == Rank.LISTING else self._read_page)(queued)
+            if queued.link.rank == Rank.LISTING:
+                result = await self._read_listing(queued.link)
+            else:
+                result = await self._read_page(queued, copy)
         except MovedError as moved:
-            result = self._moved(queued, moved)
+            result = self._moved(queued, moved, copy)
         except GatewayError as error:
             if isinstance(error, HaltError | StoreError) or error.code is Code.INVALID_SETTINGS:
                 raise
-            result = self._failed(queued, error)
+            result = self._failed(queued, error, copy)
         await self._record(queued, result)
 
     async def _record(self, queued: Queued, result: Result) -> None:
         room = self._allowance(*_QUEUED_URLS) - self._known
-        # A full queue still takes plain links from real pages, so that traps cannot crowd them out.
-        links = result.links if room > 0 else [link for link in result.links if link.rank < Rank.SUSPECT]
-        links = links if room > -self._allowance(*_QUEUED_URLS) else ()
+        if room <= 0:
+            # A full queue still takes plain links from real pages, so that traps cannot crowd them out.
+            refused_from = Rank.SUSPECT if room > -self._allowance(*_QUEUED_URLS) else Rank.LISTING
+            dropped = [link for link in result.links if link.rank >= refused_from]
+            result = result._replace(links=[link for link in result.links if link.rank < refused_from])
+            if not await self._frontier.knows_all(self.plan.name, dropped):
+                result = result._replace(gaps={**result.gaps, Gap.FULL_QUEUE: ""})
         self._outcomes[result.outcome] += 1
-        added = await self._frontier.record(self.plan.name, queued.link.url, result._replace(links=links))
+        added = await self._frontier.record(self.plan.name, queued.link.url, result)
         self._known += added
         if result.outcome in CONFIRMED:
             self.has_a_page.set()
 
-    async def _read_listing(self, queued: Queued) -> Result:
-        if self._outcomes[Outcome.LISTING] >= MAX_SITEMAPS:
-            return Result(Outcome.LISTING)
-        found = (await self._client.get(parse_url(queued.link.url), Want("listing", self._scope.prefix))).found
+    async def _read_listing(self, link: Link) -> Result:
+        if self._outcomes[Outcome.LISTING] >= self._allowance(*_LISTINGS):
+            return Result(Outcome.LISTING, gaps={Gap.TOO_MANY_LISTINGS: ""})
+        found = (await self._client.get(parse_url(link.url), Want("listing", self._scope.prefix))).found
         assert found
         links = await asyncio.to_thread(
             lambda: [*self._links.listings(found["sitemaps"]), *self._links.listed(found["pages"])]
         )
-        return Result(Outcome.LISTING, links)
+        gaps = {Gap.TOO_MANY_LINKS: ""} if found["hasMoreLinks"] else {}
+        # Some sites answer any path with their home page, so HTML is no fault at an address that was only guessed.
+        if fault := "It is a web page, and not a sitemap." if found["isHtml"] and link.is_listed else found["fault"]:
+            gaps[Gap.UNREAD_LISTING] = fault
+        return Result(Outcome.LISTING, links, gaps=gaps)
 
-    async def _read_page(self, queued: Queued) -> Result:
-        link, traps = queued.link, self._traps
-        if not queued.kept:
-            if traps.has_twin(link.url):
+    async def _read_page(self, queued: Queued, copy: Page | None) -> Result:
+        link = queued.link
+        if not (queued.kept or copy):
+            if self._traps.has_twin(link.url):
                 return Result(Outcome.DUPLICATE)
-            if not link.is_listed and (traps.is_absurd(link.url) or traps.is_spent(link.url, from_kin=link.from_kin)):
-                return Result(Outcome.TRAP)
-        copy = self._cache.pinned(link.url, self.plan.name) if queued.kept else None
-        want = Want("survey", self._scope.prefix, follows=False, copy=copy)
+            if self._is_trap(link):
+                return Result(Outcome.TRAP, gaps={Gap.TRAP: ""})
+        # A 304 gives no links, so the copy is revalidated only if its links are remembered.
+        want = Want("survey", self._scope.prefix, follows=False, copy=copy if queued.kept else None)
         visited = await self._client.get(parse_url(link.url), want)
         self._failures_in_a_row, self._last_good = 0, link.url
-        result = await self._keep(queued, visited)
-        was_lost = queued.kept and not copy and result.outcome in CONFIRMED
-        return result._replace(outcome=Outcome.ADDED) if was_lost else result
+        return await self._keep(queued, visited, copy)
 
-    async def _keep(self, queued: Queued, visited: Visited) -> Result:
+    def _is_trap(self, link: Link) -> bool:
+        if link.rank == Rank.ABANDONED:
+            return True
+        traps = self._traps
+        return not link.is_listed and (traps.is_absurd(link.url) or traps.is_spent(link.url, from_kin=link.from_kin))
+
+    async def _keep(self, queued: Queued, visited: Visited, copy: Page | None) -> Result:
         url, kept, found = queued.link.url, queued.kept, visited.found
         survey = Survey(found["text"], found["words"], found["links"]) if found else kept
         assert survey
+        page = replace(visited.page, chain=[url], fragment="")
+        gaps = {Gap.TOO_MANY_LINKS: ""} if found and found["hasMoreLinks"] else {}
+        if gaps:  # A 304 would hide the gap, so such a page is always downloaded.
+            page = replace(page, headers={})
         if error := self._reason_not_to_keep(visited):
-            if kept and visited.may_keep:  # Perhaps a placeholder during a deployment.
-                return Result(Outcome.FAILED, error=error.to_json())
-            if kept:
-                self._kept -= 1
-                await self._drop([url])
-            links = await self._onward(queued.link, survey, is_barren=not visited.page.content)
-            return Result(Outcome.UNKEEPABLE, links, error=error.to_json())
+            links = await self._onward(queued.link, survey, is_barren=not page.content)
+            if not copy:
+                result = self._removal(queued) if kept else Result(Outcome.UNKEEPABLE)
+            elif page.content and not page.image:
+                change = await asyncio.to_thread(_compare, url, Outcome.REMOVED, copy, page)
+                result = self._removal(queued)._replace(change=change)
+            else:  # A reply with no text does not say that the page is gone.
+                result = Result(Outcome.FAILED)
+            return result._replace(links=links, error=error.to_json(), gaps=gaps)
 
-        is_copy = self._traps.has_text(survey.text) or (not kept and self._traps.has_twin(url))
-        if is_copy and kept and survey.text != kept.text:  # As when every URL shows a notice of maintenance.
-            why = "It now has the same text as another page, so its earlier text is kept."
-            return Result(Outcome.FAILED, error=GatewayError(Code.NO_CONTENT, why).to_json())
-        is_copy = is_copy and not kept
-        self._traps.note(url, survey.text, survey.words, is_kept=not is_copy)
-        links = await self._onward(queued.link, survey, is_barren=is_copy)
-        if is_copy:
-            return Result(Outcome.DUPLICATE, links, survey)
-        await self._cache.pin(self.plan.name, replace(visited.page, chain=[url], fragment=""))
+        is_duplicate = not (kept or copy) and (self._traps.has_text(survey.text) or self._traps.has_twin(url))
+        self._traps.note(url, survey.text, survey.words, is_kept=not is_duplicate)
+        links = await self._onward(queued.link, survey, is_barren=is_duplicate)
+        if is_duplicate:
+            return Result(Outcome.DUPLICATE, links, survey, gaps=gaps)
+        if page.is_truncated:
+            gaps[Gap.CUT_TEXT] = ""
+        change = None
+        if not copy:
+            outcome = Outcome.ADDED
+            change = Change(url, outcome) if self.plan.is_update else None
+        elif survey.text == kept.text if kept else page.content == copy.content:
+            outcome = Outcome.UNCHANGED
+        else:
+            outcome = Outcome.CHANGED
+            change = await asyncio.to_thread(_compare, url, outcome, copy, page)
+        if not change:
+            await self._pin(page)
         self._kept += not kept
-        self.bytes_kept += visited.page.content_bytes
-        outcome = Outcome.ADDED if not kept else Outcome.UNCHANGED if survey.text == kept.text else Outcome.CHANGED
-        return Result(outcome, links, survey)
+        return Result(outcome, links, survey, change=change, page=page, gaps=gaps)
+
+    def _removal(self, queued: Queued) -> Result:
+        self._kept -= bool(queued.kept)
+        return Result(Outcome.REMOVED, change=Change(queued.link.url, Outcome.REMOVED))
 
     def _reason_not_to_keep(self, visited: Visited) -> GatewayError | None:
         found = visited.found or {}
@@ -216,49 +332,68 @@ class Crawl:
         return None
 
     async def _onward(self, link: Link, survey: Survey, *, is_barren: bool) -> list[Link]:
-        if (barren := link.barren + 1 if is_barren else 0) > _MAX_BARREN_PAGES:
-            return []
-        return await asyncio.to_thread(self._links.on_page, link.url, survey.links, barren)
+        barren = link.barren + 1 if is_barren else 0
+        links = await asyncio.to_thread(self._links.on_page, link.url, survey.links, barren)
+        return [each._replace(rank=Rank.ABANDONED) for each in links] if barren > _MAX_BARREN_PAGES else links
 
-    def _moved(self, queued: Queued, moved: MovedError) -> Result:
-        link, links = queued.link, []
-        if (target := self._scope.take(str(moved.target))) and link.barren < _MAX_BARREN_REDIRECTS:
-            links = [link._replace(url=str(target), rank=max(link.rank, Rank.PAGE), barren=link.barren + 1)]
-        error = GatewayError(Code.NO_CONTENT, f"It redirects to {moved.target}. If the site has moved, add that URL.")
-        if not queued.kept:
-            return Result(Outcome.MOVED, links, error=error.to_json())
-        self._kept -= moved.is_permanent
-        return Result(Outcome.REMOVED if moved.is_permanent else Outcome.FAILED, links, error=error.to_json())
-
-    def _failed(self, queued: Queued, error: GatewayError) -> Result:
+    def _moved(self, queued: Queued, moved: MovedError, copy: Page | None) -> Result:
         link = queued.link
+        if not (queued.kept or copy):
+            result = Result(Outcome.MOVED)
+        else:
+            result = self._removal(queued) if moved.is_permanent else Result(Outcome.FAILED)
+        if target := self._scope.take(str(moved.target)):
+            rank = max(link.rank, Rank.PAGE) if link.barren < _MAX_BARREN_REDIRECTS else Rank.ABANDONED
+            result = result._replace(links=[link._replace(url=str(target), rank=rank, barren=link.barren + 1)])
+        elif not self._scope.holds(moved.target):
+            result = result._replace(gaps={Gap.LEADS_OUT: f"It redirects to {moved.target}."})
+        error = GatewayError(Code.NO_CONTENT, f"It redirects to {moved.target}. If the site has moved, add that URL.")
+        return result._replace(error=error.to_json())
+
+    def _failed(self, queued: Queued, error: GatewayError, copy: Page | None) -> Result:
+        link, is_kept = queued.link, bool(queued.kept or copy)
         outcome: Outcome | None = Outcome.FAILED
         if error.code in REFUSALS:
             outcome = Outcome.FORBIDDEN
             if not isinstance(error, ForbiddenError):
                 self._on_refusal(link.url, error)
         elif error.details.get("status") in (404, 410):
-            outcome = Outcome.REMOVED if queued.kept else Outcome.MISSING
-            self._kept -= bool(queued.kept)
-        elif error.details.get("status") == 403 and link.url.endswith("/") and not queued.kept:
+            if is_kept:
+                return self._removal(queued)._replace(error=error.to_json())
+            outcome = Outcome.MISSING
+        elif error.details.get("status") == 403 and link.url.endswith("/") and not is_kept:
             outcome = Outcome.MISSING  # How servers say that a folder has no index page.
         elif may_pass(error):
             self._failures_in_a_row += 1
             outcome = None if queued.attempts + 1 < ATTEMPTS else Outcome.FAILED
-        elif error.code is Code.UNSUPPORTED_TYPE and not queued.kept:
+        elif error.code is Code.UNSUPPORTED_TYPE and not is_kept:
             outcome = Outcome.UNKEEPABLE
-        if link.rank == Rank.LISTING and link.url != self.plan.start:  # Most were only guessed.
-            return Result(outcome if outcome in (None, Outcome.FAILED) and may_pass(error) else Outcome.LISTING)
-        return Result(outcome, error=error.to_json())
+        if link.rank != Rank.LISTING:
+            return Result(outcome, error=error.to_json())
+        # At an address that was only guessed, a plain refusal means that there is no such file.
+        may_exist = link.is_listed or may_pass(error) or error.code is Code.TOO_LARGE
+        gaps = {Gap.UNREAD_LISTING: error.message} if may_exist else {}
+        if error.code is Code.TOO_LARGE:
+            gaps[Gap.UNREAD_LISTING] = "It is too large. Raise fetch.maxBytes in the settings."
+        return Result(outcome if may_pass(error) else Outcome.LISTING, error=error.to_json(), gaps=gaps)
 
-    async def _drop(self, urls: list[str]) -> None:
-        if urls:
-            await self._cache.unpin(self.plan.name, urls)
-            await self._frontier.release(self.plan.name, urls)
-            await self._cache.compact()
+    async def _failure(self, finding: str) -> GatewayError:
+        """Why the pass changed nothing. `finding` is the review's, or is empty if the pass gave no page at all."""
+        name = self.plan.name
+        stored = await self._frontier.error(name, self.plan.start)
+        cause = GatewayError.from_json(stored) if stored else GatewayError(Code.NO_CONTENT, "")
+        if not finding:
+            why = cause.message or "No sitemap or llms.txt lists any. Give the URL of a page."
+            what = f"No page could be read under {name}, so nothing was changed. {why}"
+            return GatewayError(cause.code, what, **cause.details)
+        what = f"{name} may be down or behind a login, so nothing was changed. {finding}"
+        if stored:
+            what += f" About its first page: {cause.message}"
+        if not await self._frontier.changes(name):
+            return GatewayError(cause.code, what, **cause.details)
+        what += f" If the site has really changed so much, confirm it with `{update_command(name)} --accept-changes`."
+        return GatewayError(cause.code, what, **cause.details, needsConfirming=True)
 
-    def _no_page(self, cause: GatewayError | None) -> GatewayError:
-        what = f"No page could be read under {self.plan.name}, so nothing was changed."
-        if cause is None:
-            return GatewayError(Code.NO_CONTENT, f"{what} No sitemap or llms.txt lists any. Give the URL of a page.")
-        return GatewayError(cause.code, f"{what} {cause.message}", **cause.details)
+
+def _compare(url: str, outcome: Outcome, old: Page, new: Page) -> Change:
+    return Change(url, outcome, resembles(old, new), gist(new, url), gist(old, url))

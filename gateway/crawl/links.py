@@ -5,11 +5,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from gateway.common.wire import GatewayError
-from gateway.crawl.frontier import Link, Rank
+from gateway.crawl.records import Link, Rank
 from gateway.crawl.scope import Scope, is_markdown, twin_of
 from gateway.crawl.traps import Traps
-
-MAX_SITEMAPS = 100
 
 _LISTING = re.compile(r"/(llms\.txt|[^/?]*sitemap[^/?]*\.(xml|txt)(\.gz)?)$", re.IGNORECASE)
 _REMEMBERED = 50_000
@@ -25,20 +23,20 @@ class Links:
         self._queued: set[str] = set()
 
     def seeds(self, start: str) -> list[Link]:
-        guesses = self.listings(f"{folder}{name}" for name in ("llms.txt", "sitemap.xml") for folder in ("", "/"))
+        guesses = self.listings(("llms.txt", "/llms.txt", "sitemap.xml", "/sitemap.xml"), is_listed=False)
         seeds = [Link(start, Rank.LISTING if is_listing(start) else Rank.PAGE, is_listed=True), *guesses]
         is_index = twin_of(start)[0] == twin_of(self._scope.name)[0]
         return seeds if is_index else [*seeds, Link(self._scope.name, Rank.SUSPECT)]
 
-    def listings(self, addresses: Iterable[str]) -> list[Link]:
-        """A sitemap may lie anywhere. Of too many, those whose names share a word with the collection are read."""
+    def listings(self, addresses: Iterable[str], *, is_listed: bool = True) -> list[Link]:
+        """A sitemap may lie anywhere. Those whose names share a word with the collection are read first."""
         urls = []
         for address in addresses:
             with suppress(GatewayError):
                 urls.append(str(self._scope.root.join(address)))
         words = re.findall(r"\w{2,}", self._scope.root.target)
         urls.sort(key=lambda url: -sum(word in url.split("/", 3)[3] for word in words))
-        return [Link(url, Rank.LISTING) for url in urls[:MAX_SITEMAPS]]
+        return [Link(url, Rank.LISTING, is_listed=is_listed) for url in urls]
 
     def listed(self, addresses: Iterable[str]) -> list[Link]:
         return [Link(url, _rank(url), is_listed=True) for url in self._taken(addresses)]

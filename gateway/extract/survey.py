@@ -4,9 +4,7 @@ import hashlib
 import io
 import re
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterable
 
 from lxml import etree
 
@@ -27,6 +25,7 @@ _LINKING = (
     "link[href][rel~=next i], link[href][rel~=prev i]"
 )
 _NOINDEX = "meta[name=robots i][content*=noindex i]"
+_XML_ROOT = re.compile(r"<(\w+:)?(urlset|sitemapindex|rss|RDF|feed)\b")
 _ADDRESS = re.compile(r"https?://[^\s)>]++")
 _WORD = re.compile(r"[^\W\d_]++")
 _TOKEN = re.compile(r"\b(?=[a-z]*+\d)[a-z\d]{16,}+")  # A session's or a request's id.
@@ -55,49 +54,80 @@ def page(job: Job, body: bytes, prefix: str) -> Json:
         found = (link.url for link in links.in_markdown(reading.content, job.url))
     # A page's text holds its own address, in links to its sections, so the same page differs from URL to URL.
     text = _ADDRESS.sub("", f"{reading.title}\n{reading.content}")
+    distinct = _distinct(found, prefix)
     return {
         "reading": reading,
         "error": error,
         "noindex": is_unlisted,
-        "links": _distinct(found, prefix),
+        "links": distinct[:MAX_LINKS],
+        "hasMoreLinks": len(distinct) > MAX_LINKS,
         "text": _digest(text),
         "words": _digest(" ".join(sorted(set(_WORD.findall(_TOKEN.sub("", text.lower())))))),
     }
 
 
 def listing(job: Job, body: bytes, prefix: str) -> Json:
-    """The pages under `prefix`, and the further sitemaps, in a sitemap or an llms.txt. A cut file gives its start."""
+    """The pages under `prefix`, and the further sitemaps, in a sitemap, a feed or an llms.txt.
+
+    A broken file gives what can be read of it, and `fault` says what is wrong.
+    """
+    fault = None
     if body.startswith(b"\x1f\x8b"):
-        try:
-            body = zlib.decompressobj(wbits=31).decompress(body, MAX_SITEMAP_BYTES)
-        except zlib.error:
-            body = b""
+        body, fault = _unzip(body)
     text = decode_text(job, body).lstrip("\ufeff \t\r\n")
-    found: dict[str, list[str]] = {"url": [], "sitemap": []}
-    if re.search(r"<(\w+:)?(urlset|sitemapindex)\b", text[:HEAD_BYTES]):
-        for parent, location in _locations(text):
-            found[parent].append(absolute(location, job.url) or "")
-    elif not re.match(r"<(!doctype|html)", text, re.IGNORECASE):  # Some sites answer any path with their home page.
-        found["url"] = [link.url for link in links.in_markdown(text, job.url)]
-    return {"pages": _distinct(found["url"], prefix), "sitemaps": _distinct(found["sitemap"], "")}
+    found: dict[str, list[str]] = {"pages": [], "sitemaps": []}
+    is_html = bool(re.match(r"<(!doctype\s+html|html)", text, re.IGNORECASE))
+    if text.startswith("<") and not is_html and _XML_ROOT.search(text[:HEAD_BYTES]):
+        addresses, is_whole = _addresses(text)
+        for kind, address in addresses:
+            found[kind].append(absolute(address, job.url) or "")
+        fault = fault or (None if is_whole else "Its XML is broken or cut short.")
+    elif not is_html:
+        found["pages"] = [link.url for link in links.in_markdown(text, job.url)]
+    pages, sitemaps = _distinct(found["pages"], prefix), _distinct(found["sitemaps"], "")
+    return {
+        "pages": pages[:MAX_LINKS],
+        "sitemaps": sitemaps[:MAX_LINKS],
+        "hasMoreLinks": max(len(pages), len(sitemaps)) > MAX_LINKS,
+        "isHtml": is_html,
+        "fault": fault,
+    }
 
 
-def _locations(xml: str) -> Iterator[tuple[str, str]]:
-    """Each <loc> of a <url> or a <sitemap>, with that parent's name."""
+def _unzip(body: bytes) -> tuple[bytes, str | None]:
+    stream = zlib.decompressobj(wbits=31)
+    try:
+        body = stream.decompress(body, MAX_SITEMAP_BYTES + 1)
+    except zlib.error:
+        return b"", "Its gzip data is damaged."
+    if len(body) > MAX_SITEMAP_BYTES:
+        return body, f"It unpacks to over {MAX_SITEMAP_BYTES // 2**20} MiB, which is more than a sitemap may hold."
+    return body, None if stream.eof else "Its gzip data is cut short."
+
+
+def _addresses(xml: str) -> tuple[list[tuple[str, str]], bool]:
+    """Each entry's address, after "pages" or "sitemaps", and whether the XML is well-formed."""
     source = io.BytesIO(re.sub(r"&(?!#?\w+;)", "&amp;", xml).encode())  # Generators often leave a query unescaped.
-    entries = etree.iterparse(
-        source, tag=("{*}url", "{*}sitemap"), encoding="utf-8", recover=True, resolve_entities=False
-    )
-    with suppress(etree.XMLSyntaxError):
+    tags = "{*}url", "{*}sitemap", "{*}item", "{*}entry"
+    entries = etree.iterparse(source, tag=tags, encoding="utf-8", recover=True, resolve_entities=False)
+    found = []
+    try:
         for _, entry in entries:
-            if location := entry.findtext("{*}loc"):
-                yield entry.tag.rpartition("}")[2], location
+            kind = "sitemaps" if entry.tag.rpartition("}")[2] == "sitemap" else "pages"
+            for child in entry.iterchildren("{*}loc", "{*}link"):
+                # A sitemap's own links are its page's translations, and a feed's other links are attachments.
+                is_own = entry.find("{*}loc") in (None, child) and child.get("rel", "alternate") == "alternate"
+                if is_own and (address := child.get("href") or child.text):
+                    found.append((kind, address))
             entry.clear()
+    except etree.XMLSyntaxError:
+        return found, False
+    return found, not any(each.level_name == "FATAL" for each in entries.error_log)
 
 
 def _distinct(urls: Iterable[str], prefix: str) -> list[str]:
     starts = f"http://{prefix}", f"https://{prefix}"
-    return list(islice(dict.fromkeys(url.partition("#")[0] for url in urls if url.startswith(starts)), MAX_LINKS))
+    return list(dict.fromkeys(url.partition("#")[0] for url in urls if url.startswith(starts)))
 
 
 def _digest(text: str) -> str:

@@ -98,7 +98,7 @@ def test_under_a_limit_real_pages_come_before_a_trap(gateway, origin, site, craw
 
 def test_endless_redirects_end(origin, site, crawl):
     origin.route("*", lambda ask: redirect(f"{ask.target}x") if "trap" in ask.target else response(status=404))
-    assert crawl(site.page("/docs/", "trap"))["outcomes"] == {"added": 1, "moved": 6}
+    assert crawl(site.page("/docs/", "trap"))["outcomes"] == {"added": 1, "moved": 6, "trap": 1}
 
 
 def test_one_text_at_many_urls_is_kept_once(origin, site, crawl):

@@ -12,8 +12,8 @@ import pytest
 
 from rig import eventually
 from rig.daemon import WEBWARD, clean_environment
-from rig.sites import collection, html, kept_text, library, word
-from rig.web import HTML, redirect, response
+from rig.sites import collection, kept_text, library, word
+from rig.web import redirect, response
 
 
 @pytest.mark.slow
@@ -35,7 +35,7 @@ def test_update_revalidates_finds_new_pages_and_drops_those_that_are_gone(gatewa
     for name, status in {"missing": 404, "gone": 410, "broken": 500}.items():
         origin.serve(f"/docs/{name}", "", status=status)
     [found] = library(gateway, "update")["collections"]
-    assert found["outcomes"] == {"added": 3, "changed": 1, "unchanged": 3, "removed": 3, "failed": 1, "unkeepable": 1}
+    assert found["outcomes"] == {"added": 3, "changed": 1, "unchanged": 3, "removed": 4, "failed": 1}
     assert (found["state"], found["pages"], sorted(site.unmodified)) == ("complete", 8, ["/docs/", "/docs/same"])
     assert kept_text(gateway, urls["edited"]).endswith("Rewritten.")
     assert [name for name, url in urls.items() if kept_text(gateway, url)] == ["same", "edited", "broken", "dated"]
@@ -59,14 +59,6 @@ def test_a_site_that_is_down_loses_nothing(gateway, origin, site, dns, crawl, re
     assert all(kept_text(gateway, origin.url(path)) for path in paths)
     origin.routes = routes
     assert library(gateway, "update")["collections"][0]["outcomes"] == {"unchanged": 13}
-
-
-def test_a_notice_of_maintenance_at_every_url_replaces_at_most_one_page(gateway, origin, site, crawl):
-    paths = site.manual(5)
-    crawl(start := origin.url("/docs/"))
-    origin.routes = {"*": response(html("Back soon."), type=HTML)}
-    crawl(start, "library_update")
-    assert sum(word(path) in kept_text(gateway, origin.url(path)) for path in paths) == 5
 
 
 def test_remove_leaves_no_text_or_url_on_the_disk(unstarted, origin, site):

@@ -6,11 +6,13 @@ import { clock, count, counted, day, size } from "./format.js";
 import { poll } from "./health.js";
 
 const RUNNING = ["waiting", "reading", "indexing"];
+const MENDED_BY_MORE_PAGES = ["limit", "full_queue", "too_many_listings"];
 const STATES = {
   waiting: ["info", "Waiting for other crawls"],
   reading: ["info", "Reading"],
   indexing: ["info", "Indexing"],
   complete: ["good", "Complete"],
+  partial: ["warn", "Partly read"],
   limited: ["warn", "Stopped at its limit"],
   paused: ["warn", "Paused"],
   interrupted: ["warn", "Interrupted"],
@@ -59,14 +61,26 @@ export async function library(_, signal) {
     }, "Removing…");
   }
 
-  function actions({ url, state, maxPages }) {
+  async function accept(url) {
+    const text =
+      "The site is read again and stored as it is now, even if that replaces or removes most pages. Look at it first.";
+    if (await ask({ title: `Accept the changes to ${url}?`, text, action: "Accept changes" }))
+      await send("update", { url, accept_changes: true });
+  }
+
+  function actions({ url, state, maxPages, gaps, failures, error }) {
+    const wantsMore = gaps.some(({ kind }) => MENDED_BY_MORE_PAGES.includes(kind));
+    const needsConfirming = !RUNNING.includes(state) && [error, ...failures].some((each) => each?.needsConfirming);
     const isUnfinished = ["paused", "interrupted"].includes(state);
     const more = Math.min(maxPages * 2, 100000);
     return [
       RUNNING.includes(state)
         ? button("Pause", () => send("pause", { url }))
         : button(isUnfinished ? "Resume" : "Update", () => send("update", { url })),
-      state === "limited" && button(`Read up to ${count(more)} pages`, () => send("update", { url, max_pages: more })),
+      needsConfirming && button("Accept changes", () => accept(url)),
+      wantsMore &&
+        more > maxPages &&
+        button(`Read up to ${count(more)} pages`, () => send("update", { url, max_pages: more })),
       button("Remove", () => remove(url), "subtle"),
     ];
   }
@@ -112,9 +126,11 @@ export async function library(_, signal) {
   return [heading("Library"), h(".workbench", h(".stack", adder, outcome, list), searcher())];
 }
 
-function describe({ state, pages, bytes, lost, maxPages, updatedAt, queued, outcomes, failures, waitSeconds, error }) {
+function describe(collection) {
+  const { state, pages, bytes, lost, maxPages, updatedAt, waitSeconds, error } = collection;
+  const { queued, pending, outcomes, failures, gaps } = collection;
   const [tone, label] = STATES[state];
-  const done = (outcomes.added ?? 0) + (outcomes.changed ?? 0) + (outcomes.unchanged ?? 0);
+  const done = pending + (outcomes.added ?? 0) + (outcomes.changed ?? 0) + (outcomes.unchanged ?? 0);
   const total = Math.max(Math.min(done + queued, maxPages), pages, 1);
   const found = Object.keys(OUTCOMES).filter((name) => outcomes[name]);
   return [
@@ -133,6 +149,7 @@ function describe({ state, pages, bytes, lost, maxPages, updatedAt, queued, outc
       "p.hint",
       [
         ...found.map((name) => `${count(outcomes[name])} ${OUTCOMES[name]}`),
+        ...(pending ? [`${counted(pending, "change")} not applied yet`] : []),
         ...(queued ? [`${counted(queued, "link")} not read yet`] : []),
       ].join(", "),
     ),
@@ -140,6 +157,10 @@ function describe({ state, pages, bytes, lost, maxPages, updatedAt, queued, outc
       banner("bad", `${counted(lost, "page")} lost,`, "as when pages.db is damaged or deleted. Update reads them again."),
     error && banner("bad", "The last crawl failed.", error.message),
     failures.map(({ url, message }) => h("p.hint", h("code", url), " ", message)),
+    gaps.flatMap(({ message, examples }) => [
+      h("p", message),
+      ...examples.map(({ url, cause }) => h("p.hint", h("code", url), " ", cause)),
+    ]),
   ];
 }
 

@@ -7,12 +7,13 @@ from typing import Annotated
 from pydantic import Field
 
 from gateway.common.wire import Json
+from gateway.crawl.gaps import MAX_PAGES
 from gateway.daemon.admin.context import OPERATOR, AdminContext
 from gateway.daemon.connection import as_gateway_error
 from gateway.net.urls import printable
 from gateway.state.audit import Entry
 
-MaxPages = Annotated[int, Field(ge=1, le=100_000)]
+MaxPages = Annotated[int, Field(ge=1, le=MAX_PAGES)]
 
 
 async def library_add(context: AdminContext, url: str, max_pages: MaxPages | None = None) -> Json:
@@ -20,9 +21,11 @@ async def library_add(context: AdminContext, url: str, max_pages: MaxPages | Non
         return await _one(context, await context.collections.add(url, max_pages))
 
 
-async def library_update(context: AdminContext, url: str, max_pages: MaxPages | None = None) -> Json:
+async def library_update(
+    context: AdminContext, url: str, max_pages: MaxPages | None = None, accept_changes: bool = False
+) -> Json:
     with _audited(context, "library_update", url):
-        return await _one(context, await context.collections.update(url, max_pages))
+        return await _one(context, await context.collections.update(url, max_pages, accepts=accept_changes))
 
 
 async def library_pause(context: AdminContext, url: str) -> Json:
