@@ -288,8 +288,8 @@ class Crawl:
             if not copy:
                 result = self._removal(queued) if kept else Result(Outcome.UNKEEPABLE)
             elif page.content and not page.image:
-                change = await asyncio.to_thread(_compare, url, Outcome.REMOVED, copy, page)
-                result = self._removal(queued)._replace(change=change)
+                removal = await asyncio.to_thread(_compare, url, Outcome.REMOVED, copy, page)
+                result = self._removal(queued)._replace(change=removal)
             else:  # A reply with no text does not say that the page is gone.
                 result = Result(Outcome.FAILED)
             return result._replace(links=links, error=error.to_json(), gaps=gaps)

@@ -73,7 +73,8 @@ class Review:
         pages = list(recognised.items())
         for kept_at, url in dict.fromkeys((pages[0], pages[len(pages) // 2], pages[-1])):
             old, new = self._cache.pinned(kept_at, self._name), await self._page_at(url)
-            if not (old and new and await asyncio.to_thread(resembles, old, new)):
+            is_recognised = await asyncio.to_thread(resembles, old, new) if old and new else False
+            if not is_recognised:
                 raise UnhealthyError(f"{url} could be read during the update, but no longer at its end.")
 
     async def _gist_of_any_url(self) -> str | None:

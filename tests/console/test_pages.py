@@ -435,6 +435,21 @@ def test_a_site_is_added_paused_updated_searched_and_removed(gateway, origin, si
     assert gateway.admin("library_list") == {"collections": []}
 
 
+def test_a_sites_gaps_are_shown_and_a_rewrite_is_accepted(gateway, origin, site, tab):
+    origin.serve("/robots.txt", f"Sitemap: {origin.url('/absent.xml')}")
+    gateway.admin("library_add", url=(url := site.page("/docs/")))
+    card = (page := tab("library")).get_by_role("region", name=url)
+    expect(card).to_contain_text("Partly read")
+    expect(card).to_contain_text("/absent.xml")
+    site.page("/docs/", text="Nothing is as it was.")
+    press(page, "Update")
+    expect(card).to_contain_text("nothing was changed")
+    press(page, "Accept changes")
+    page.get_by_role("dialog").get_by_role("button", name="Accept changes").click()
+    expect(card).to_contain_text("1 changed")
+    gateway.admin("library_remove", url=url)
+
+
 def test_a_site_that_cannot_be_added_says_why_and_keeps_the_form(origin, tab):
     origin.serve("/robots.txt", "User-agent: *\nDisallow: /")
     enter(page := tab("library"), "URL", origin.url("/docs/"))

@@ -4,7 +4,8 @@ import gzip
 
 import pytest
 
-from rig.sites import html, kept_text, sitemap, word
+from gateway.extract.job import MAX_TEXT_CHARS
+from rig.sites import html, kept_text, sitemap
 from rig.web import HTML, redirect, response
 
 FEEDS = {
@@ -24,7 +25,8 @@ def name_sitemap(origin, reply):
 
 @pytest.mark.parametrize("kind", FEEDS)
 def test_a_feed_is_read_as_a_sitemap(origin, site, crawl, kind):
-    name_sitemap(origin, response(FEEDS[kind].format(site.page("/docs/hidden")), type="application/xml"))
+    feed = '<?xml version="1.0"?>' + FEEDS[kind].format(site.page("/docs/hidden"))
+    name_sitemap(origin, response(feed, type="application/xml"))
     found = crawl(site.page("/docs/"))
     assert (found["state"], found["outcomes"]) == ("complete", {"added": 2})
 
@@ -85,17 +87,21 @@ def test_links_behind_copies_and_redirects_out_are_reported(gateway, origin, sit
     assert found["gaps"][1]["examples"][0]["url"] == hidden
 
 
-def test_a_cut_text_is_reported_after_each_pass(origin, site, crawl):
-    text = "".join(f"{word(number)} {'word ' * 200}\n" for number in range(5500))
+@pytest.mark.slow
+def test_a_cut_text_is_reported_after_each_pass(gateway, origin, site, crawl):
+    gateway.configure(fetch={"maxBytes": 2 * MAX_TEXT_CHARS})
+    text = f"{'word ' * 200}\n" * (MAX_TEXT_CHARS // 900)
     whole = response(text, headers={"ETag": '"a"'})
     origin.route("/docs/long.txt", lambda ask: response(status=304) if ask.headers["If-None-Match"] else whole)
     start = site.page("/docs/", "long.txt")
-    assert gaps(crawl(start)) == {"cut_text": 1}
+    found = crawl(start)
+    assert (found["failures"], gaps(found)) == ([], {"cut_text": 1})
     assert gaps(crawl(start, "library_update")) == {"cut_text": 1}
 
 
 @pytest.mark.slow
 def test_links_beyond_a_files_limit_and_the_queues_are_reported(origin, site, crawl):
     origin.serve("/docs/sitemap.xml", sitemap(origin.url(f"/docs/{number}") for number in range(50_001)))
-    found = crawl(site.page("/docs/", "new"), max_pages=1)
+    site.page("/docs/0", "new")
+    found = crawl(site.page("/docs/"), max_pages=2)
     assert {"too_many_links", "full_queue", "limit"} == set(gaps(found))
