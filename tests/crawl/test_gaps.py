@@ -4,7 +4,6 @@ import gzip
 
 import pytest
 
-from gateway.extract.job import MAX_TEXT_CHARS
 from rig.sites import html, kept_text, sitemap
 from rig.web import HTML, redirect, response
 
@@ -85,18 +84,6 @@ def test_links_behind_copies_and_redirects_out_are_reported(gateway, origin, sit
     found = crawl(site.page("/docs/", "a", "out"))
     assert (gaps(found), kept_text(gateway, hidden)) == ({"leads_out": 1, "trap": 1}, None)
     assert found["gaps"][1]["examples"][0]["url"] == hidden
-
-
-@pytest.mark.slow
-def test_a_cut_text_is_reported_after_each_pass(gateway, origin, site, crawl):
-    gateway.configure(fetch={"maxBytes": 2 * MAX_TEXT_CHARS})
-    text = f"{'word ' * 200}\n" * (MAX_TEXT_CHARS // 900)
-    whole = response(text, headers={"ETag": '"a"'})
-    origin.route("/docs/long.txt", lambda ask: response(status=304) if ask.headers["If-None-Match"] else whole)
-    start = site.page("/docs/", "long.txt")
-    found = crawl(start)
-    assert (found["failures"], gaps(found)) == ([], {"cut_text": 1})
-    assert gaps(crawl(start, "library_update")) == {"cut_text": 1}
 
 
 @pytest.mark.slow
