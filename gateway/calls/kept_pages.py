@@ -10,6 +10,7 @@ import orjson
 from gateway.calls import seen_urls
 from gateway.calls.context import Call
 from gateway.common.wire import GatewayError
+from gateway.extract.job import is_route
 from gateway.net.urls import Url, parse_url
 from gateway.policy.agents import Agent
 from gateway.policy.domains import Domains
@@ -45,13 +46,19 @@ def refusing_rule(call: Call, document: Document) -> str | None:
     return _rule_against(agent, chain, document.local_hops, document.sources, document.logins)
 
 
+def needs_render(call: Call, url: Url, page: Page) -> bool:
+    """An app's data holds the text of all its routes, so only the browser can say which text `url` means."""
+    is_guessed = page.is_from_data and not page.is_rendered
+    return is_guessed and call.settings.browser.enabled and is_route(page.fragment or url.fragment)
+
+
 async def kept_page(call: Call, url: Url) -> Page | None:
     """The newest page in the caller's library that was asked for at `url`, or that a redirect found there."""
     find = partial(call.services.cache.in_scope, _scope(call), call.settings.cache)
     for address in dict.fromkeys([url.href, str(url)]):
         for document_id, *_ in reversed(await find(address)):
             page = call.services.cache.document(document_id)
-            if not isinstance(page, Page) or refusing_rule(call, page):
+            if not isinstance(page, Page) or refusing_rule(call, page) or needs_render(call, url, page):
                 continue
             # An app shows another page for each route, so its front page cannot stand in for one.
             if address == url.href or not (page.is_rendered and url.has_route):

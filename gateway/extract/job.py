@@ -83,6 +83,8 @@ class Reading:
     is_json: bool = False
     is_truncated: bool = False
     """Whether the text goes on past its bound, and so `content` is only its start."""
+    is_from_data: bool = False
+    """Whether the text came from the data in the page's scripts."""
     markdown: "Reading | None" = None
     """For text that passes through because programs parse it, such as a feed: its conversion for a model."""
     image: Image | None = None

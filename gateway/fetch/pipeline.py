@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from gateway.calls import batch, seen_urls
 from gateway.calls.batch import Served
 from gateway.calls.context import Call, Target
-from gateway.calls.kept_pages import kept_page
+from gateway.calls.kept_pages import kept_page, needs_render
 from gateway.calls.operation import Operation, merge
 from gateway.common.text import call_text
 from gateway.common.wire import Code, GatewayError, Json
@@ -61,6 +61,8 @@ async def _get_page(options: FetchOptions, target: Target) -> Served[Page]:
     call = target.call
     url = admit(call.agent, target.text, partial(seen_urls.was_shown, call))
     served = await _cached_or_fetched(target, url, options, {})
+    if needs_render(call, url, served.document):
+        served = await _cached_or_fetched(target, url, options.for_shell, {})
     call.services.cache.note_fetcher(served.document, call.agent)
     return replace(served, document=served.document.converted) if options.converts else served
 

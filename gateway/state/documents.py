@@ -74,6 +74,7 @@ class Page(Document):
     left_out: str = ""
     is_json: bool = False
     is_truncated: bool = False
+    is_from_data: bool = False
     image: Json | None = None
     markdown: Json | None = None
     """The fields above, for the Markdown conversion of text that passes through."""

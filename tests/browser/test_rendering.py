@@ -219,3 +219,16 @@ def test_an_app_that_holds_its_pages_as_strings_is_rendered_for_each_route(gatew
     script = f"<script>const pages = {pages}; app.innerHTML = pages[location.hash]</script>"
     url = origin.serve("/", f'<div id="app"></div>{script}', type=HTML)
     assert [page(gateway.fetch(f"{url}#/{route}"))["content"].split(".")[0] for route in "ab"] == ["Anchors", "Buoys"]
+
+
+def test_a_route_is_rendered_though_the_page_was_read_from_its_data(gateway, origin, configure):
+    pages = f'{{"#/a": "<p>Anchors. {PROSE}</p><p>{PROSE}</p>", "#/b": "<p>Buoys. {PROSE}</p>"}}'
+    origin.serve("/router.js", "app.innerHTML = pages[location.hash]", type="text/javascript")
+    scripts = f'<script>const pages = {pages}</script><script src="/router.js"></script>'
+    url = origin.serve("/", f'<div id="app"></div>{scripts}', type=HTML)
+    assert page(gateway.fetch(f"{url}#/b"))["content"].startswith("Buoys.")
+    assert not page(gateway.fetch(url)).get("rendered")
+    assert page(gateway.fetch(f"{url}#/b"))["content"].startswith("Buoys.")
+    assert origin.hits("/") == 2
+    assert code(gateway.kept(url=f"{url}#/a")) != "ok"
+    assert page(gateway.fetch(f"{url}#/a"))["rendered"]

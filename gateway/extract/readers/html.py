@@ -51,7 +51,7 @@ def read_html(job: Job, body: bytes, chooser: Chooser = _CHOOSER) -> Reading:
         if target := find_redirect(source, job.url, base, chars):
             return Reading(refresh=target)
         if chars < _TEASER_CHARS and (article := _embedded(source, content, facts.price)):
-            return replace(render(article, job.url, base), title=title, date=facts.date)
+            return replace(render(article, job.url, base), title=title, date=facts.date, is_from_data=True)
     if not content:
         return Reading()
 
