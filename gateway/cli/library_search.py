@@ -7,6 +7,8 @@ import click
 from gateway.cli.common import ask_admin, counted, json_option, note, show, show_json, spinner, with_paths
 from gateway.system.paths import Paths
 
+_CUT = "Only the start of a longer text was kept."
+
 
 @click.command()
 @click.argument("words", metavar="WORDS...", nargs=-1, required=True)
@@ -23,8 +25,9 @@ def search(paths: Paths, words: tuple[str, ...], as_json: bool, **args: object) 
     if as_json:
         show_json(found)
         return
+    cut = {passage["url"] for passage in found["passages"] if passage.get("truncated")}
     for (url, title), passages in groupby(found["passages"], lambda passage: (passage["url"], passage["title"])):
-        show(f"==> {url} <==", *filter(None, [title]), "")
+        show(f"==> {url} <==", *filter(None, [title, _CUT * (url in cut)]), "")
         for passage in passages:
             show(f"[offset {passage['offset']}] {passage['heading']}".rstrip(), passage["content"].rstrip(), "")
     searched = counted(found["searchedPages"], "page")

@@ -142,6 +142,7 @@ class Passages(_View):
 class LibraryPassage(Passage):
     url: str
     title: str
+    truncated: NotRequired[bool]
 
 
 class LibraryPassages(TypedDict):

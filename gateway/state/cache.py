@@ -22,7 +22,7 @@ from gateway.policy.agents import Agent
 from gateway.state import cache_eviction, cache_rows, cache_schema, library_rows
 from gateway.state.collection_pages import CollectionPages
 from gateway.state.database import Database, StoreError
-from gateway.state.document_file import DocumentFile, new_memory
+from gateway.state.document_file import DocumentFile, Place, new_memory
 from gateway.state.documents import Document, Item, Page, Response
 
 T = TypeVar("T")
@@ -218,8 +218,8 @@ class Cache:
             lambda db: library_rows.oldest_first(pinned + library_rows.in_scope(db, scope, bounds, url))
         )
 
-    def place(self, document_id: str) -> tuple[str, float] | None:
-        """The final URL of a page in the library and when it was stored, without reading its text."""
+    def place(self, document_id: str) -> Place | None:
+        """What an answer says of a page in the library, without reading its text."""
         return self._collections.place(document_id) or self._own.place(document_id)
 
     # Collections

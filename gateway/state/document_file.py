@@ -3,13 +3,14 @@
 import errno
 import logging
 import os
+from typing import NamedTuple
 
 from cachetools import LRUCache
 
 from gateway.state import cache_rows
 from gateway.state.database import Database, StoreError
 from gateway.state.documents import Document
-from gateway.state.texts import DamagedValueError
+from gateway.state.texts import DamagedValueError, decompress
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +19,13 @@ Memory = LRUCache[str, tuple[Document, int]]
 
 _MEMORY_BYTES = 12 * 2**20
 _LARGEST_IN_MEMORY = 2 * 2**20
+
+
+class Place(NamedTuple):
+    final_url: str
+    stored_at: float
+    is_truncated: bool
+    """Whether the library has only the start of the page's text."""
 
 
 def new_memory() -> Memory:
@@ -43,10 +51,18 @@ class DocumentFile:
             return None
         return kept[0] if (kept := self._memory.get(document_id)) else self._read(document_id)
 
-    def place(self, document_id: str) -> tuple[str, float] | None:
-        query = "SELECT final_url, stored_at FROM documents WHERE id = ? AND final_url IS NOT NULL"
-        row = self.db.look_up(query, document_id)
-        return (row["final_url"], row["stored_at"]) if row else None
+    def place(self, document_id: str) -> Place | None:
+        query = (
+            "SELECT final_url, stored_at, body FROM documents JOIN facts USING (id) "
+            "WHERE id = ? AND final_url IS NOT NULL"
+        )
+        if (row := self.db.look_up(query, document_id)) is None:
+            return None
+        try:
+            *_, facts = decompress(row["body"])
+        except DamagedValueError:
+            return None
+        return Place(row["final_url"], row["stored_at"], (facts["markdown"] or facts).get("is_truncated", False))
 
     def embeddings(self, digest: str, model_id: str) -> bytes | None:
         row = self.db.look_up("SELECT vectors FROM embeddings WHERE digest = ? AND model = ?", digest, model_id)

@@ -59,9 +59,8 @@ async def ask_library(call: Call, pages: dict[int, str], options: ViewOptions, *
 def _origin(call: Call, document_id: str) -> Origin | None:
     if (place := call.services.cache.place(document_id)) is None:
         return None
-    url, stored_at = place
-    age = time.time() - stored_at
-    return Origin(document_id, url, age if age > call.settings.cache.ttl else None)
+    age = time.time() - place.stored_at
+    return Origin(document_id, place.final_url, age if age > call.settings.cache.ttl else None, place.is_truncated)
 
 
 def _urls_in(call: Call, found: Found, origins: Mapping[int, Origin]) -> Iterator[Url]:

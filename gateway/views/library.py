@@ -22,6 +22,7 @@ class Origin:
     url: str
     age: float | None
     """In seconds. None for a page that is still fresh."""
+    is_truncated: bool
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,9 @@ class LibraryView:
 
     def _section(self, origin: Origin, title: str, passages: str, mark: str) -> str:
         age = "" if origin.age is None else f"\nCached {duration(origin.age)} ago."
+        cut = "\nOnly the start of a longer text was kept." * origin.is_truncated
         quoted = untrusted(f"Title: {one_line(title, TITLE_CHARS)}\n{passages}", mark)
-        return f"\n\n{self._label(origin)}{age}\n{quoted}"
+        return f"\n\n{self._label(origin)}{age}{cut}\n{quoted}"
 
     def _elsewhere(self) -> str:
         if not self.web_tools:
@@ -91,6 +93,7 @@ def _reply(text: str, found: Found, origins: Mapping[int, Origin], searched: int
             "heading": passage.heading,
             "content": content,
         }
+        | ({"truncated": True} if origins[each.id].is_truncated else {})
         for each in found.texts
         for passage, content in each.passages
     ]

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from gateway.extract.job import MAX_ANCHORS, MAX_TEXT_CHARS
 from gateway.rank.answering import find_passages
 from gateway.rank.index import Index
 from gateway.rank.similarity import Similarity
-from rig import numbered, page
+from rig import eventually, numbered, page
 from rig.pages import article, in_a_site, prose
 from rig.ranking import FILLER, markdown
 from rig.web import HTML
@@ -84,6 +85,19 @@ def test_every_view_of_a_text_that_was_cut_says_so(gateway, outgrown):
         assert reply["data"]["truncated"]
         assert "of a longer text" in reply["text"] or "] truncated, " in reply["text"]
         assert len(reply["text"]) <= most
+
+
+@pytest.mark.slow
+def test_the_library_says_that_a_text_was_cut(gateway, origin):
+    text = "# Top\n\nThe zebra grazes at dawn.\n\n" + "[a](b)\n\n" * (MAX_TEXT_CHARS // 4000)
+    fetch(gateway, origin.serve(f"/{'p' * 4000}/page", text, type="text/markdown"))
+    ask = partial(gateway.kept, question="When does the zebra graze?", maxChars=900)
+    eventually(lambda: ask()["data"]["passages"])
+    reply = ask()
+    assert reply["data"]["passages"][0]["truncated"]
+    assert "of a longer text" in reply["text"]
+    assert len(reply["text"]) <= 900
+    assert "of a longer text" in gateway.cli("library", "search", "zebra").stdout
 
 
 @pytest.mark.parametrize("most", [512, 700, 900, 4000])
