@@ -47,6 +47,11 @@ class Paths(NamedTuple):
         return self.socket.parent / "agents"
 
     @property
+    def homes(self) -> Path:
+        """Holds each agent's home in the sandbox. It is the calling user's own, also with the system service."""
+        return self.profile / "homes" if self.profile else xdg("DATA") / "webward/homes"
+
+    @property
     def private_folders(self) -> list[Path]:
         """Those that hold keys, stores or sockets, and so must be hidden from a sandbox."""
         return [self.settings.parent, self.cache, self.state, self.socket.parent, self.admin_socket.parent]
