@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from gateway.sandbox.home import Home
 from gateway.system.paths import XDG_DEFAULTS, folder_named_by, xdg
 
 _ANTHROPIC = ("api.anthropic.com", "claude.ai", "claude.com", "platform.claude.com")
@@ -13,8 +14,13 @@ _GOOGLE = ("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "
 
 
 class Host(NamedTuple):
+    name: str
     endpoints: tuple[str, ...]
     own_paths: Callable[[], list[Path]]
+    variables: tuple[str, ...] = ()
+
+    def sources(self) -> list[Path]:
+        return list(filter(Path.exists, self.own_paths()))
 
 
 def _claude() -> list[Path]:
@@ -24,18 +30,22 @@ def _claude() -> list[Path]:
 
 
 HOSTS = {
-    "claude": Host(_ANTHROPIC, _claude),
-    "codex": Host(_OPENAI, lambda: [folder_named_by("CODEX_HOME", ".codex")]),
-    "cursor-agent": Host(("api2.cursor.sh", "cursor.com"), lambda: [Path.home() / ".cursor", xdg("CONFIG") / "cursor"]),
+    "claude": Host("claude", _ANTHROPIC, _claude),
+    "codex": Host("codex", _OPENAI, lambda: [folder_named_by("CODEX_HOME", ".codex")]),
+    "cursor-agent": Host(
+        "cursor-agent", ("api2.cursor.sh", "cursor.com"), lambda: [Path.home() / ".cursor", xdg("CONFIG") / "cursor"]
+    ),
     "gemini": Host(
+        "gemini",
         (*_GOOGLE, "accounts.google.com", "www.googleapis.com"),
         lambda: [folder_named_by("GEMINI_CLI_HOME", "") / ".gemini"],
     ),
     "opencode": Host(
+        "opencode",
         ("opencode.ai", "models.opencode.ai", "models.dev", _ANTHROPIC[0], _OPENAI[0]),
         lambda: [xdg(kind) / "opencode" for kind in (*XDG_DEFAULTS, "DATA")],
     ),
-    "pi": Host((*_ANTHROPIC, *_OPENAI, *_GOOGLE), lambda: [folder_named_by("PI_CODING_AGENT_DIR", ".pi/agent")]),
+    "pi": Host("pi", (*_ANTHROPIC, *_OPENAI, *_GOOGLE), lambda: [folder_named_by("PI_CODING_AGENT_DIR", ".pi/agent")]),
 }
 """By the name of the host's command."""
 
@@ -49,3 +59,12 @@ def prepared_paths(host: Host) -> list[Path]:
             path.touch(0o600)
             path.write_text("{}\n")
     return paths
+
+
+def host_for(command: str) -> Host | None:
+    return HOSTS.get(Path(command).name)
+
+
+def bring_in(host: Host, home: Home, working_folder: Path) -> list[str]:
+    """Prepares the agent's home for a run, and returns notes for the person."""
+    return []
