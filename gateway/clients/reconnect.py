@@ -23,14 +23,14 @@ class ReconnectingChannel:
         self.paths = paths
         self.has_answered = False
         """Once a daemon has answered, its absence is taken for a restart and waited out. Before that, calls fail."""
-        self._admin = admin
+        self.is_admin = admin
         self._on_start = on_start
 
     def send(self, on_connect: Callable[[Channel], None] = lambda _: None, /, **request: object) -> Json:
         retry = Retry(self)
         while True:
             try:
-                with closing(connect(self.paths, admin=self._admin, on_start=self._on_start)) as connection:
+                with closing(connect(self.paths, admin=self.is_admin, on_start=self._on_start)) as connection:
                     on_connect(connection)
                     return retry.check_reply(connection.send(**request))
             except (NotListeningError, DroppedError) as error:

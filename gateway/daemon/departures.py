@@ -35,7 +35,7 @@ class Departures:
     def check_same_agent(self, name: str, removals: int) -> None:
         """Raise if the name has been removed since its count was `removals`."""
         if self.removals[name] != removals:
-            message = f"The agent {name} was removed after this connection was made. Ask the operator."
+            message = f"The agent {name} was removed after this connection or sandbox was made. Ask the operator."
             raise GatewayError(Code.UNAUTHORIZED, message, rule=f"agents.{name}.socket")
 
     @contextmanager

@@ -53,9 +53,10 @@ class Dispatcher:
         self._audit = audit
         self._departures = departures
 
-    def handler_for(self, agent: str, *, is_sandboxed: bool = False) -> Handler:
-        """Answers as the agent that has this name now, and never as a later one."""
-        return partial(self.answer, owner=Owner(agent, self._departures.removals[agent], is_sandboxed))
+    def handler_for(self, agent: str, *, is_sandboxed: bool = False, has_ended: bool = False) -> Handler:
+        """Answers as the agent that has this name now, and never as a later one. With `has_ended`, as neither."""
+        removals = self._departures.removals[agent] - has_ended
+        return partial(self.answer, owner=Owner(agent, removals, is_sandboxed))
 
     async def answer(self, request: Request, owner: Owner | None = None) -> Json:
         if request.op == "ping":

@@ -44,6 +44,7 @@ from gateway.state.audit import Audit
 from gateway.state.cache import Cache
 from gateway.state.ledger import Ledger
 from gateway.state.reserve import Reserve
+from gateway.state.sandboxes import SandboxRecord
 from gateway.state.seen import Seen
 from gateway.system import heap
 from gateway.system.paths import Paths, open_private, trim_log
@@ -132,6 +133,7 @@ class Daemon:
 
     def _open(self, stack: AsyncExitStack) -> None:
         paths = self._paths
+        self._sandbox_record = SandboxRecord(paths.state)
         outbound = Outbound()
         stack.push_async_callback(outbound.close)
         self._audit = stack.enter_context(closing(Audit(paths.state / "audit.db")))
@@ -153,7 +155,7 @@ class Daemon:
         self._mcp = McpListener(self._rules, self._audit, self._listeners.buffers, self._dispatcher.answer)
         stack.push_async_callback(self._mcp.close)
         self._tunnels = Tunnels(outbound, self._audit, lambda: self._rules.current().registry)
-        sandboxes = Sandboxes(self._rules, self._dispatcher, self._listeners, self._tunnels)
+        sandboxes = Sandboxes(self._rules, self._dispatcher, self._listeners, self._tunnels, self._sandbox_record)
         frontier = stack.enter_context(closing(Frontier(paths.state / "collections.db")))
         self._collections = Collections(frontier, self._services, self._rules.current, self._audit)
         context = AdminContext(
@@ -161,6 +163,7 @@ class Daemon:
             is_service=self._systemd.is_active,
             collections=self._collections,
             mcp=self._mcp,
+            sandbox_record=self._sandbox_record,
         )
         self._fixed_sockets = {
             paths.admin_socket: SocketSpec(sandboxes.around(partial(answer_admin, context), is_admin=True)),
@@ -186,6 +189,7 @@ class Daemon:
     def _apply(self, rules: Rules) -> None:
         settings = rules.settings
         removed = self._departures.note(settings.agents)
+        self._sandbox_record.keep_agents(rules.registry.agents)
         self._tunnels.enforce(rules.registry)
         self._services.outbound.network = settings.network
         if (prefix := key_prefix(settings.network)) != self._key_prefix:
@@ -248,6 +252,8 @@ class Daemon:
         await self._mcp.sync()
         self._show_status()
         self._refill_reserves()
+        with suppress(GatewayError):  # A removal that could not be saved is tried again at each tick.
+            self._sandbox_record.flush()
         await self._audit.reopen_if_deleted()
         if await self._services.cache.reopen_if_deleted():
             await self._services.library.start_afresh()

@@ -4,6 +4,7 @@ import binascii
 import hashlib
 import html
 import os
+import shlex
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -15,6 +16,7 @@ from config_schema.values import header_value
 from gateway.common.text import SHORTEST_SECRET
 from gateway.common.wire import Code, GatewayError
 from gateway.net.urls import Url
+from gateway.policy import writable
 
 _MAX_FILE_BYTES = 2**14
 _SHORTEST_COOKIE = 12  # A shorter one is a preference, such as a theme, and masking it would garble the page.
@@ -40,6 +42,8 @@ def for_chain(held: Sequence[Credential], chain: Sequence[Url], *, is_local: boo
 
 def value_of(credential: Credential) -> str:
     """Read afresh each time, so that a token can be renewed in its file."""
+    if fault := redirection_fault(credential):
+        raise GatewayError(Code.INVALID_SETTINGS, fault)
     source = f"the variable {credential.env}" if credential.env else f"the file {credential.file}"
     try:
         if value := credential.value or (
@@ -53,6 +57,17 @@ def value_of(credential: Credential) -> str:
         why = str(error)
     message = f"The credential for {credential.origin} comes from {source}, which {why}. The operator can correct it."
     raise GatewayError(Code.INVALID_SETTINGS, message)
+
+
+def redirection_fault(credential: Credential) -> str | None:
+    if not (credential.file and (folder := writable.folder_on_way(credential.file, writable.folders))):
+        return None
+    return (
+        f"The credential for {credential.origin} is not read, because the way to {credential.file} leads through "
+        f"{folder}, where a sandbox could have put a link to any other file. The operator can keep the value in a "
+        "file elsewhere. Or, once no sandbox runs there and the file has been checked: "
+        f"webward credential trust {shlex.quote(str(folder))}"
+    )
 
 
 def fingerprint(credentials: Iterable[Credential]) -> str:

@@ -8,23 +8,41 @@ import select
 import socket
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 
-from gateway.clients.channel import Channel
+from gateway.clients.channel import Channel, data_of
+from gateway.clients.launch import attach
 from gateway.clients.reconnect import ReconnectingChannel
 from gateway.common.wire import REFUSED_HEADER, Code, GatewayError, Json, SetupError
+from gateway.sandbox.refusals import describe
 
 _MAX_CONNECTIONS = 192  # Of each kind. More wait to be accepted.
 _MAX_REFUSED = 200
+_SUMMARY_SECONDS = 2
 _PIPE_BYTES = 2**18
 _REFUSED = re.compile(rf"HTTP/1\.1 403 .*?\r\n{REFUSED_HEADER}: (\S+) (\w+)", re.DOTALL)
 
 
 class Relay:
-    def __init__(self, link: ReconnectingChannel, identity: Json) -> None:
+    def __init__(self, link: ReconnectingChannel, identity: Json, agent_id: str | None = None) -> None:
+        """`agent_id` is the `sandbox` op's `id`, and is asked for if it is not given."""
         self.refused: dict[str, bool] = {}
         """Each host, and whether listing it would allow it."""
         self._link, self._identity = link, identity
+        self._id = agent_id or data_of(link.send(op="sandbox", **identity))["id"]
+
+    def summary(self, known_host_endpoints: tuple[str, ...] | None) -> list[str]:
+        """Lines for the person about the refused hosts, going by the agent's tunnels as they are now."""
+        if not (refused := self.refused.copy()):
+            return []
+        tunnels = []
+        # A daemon that has stopped is neither started nor waited for, since the command has ended.
+        with suppress(SetupError), closing(attach(self._link.paths, admin=self._link.is_admin)) as daemon:
+            daemon.wait_at_most(_SUMMARY_SECONDS)
+            with suppress(GatewayError):
+                asked = {"id": self._id, "dry": True}
+                tunnels = data_of(daemon.send(op="sandbox", args=asked, **self._identity))["tunnels"]
+        return describe(self._identity["agent"], refused, tunnels, known_host_endpoints or ())
 
     def calls(self, client: socket.socket) -> None:
         try:
@@ -51,7 +69,7 @@ class Relay:
             kept.append(channel.duplicate())
 
         try:
-            if (reply := self._link.send(keep, op=op, **self._identity))["ok"]:
+            if (reply := self._link.send(keep, op=op, args={"id": self._id}, **self._identity))["ok"]:
                 return kept.pop()
             raise GatewayError.from_json(reply["error"])
         except SetupError as error:

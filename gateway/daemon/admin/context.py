@@ -16,6 +16,7 @@ from gateway.daemon.mcp_listener import McpListener
 from gateway.daemon.rules import LiveRules, Rules
 from gateway.daemon.settings_file import Change
 from gateway.state.audit import Audit
+from gateway.state.sandboxes import SandboxRecord
 from gateway.system.paths import Paths
 
 OPERATOR = "(operator)"
@@ -42,6 +43,7 @@ class AdminContext:
     is_service: bool
     collections: Collections
     mcp: McpListener
+    sandbox_record: SandboxRecord
     started_at: float = field(default_factory=time.time)
     editing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
