@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gateway.clients.launch import own_command
 from gateway.clients.tokens import token_file
 from gateway.common.wire import Json
-from gateway.system.paths import XDG_DEFAULTS, Paths, folder_named_by, xdg
+from gateway.system.paths import XDG_DEFAULTS, Paths, folder_named_by, typed_path, xdg
 
 
 class Edit(NamedTuple):
@@ -76,14 +76,32 @@ def _codex(bridge: Sequence[str]) -> list[Step]:
     ]
 
 
+def cursor_settings() -> Path:
+    """The file that Cursor's CLI reads. Its mcp.json does not move with it."""
+    usual = xdg("CONFIG") / "cursor" if os.environ.get("XDG_CONFIG_HOME", "").strip() else Path.home() / ".cursor"
+    return (typed_path(os.environ.get("CURSOR_CONFIG_DIR")) or usual).absolute() / "cli-config.json"
+
+
+def _cursor_required() -> Json:
+    """The CLI sets aside a file that lacks one of these keys. The person's own values are kept."""
+    try:
+        saved = json.loads(cursor_settings().read_bytes())
+        return {
+            "version": saved.get("version", 1),
+            "editor": {"vimMode": saved.get("editor", {}).get("vimMode", False)},
+        }
+    except (OSError, ValueError, AttributeError):
+        return {"version": 1, "editor": {"vimMode": False}}
+
+
 def _cursor(bridge: Sequence[str]) -> list[Step]:
     folder = Path.home() / ".cursor"
     return [
         _merging("Add webward", folder / "mcp.json", {"mcpServers": _server(bridge, type="stdio")}),
         _merging(
             "Turn off the web tools of Cursor's CLI",
-            folder_named_by("CURSOR_CONFIG_DIR", ".cursor") / "cli-config.json",
-            {"permissions": {"deny": ["WebFetch(*)", "WebSearch(*)"]}},
+            cursor_settings(),
+            _cursor_required() | {"permissions": {"allow": [], "deny": ["WebFetch(*)", "WebSearch(*)"]}},
         ),
         Step(
             "In the editor, turn off both of these under Cursor Settings > Agents:", "Web Search Tool\nWeb Fetch Tool"

@@ -1,70 +1,112 @@
-"""What each known agent host needs in a sandbox: its model and login endpoints, and its own folders."""
+"""What each known agent host needs in a sandbox: its endpoints, its variables, and copies of its own files."""
 
+import fcntl
+import json
 import os
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from gateway.sandbox import host_homes
 from gateway.sandbox.home import Home
-from gateway.system.paths import XDG_DEFAULTS, folder_named_by, xdg
+from gateway.sandbox.host_documents import table
+from gateway.sandbox.host_files import NotCopiedError, Run
+from gateway.system.paths import open_private
 
 _ANTHROPIC = ("api.anthropic.com", "claude.ai", "claude.com", "platform.claude.com")
 _OPENAI = ("api.openai.com", "chatgpt.com", "auth.openai.com")
 _GOOGLE = ("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com")
+_CURSOR = (
+    *("api2.cursor.sh", "cursor.com"),
+    *(f"{name}{region}.api5.cursor.sh" for name in ("agent", "agentn") for region in ("", ".global", ".us")),
+)
+
+_ANTHROPIC_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL")
+_OPENAI_VARIABLES = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT")
+_CLAUDE_VARIABLES = (
+    *_ANTHROPIC_VARIABLES,
+    *("CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_MODEL", "ANTHROPIC_SMALL_FAST_MODEL"),
+    *(f"ANTHROPIC_DEFAULT_{model}_MODEL" for model in ("OPUS", "SONNET", "HAIKU")),
+    *("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING"),
+)
+_MODEL_SELLERS = "AI_GATEWAY CEREBRAS DEEPSEEK FIREWORKS GEMINI GROQ KIMI MINIMAX MISTRAL MOONSHOT OPENCODE OPENROUTER"
+_ANY_MODEL_VARIABLES = (
+    *_ANTHROPIC_VARIABLES,
+    *_OPENAI_VARIABLES,
+    *(f"{seller}_API_KEY" for seller in (*_MODEL_SELLERS.split(), "TOGETHER", "XAI", "ZAI")),
+)
 
 
 class Host(NamedTuple):
     name: str
     endpoints: tuple[str, ...]
-    own_paths: Callable[[], list[Path]]
-    variables: tuple[str, ...] = ()
+    variables: tuple[str, ...]
+    """Those that it needs for its model. None is a key to anything else, as a cloud's or GitHub's would be."""
+    copies: Callable[[], list[host_homes.Copy]]
 
     def sources(self) -> list[Path]:
-        return list(filter(Path.exists, self.own_paths()))
+        return list(dict.fromkeys(copy.source for copy in self.copies() if os.path.exists(copy.source)))  # noqa: PTH110
 
 
-def _claude() -> list[Path]:
-    if os.environ.get("CLAUDE_CONFIG_DIR", "").strip():
-        return [folder_named_by("CLAUDE_CONFIG_DIR", "")]
-    return [Path.home() / ".claude", Path.home() / ".claude.json"]
-
-
-HOSTS = {
-    "claude": Host("claude", _ANTHROPIC, _claude),
-    "codex": Host("codex", _OPENAI, lambda: [folder_named_by("CODEX_HOME", ".codex")]),
-    "cursor-agent": Host(
-        "cursor-agent", ("api2.cursor.sh", "cursor.com"), lambda: [Path.home() / ".cursor", xdg("CONFIG") / "cursor"]
-    ),
-    "gemini": Host(
+_KNOWN = (
+    Host("claude", _ANTHROPIC, _CLAUDE_VARIABLES, host_homes.claude),
+    Host("codex", _OPENAI, (*_OPENAI_VARIABLES, "CODEX_API_KEY"), host_homes.codex),
+    Host("cursor-agent", _CURSOR, ("CURSOR_API_KEY", "CURSOR_AUTH_TOKEN"), host_homes.cursor),
+    Host(
         "gemini",
         (*_GOOGLE, "accounts.google.com", "www.googleapis.com"),
-        lambda: [folder_named_by("GEMINI_CLI_HOME", "") / ".gemini"],
+        host_homes.GEMINI_VARIABLES,
+        host_homes.gemini,
     ),
-    "opencode": Host(
+    Host(
         "opencode",
         ("opencode.ai", "models.opencode.ai", "models.dev", _ANTHROPIC[0], _OPENAI[0]),
-        lambda: [xdg(kind) / "opencode" for kind in (*XDG_DEFAULTS, "DATA")],
+        (*_ANY_MODEL_VARIABLES, "GOOGLE_GENERATIVE_AI_API_KEY"),
+        host_homes.opencode,
     ),
-    "pi": Host("pi", (*_ANTHROPIC, *_OPENAI, *_GOOGLE), lambda: [folder_named_by("PI_CODING_AGENT_DIR", ".pi/agent")]),
-}
+    Host(
+        "pi",
+        (*_ANTHROPIC, *_OPENAI, *_GOOGLE),
+        (*_ANY_MODEL_VARIABLES, "ANTHROPIC_OAUTH_TOKEN", "PI_OFFLINE"),
+        host_homes.pi,
+    ),
+)
+HOSTS = {host.name: host for host in _KNOWN}
 """By the name of the host's command."""
 
 
-def prepared_paths(host: Host) -> list[Path]:
-    """Only what exists can be mounted, and the rest of the home folder is read-only."""
-    for path in (paths := host.own_paths()):
-        if path.suffix != ".json":
-            path.mkdir(0o700, parents=True, exist_ok=True)
-        elif not path.exists():
-            path.touch(0o600)
-            path.write_text("{}\n")
-    return paths
-
-
 def host_for(command: str) -> Host | None:
-    return HOSTS.get(Path(command).name)
+    name = Path(command).name
+    if name == "agent":  # Other programs have this name too. Cursor's is a link to its cursor-agent.
+        is_cursor = Path(shutil.which(command) or command).resolve().name == "cursor-agent"
+        return HOSTS["cursor-agent"] if is_cursor else None
+    return HOSTS.get(name)
 
 
 def bring_in(host: Host, home: Home, working_folder: Path) -> list[str]:
     """Prepares the agent's home for a run, and returns notes for the person."""
-    return []
+    run = Run(home, working_folder.resolve(), [])
+    # The stamps say what was last copied. They lie beside the home, where the agent cannot change them.
+    with os.fdopen(open_private(home.path.parent / ".stamps" / f"{home.path.name}.json"), "r+", encoding="ascii") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            old = table(json.load(file))
+        except ValueError:
+            old = {}
+        stamps = dict(old)
+        for copy in host.copies():
+            key = f"{type(copy).__name__} {copy.name}"
+            try:
+                stamps[key] = copy.bring(run, table(old.get(key)))
+            except (NotCopiedError, OSError) as error:
+                run.leave_out(copy.source, error)
+        if stamps != old:
+            file.seek(0)
+            file.truncate()
+            file.write(json.dumps(stamps))
+    return list(dict.fromkeys(run.notes))
+
+
+def prepared_paths(host: Host) -> list[Path]:
+    return host.sources()
