@@ -88,7 +88,7 @@ def bring_in(host: Host, home: Home, working_folder: Path) -> list[str]:
     """Prepares the agent's home for a run, and returns notes for the person."""
     run = Run(home, working_folder.resolve(), [])
     # The stamps say what was last copied. They lie beside the home, where the agent cannot change them.
-    with os.fdopen(open_private(home.path.parent / ".stamps" / f"{home.path.name}.json"), "r+", encoding="ascii") as file:
+    with os.fdopen(open_private(home.path.with_name(f"{home.path.name}@copied")), "r+", encoding="ascii") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         try:
             old = table(json.load(file))
