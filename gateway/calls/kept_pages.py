@@ -83,6 +83,12 @@ async def readable_pages(call: Call, domains: Domains = _ANY_DOMAIN) -> dict[int
         return pages
 
 
+async def readable_urls(call: Call) -> list[str]:
+    """Where the pages of the caller's library were found."""
+    readable = set((await readable_pages(call)).values())
+    return [final_url for each, _, _, final_url, _ in await _listed(call) if each in readable]
+
+
 async def all_pages(call: Call, domains: Domains) -> dict[int, str]:
     """The same for the operator, whom no scope or rule binds."""
     listed = await call.services.cache.in_scope(_scope(call)._replace(is_operator=True), call.settings.cache)

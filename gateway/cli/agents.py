@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from gateway.cli.common import ask_admin, exit_for, json_option, note, show, show_json, with_paths
+from gateway.cli.common import ask_admin, ask_as_caller, exit_for, json_option, note, show, show_json, with_paths
 from gateway.cli.confirming import confirmed
 from gateway.clients.tokens import new_token, read_token, token_file, token_hash, write_token
 from gateway.common.wire import Code, GatewayError, Json
@@ -146,9 +146,15 @@ def list_agents(paths: Paths, as_json: bool) -> None:
 @click.argument("name")
 @with_paths
 def remove(paths: Paths, name: str) -> None:
-    """Remove an agent, with its token, socket and site credentials."""
+    """Remove an agent, with its token, socket and site credentials. Its home in the sandbox is set aside."""
+    from gateway.sandbox.homes import set_aside
+
     data = ask_admin(paths, "agent_remove", name=name)
     token_file(paths, name).unlink(missing_ok=True)
+    if kept := set_aside(paths, name.strip().lower()):
+        show(
+            f"Its home in the sandbox, which may hold logins, is now in {kept}. Delete that when you are done with it."
+        )
     show(f"Removed {name}. Calls in that name now get these rules:")
     _show_agents([data["agent"]], data)
 
@@ -161,7 +167,7 @@ def remove(paths: Paths, name: str) -> None:
 @with_paths
 def explain(paths: Paths, url: str, name: str | None, run: str | None, as_json: bool) -> None:
     """Say whether a URL would be allowed, and by which rule, without fetching it."""
-    verdict = ask_admin(paths, "explain", url=url, agent=name, run=run)
+    verdict = ask_as_caller(paths, "explain", url=url, agent=name, run=run)
     if as_json:
         show_json(verdict)
     else:

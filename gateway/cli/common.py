@@ -84,6 +84,15 @@ def ask_admin(paths: Paths, op: str, **args: object) -> Json:
     return data_of(daemon_channel(paths, admin=True).send(op=op, args=given(args)))
 
 
+def ask_as_caller(paths: Paths, op: str, run: object = None, **args: object) -> Json:
+    """In a sandbox or on an agent's own socket, the answer for that agent. Anywhere else, the operator's."""
+    if paths.socket_named:
+        reply = daemon_channel(paths).send(op=op, args=given(args), run=run)
+        if reply["ok"] or reply["error"]["code"] != Code.INVALID_REQUEST:  # The shared socket has no such op.
+            return data_of(reply)
+    return ask_admin(paths, op, run=run, **args)
+
+
 def read_secret(prompt: str) -> str:
     """From a prompt or stdin, and never an argument, which others could see in the process list."""
     if sys.stdin.isatty():

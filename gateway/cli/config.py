@@ -7,7 +7,7 @@ import click
 
 from config_schema.providers import PROVIDERS
 from gateway.cli.common import note, show, show_json, with_paths
-from gateway.clients.launch import ask_if_running, other_settings
+from gateway.clients.launch import ask_if_running, check_outside, other_settings
 from gateway.common.wire import Code, GatewayError, SetupError
 from gateway.system.paths import ONLY_ROOT, Paths
 
@@ -31,10 +31,17 @@ def check(paths: Paths) -> None:
 def review(paths: Paths) -> tuple[str, list[str]]:
     from gateway.net.trust import tls_context
     from gateway.policy.review import warnings
+    from gateway.policy.site_credentials import redirection_fault
+    from gateway.state.sandboxes import SandboxRecord
 
     settings = _read(paths)
     tls_context(settings.network.ca_file)
-    found = _compare_with_daemon(paths) + warnings(settings)
+    SandboxRecord(paths.state)  # Opening it tells this process which folders a sandbox could write.
+    found = [
+        *_compare_with_daemon(paths),
+        *warnings(settings),
+        *filter(None, map(redirection_fault, settings.credentials)),
+    ]
     has_password = settings.network.proxy and "@" in settings.network.proxy.url
     has_secret = (
         has_password or any(map(settings.api_key, PROVIDERS)) or any(each.value for each in settings.credentials)
@@ -69,6 +76,8 @@ def schema(paths: Paths) -> None:
 def _read(paths: Paths) -> "Settings":
     from gateway.daemon.settings_file import SettingsFile
 
+    if not paths.settings_named:
+        check_outside(paths)
     if paths.system and os.geteuid() and not os.access(paths.state, os.X_OK):
         raise SetupError(ONLY_ROOT)
     return SettingsFile(paths.settings).current()

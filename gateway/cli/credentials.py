@@ -1,4 +1,4 @@
-"""credential add, list and remove."""
+"""credential add, list, remove and trust."""
 
 from functools import partial
 from pathlib import Path
@@ -73,6 +73,17 @@ def remove(paths: Paths, origin: str, header: str | None) -> None:
     data = ask_admin(paths, "credential_remove", origin=origin, header=header)
     show("Removed.")
     _show(data)
+
+
+@credential.command()
+@click.argument("folder", type=click.Path(path_type=Path))
+@with_paths
+def trust(paths: Paths, folder: Path) -> None:
+    """Let credentials be read from a folder that a sandbox could write. End the sandbox and check the files first."""
+    if cleared := ask_admin(paths, "credential_trust", folder=str(folder.resolve()))["cleared"]:
+        show("Credentials may be read from these again:", *(f"  {each}" for each in cleared))
+    else:
+        show(f"No sandbox was given {folder}, or a folder within it. Name the folder that the error named.")
 
 
 def _show(data: Json) -> None:

@@ -9,6 +9,7 @@ import click
 
 from gateway.cli.common import (
     ask_admin,
+    ask_as_caller,
     counted,
     exit_for,
     json_option,
@@ -93,9 +94,11 @@ def update(paths: Paths, urls: tuple[str, ...], max_pages: int | None, accept_ch
 @with_paths
 def list_collections(paths: Paths, as_json: bool) -> None:
     """Show the collections."""
-    data = ask_admin(paths, "library_list")
+    data = ask_as_caller(paths, "library_list")
     if as_json:
         show_json(data)
+    elif "agent" in data:
+        _show_readable(data["agent"], data["collections"])
     elif not data["collections"]:
         show("There are no collections. Add one with: webward library add URL")
     else:
@@ -115,6 +118,15 @@ def remove(paths: Paths, url: str, as_json: bool) -> None:
     """Delete a collection's pages from the disk and the index."""
     data = ask_admin(paths, "library_remove", url=url)
     show_json(data) if as_json else show(f"Removed {data['url']} and its {counted(data['pages'], 'page')}.")
+
+
+def _show_readable(agent: str, collections: list[Json]) -> None:
+    if collections:
+        show_table(
+            ("COLLECTION", "PAGES", "UPDATED"), [(each["url"], each["pages"], _age(each)) for each in collections]
+        )
+    else:
+        show(f"There is no collection that {agent} may read. The operator can add one with: webward library add URL")
 
 
 def overview(collections: list[Json]) -> str:

@@ -4,7 +4,7 @@ from itertools import groupby
 
 import click
 
-from gateway.cli.common import ask_admin, counted, json_option, note, show, show_json, spinner, with_paths
+from gateway.cli.common import ask_as_caller, counted, json_option, note, show, show_json, spinner, with_paths
 from gateway.system.paths import Paths
 
 _CUT = "Only the start of a longer text was kept."
@@ -21,7 +21,7 @@ _CUT = "Only the start of a longer text was kept."
 def search(paths: Paths, words: tuple[str, ...], as_json: bool, **args: object) -> None:
     """Print the passages of all kept pages that best answer a question. It makes no request."""
     with spinner("Searching"):
-        found = ask_admin(paths, "library_search", question=" ".join(words), **args)
+        found = ask_as_caller(paths, "library_search", question=" ".join(words), **args)
     if as_json:
         show_json(found)
         return
@@ -40,5 +40,5 @@ def search(paths: Paths, words: tuple[str, ...], as_json: bool, **args: object) 
     elif found["searchedPages"]:
         note(f"No passage matches, in a library of {searched}. Use other words.")
     elif not unindexed:
-        where = " for that agent or domain" if args["agent"] or args["domains"] else ""
+        where = " for that agent or domain" if args["agent"] or args["domains"] or "agent" in found else ""
         note(f"The library has no page{where}. To add a site: webward library add URL")

@@ -15,6 +15,7 @@ from gateway.system.units import installed_unit, systemctl_command
 
 RESTART_SECONDS = 45  # Longer than a drain with the default timeout, and shorter than most hosts' tool timeout.
 
+_FOR_AGENTS = "the commands are fetch, search, get, explain, library search, library list and mcp"
 _START_SECONDS = 30
 _DRAIN_SECONDS = 130
 _LONGEST_PAUSE_SECONDS = 0.5
@@ -65,6 +66,8 @@ def connect(paths: Paths, *, admin: bool = False, on_start: Callable[[], None] =
 
 def attach(paths: Paths, *, admin: bool = False) -> Channel:
     """Connect to a daemon that is running, unless it has another socket or settings file than was named."""
+    if admin:
+        check_outside(paths)
     if paths.settings_named or (admin and paths.socket_named):
         daemon = ask_if_running(paths, "ping")
         if daemon and (not paths.socket_named or _has_socket(paths, daemon)):
@@ -73,9 +76,15 @@ def attach(paths: Paths, *, admin: bool = False) -> Channel:
         elif admin and paths.socket_named and (daemon or _is_listening(paths.socket)):
             raise SetupError(
                 f"{paths.socket} is not a socket of this profile's daemon. Admin commands find a daemon by its "
-                "profile: give that daemon's --profile, or leave out --socket and WEBWARD_SOCKET."
+                "profile: give that daemon's --profile, or leave out --socket and WEBWARD_SOCKET. "
+                f"On an agent's own socket, {_FOR_AGENTS}."
             )
     return Channel(paths.admin_socket if admin else paths.socket)
+
+
+def check_outside(paths: Paths) -> None:
+    if paths.socket == SANDBOX_SOCKET:
+        raise SetupError(f"This command works only outside the sandbox. Ask the operator. In here, {_FOR_AGENTS}.")
 
 
 def ask_if_running(paths: Paths, op: str) -> Json:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -41,7 +42,16 @@ class Owner(NamedTuple):
 
 
 class Dispatcher:
-    def __init__(self, rules: LiveRules, services: Services, audit: Audit, departures: Departures) -> None:
+    def __init__(
+        self,
+        rules: LiveRules,
+        services: Services,
+        audit: Audit,
+        departures: Departures,
+        own_ops: Mapping[str, Callable[[Call, object], Awaitable[Json]]],
+    ) -> None:
+        """`own_ops` are offered only where the socket itself shows who is asking."""
+        self._own_ops = own_ops
         self.draining = False
         self.is_out_of_time = False
         """Whether calls are being cancelled for the next daemon to repeat."""
@@ -80,7 +90,8 @@ class Dispatcher:
             self._count_in(name)
             try:
                 check_not_reserved(request.agent)
-                _check_known(request)
+                own_ops = self._own_ops if owner else {}
+                _check_known(request, (*_OPS, *own_ops))
                 settings, registry = self._rules.current()
                 if owner:
                     agent = registry.configured(name) if owner.is_sandboxed else registry.owner_of_socket(name)
@@ -102,6 +113,8 @@ class Dispatcher:
                 )
                 with self._departures.cancelled_on_removal(name):
                     await self._departures.forget(name)
+                    if request.op and request.op in own_ops:
+                        return await own_ops[request.op](call, request.args)
                     return await _perform(request, call)
             finally:
                 self._count_out(name)
@@ -154,8 +167,8 @@ def _stopping(why: str) -> GatewayError:
     return GatewayError(Code.BUSY, f"{why} Connect again and repeat the call.", reason=STOPPING)
 
 
-def _check_known(request: Request) -> None:
-    kind, known, prefix = ("tool", TOOLS, request.prefix) if request.tool else ("op", _OPS, "")
+def _check_known(request: Request, ops: tuple[str, ...]) -> None:
+    kind, known, prefix = ("tool", TOOLS, request.prefix) if request.tool else ("op", ops, "")
     if (what := request.tool or request.op or "") not in known:
         names = ", ".join(prefix + name for name in known)
         raise GatewayError(Code.INVALID_REQUEST, f'There is no {kind} "{one_line(what, 30)}". They are {names}.')

@@ -31,6 +31,7 @@ from gateway.daemon.departures import Departures
 from gateway.daemon.dispatch import Dispatcher
 from gateway.daemon.listeners import MAIN_CONNECTIONS, Listeners, SocketSpec
 from gateway.daemon.mcp_listener import McpListener
+from gateway.daemon.own_ops import own_ops
 from gateway.daemon.rules import LiveRules, Rules
 from gateway.daemon.sandboxes import Sandboxes
 from gateway.daemon.settings_file import SettingsFile
@@ -151,13 +152,15 @@ class Daemon:
             browser=stack.enter_context(closing(Browser(paths.private_folders))),
         )
         self._departures = Departures(cache, self._services.seen)
-        self._dispatcher = Dispatcher(self._rules, self._services, self._audit, self._departures)
+        frontier = stack.enter_context(closing(Frontier(paths.state / "collections.db")))
+        self._collections = Collections(frontier, self._services, self._rules.current, self._audit)
+        self._dispatcher = Dispatcher(
+            self._rules, self._services, self._audit, self._departures, own_ops(self._collections)
+        )
         self._mcp = McpListener(self._rules, self._audit, self._listeners.buffers, self._dispatcher.answer)
         stack.push_async_callback(self._mcp.close)
         self._tunnels = Tunnels(outbound, self._audit, lambda: self._rules.current().registry)
         sandboxes = Sandboxes(self._rules, self._dispatcher, self._listeners, self._tunnels, self._sandbox_record)
-        frontier = stack.enter_context(closing(Frontier(paths.state / "collections.db")))
-        self._collections = Collections(frontier, self._services, self._rules.current, self._audit)
         context = AdminContext(
             *(paths, self._rules, self._services, self._audit, self._dispatcher, self._listeners, self._begin_shutdown),
             is_service=self._systemd.is_active,

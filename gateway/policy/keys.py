@@ -13,7 +13,6 @@ from config_schema import Settings, WebSearch
 from config_schema.providers import PROVIDERS, key_file, key_variable
 from config_schema.values import header_value, web_url
 from gateway.common.wire import Code, GatewayError
-from gateway.policy import writable
 from gateway.policy.site_credentials import secrets_in
 
 _SHORTEST_PASSWORD = 12
@@ -45,8 +44,10 @@ def all_keys(settings: Settings) -> list[str]:
 def secret_files(settings: Settings, settings_file: Path) -> dict[Path, str]:
     """Each file from which the daemon reads a secret, and what it reads there."""
     files = {Path(each.file): f"the credential for {each.origin}" for each in settings.credentials if each.file}
-    if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
-        files |= {Path(folder, key_file(name)): f"the key of {name}" for name in PROVIDERS if _credential(name)}
+    # systemd copies each key from beside the settings into a folder of its own.
+    for folder in filter(None, [settings_file.parent, os.environ.get("CREDENTIALS_DIRECTORY")]):
+        keys = {Path(folder, key_file(name)): f"the key of {name}" for name in PROVIDERS}
+        files |= {file: what for file, what in keys.items() if os.path.lexists(file)}
     if any(map(settings.api_key, PROVIDERS)) or any(each.value for each in settings.credentials):
         files[settings_file] = "its settings and keys"
     return files
@@ -75,8 +76,6 @@ def _keys(settings: Settings, provider: str) -> Iterator[Key]:
 def _credential(provider: str) -> Key | None:
     """From systemd's LoadCredential. It cannot change while the daemon runs."""
     if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
-        if writable.folder_on_way(Path(folder, key_file(provider)), writable.folders):
-            return None
         with suppress(FileNotFoundError):
             value = Path(folder, name := key_file(provider)).read_text("utf-8-sig", "replace").strip()
             return Key(value, f"the credential {name}") if value else None

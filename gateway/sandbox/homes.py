@@ -50,7 +50,7 @@ def _move_away(homes: Path, agent: str) -> Path | None:
 
 
 def _owner(entry: str, names: set[str]) -> str | None:
-    """The files beside a home are named NAME.*, and a name may itself have dots, so the longest one counts."""
+    """The files beside a home are NAME@* or NAME.*, and a name may itself have dots, so the longest one counts."""
     return max((name for name in names if f"{entry.partition('@')[0]}.".startswith(f"{name}.")), key=len, default=None)
 
 

@@ -1,6 +1,8 @@
 """Adding, listing and removing the credentials for sites. A value is never sent back."""
 
+import asyncio
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -9,7 +11,7 @@ from config_schema import Settings
 from config_schema.document import describe
 from config_schema.editing import REMOVE
 from config_schema.settings import Credential
-from config_schema.values import AgentName, HeaderName, Origin
+from config_schema.values import AbsolutePath, AgentName, HeaderName, Origin
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.daemon.admin.context import AdminContext, unconfirmed
 from gateway.daemon.rules import Rules
@@ -81,6 +83,12 @@ async def credential_remove(
 
 async def credential_list(context: AdminContext) -> Json:
     return _describe(context.rules.current().settings)
+
+
+async def credential_trust(context: AdminContext, folder: AbsolutePath) -> Json:
+    """Forgets that sandboxes could write `folder`, and the folders within it."""
+    cleared = await asyncio.to_thread(context.sandbox_record.clear, Path(folder))
+    return {"cleared": list(map(str, cleared)), **await credential_list(context)}
 
 
 def revoke(settings: Settings, name: str) -> Iterator[Change]:

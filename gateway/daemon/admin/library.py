@@ -21,13 +21,15 @@ from gateway.views.answers import DEFAULT_ANSWER_CHARS, MAX_QUESTION_CHARS
 from gateway.views.view import ViewOptions
 
 Question = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_QUESTION_CHARS)]
+SignedDomains = tuple[Annotated[str, AfterValidator(signed_domain)], ...]
+MaxChars = Annotated[int, Field(ge=MIN_CHARS)]
 
 
 async def library_search(
     context: AdminContext,
     question: Question,
-    domains: tuple[Annotated[str, AfterValidator(signed_domain)], ...] = (),
-    max_chars: Annotated[int, Field(ge=MIN_CHARS)] = DEFAULT_ANSWER_CHARS,
+    domains: SignedDomains = (),
+    max_chars: MaxChars = DEFAULT_ANSWER_CHARS,
     agent: str | None = None,
     run: str | None = None,
 ) -> Json:

@@ -1,6 +1,7 @@
 """The admin socket's ops. Each is a function whose signature is its list of arguments."""
 
 from collections.abc import Awaitable, Callable
+from functools import cache
 from inspect import Parameter, signature
 from typing import Any
 
@@ -37,6 +38,7 @@ _FUNCTIONS: tuple[Op, ...] = (
     *(providers.provider_add, providers.provider_test, providers.provider_list, providers.provider_remove),
     providers.provider_order,
     *(credentials.credential_add, credentials.credential_list, credentials.credential_remove),
+    credentials.credential_trust,
     *(model.model_add, model.model_check, model.model_remove),
     *(browser.browser_on, browser.browser_check, browser.browser_off),
     *(diagnosis.diagnose, importing.settings_import, registration.agent_register),
@@ -45,6 +47,7 @@ _FUNCTIONS: tuple[Op, ...] = (
 _OPS = {op.__name__: op for op in _FUNCTIONS}
 
 
+@cache
 def _arguments_of(op: Op) -> type[BaseModel]:
     fields: dict[str, Any] = {
         each.name: (each.annotation, ... if each.default is Parameter.empty else each.default)
@@ -53,14 +56,15 @@ def _arguments_of(op: Op) -> type[BaseModel]:
     return create_model(op.__name__, __config__=ConfigDict(extra="forbid", defer_build=True), **fields)
 
 
-_ARGUMENTS = {name: _arguments_of(op) for name, op in _OPS.items()}
+def arguments_for(op: Op, args: object) -> Json:
+    try:
+        return dict(_arguments_of(op).model_validate(args or {}))
+    except ValidationError as error:
+        raise GatewayError(Code.INVALID_ARGUMENTS, f"{describe(error)}.") from None
 
 
 async def answer_admin(context: AdminContext, request: Request) -> Json:
     if request.op is None or request.op not in _OPS:
         raise GatewayError(Code.INVALID_REQUEST, f"This is the admin socket. Its ops are {', '.join(_OPS)}.")
-    try:
-        arguments = _ARGUMENTS[request.op].model_validate(request.args or {})
-    except ValidationError as error:
-        raise GatewayError(Code.INVALID_ARGUMENTS, f"{describe(error)}.") from None
-    return {"ok": True, "data": await _OPS[request.op](context, **dict(arguments))}
+    op = _OPS[request.op]
+    return {"ok": True, "data": await op(context, **arguments_for(op, request.args))}

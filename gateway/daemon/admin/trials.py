@@ -28,7 +28,11 @@ async def explain(context: AdminContext, url: str, agent: str = DEFAULT, run: st
     settings, registry = context.rules.current()
     who = registry.named(one_line(agent, 256).lower() or DEFAULT)
     check_not_reserved(who.name)
-    verdict = _verdict(who, url, partial(context.services.seen.has, who.name, run))
+    return explanation(settings, who, url, partial(context.services.seen.has, who.name, run))
+
+
+def explanation(settings: Settings, who: Agent, url: str, was_shown: Callable[[str], bool]) -> Json:
+    verdict = _verdict(who, url, was_shown)
     with suppress(GatewayError):
         check_tunnel(who, parse_url(url))
         verdict["tunnel"] = True
