@@ -12,7 +12,7 @@ from gateway.calls.context import Call
 from gateway.common.wire import GatewayError
 from gateway.extract.job import is_route
 from gateway.net.urls import Url, parse_url
-from gateway.policy.agents import Agent
+from gateway.policy.agents import DEFAULT, Agent
 from gateway.policy.domains import Domains
 from gateway.policy.pages import (
     check_chain,
@@ -100,9 +100,10 @@ async def _listed(call: Call) -> list[Listed]:
     scope, find = _scope(call), partial(call.services.cache.in_scope, bounds=call.settings.cache)
     listed = await find(scope)
     keyed = {each for each, _, _, final_url, _ in listed if "#" in final_url and not parse_url(final_url).has_route}
-    if not (keyed and scope.is_box):
+    if not keyed:
         return listed
-    hidden = keyed - {each for each, *_ in await find(scope._replace(is_box=False))}
+    is_one_caller = call.agent.account != DEFAULT  # All names that are not configured share that account.
+    hidden = keyed - {each for each, *_ in await find(scope._replace(is_box=False)) if is_one_caller}
     return [page for page in listed if page[0] not in hidden]
 
 

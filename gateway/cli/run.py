@@ -1,4 +1,4 @@
-"""run: a command whose only network is the daemon."""
+"""run: a command that sees only what it is given, and whose only network is the daemon."""
 
 import os
 import sys
@@ -7,24 +7,24 @@ from pathlib import Path
 
 import click
 
-from config_schema.providers import PROVIDERS, key_variable
-from gateway.cli.common import ask_admin, daemon_channel, note, with_paths
+from gateway.cli.common import ask_admin, daemon_channel, note, show, with_paths
 from gateway.clients.channel import data_of
 from gateway.clients.tokens import read_token, token_file
-from gateway.common.wire import tunnel_command
-from gateway.system.paths import SANDBOX_SOCKET, Paths
+from gateway.common.wire import Code, GatewayError, tunnel_command
+from gateway.system.paths import Paths, typed_path
 
-# Each leads to a program outside the sandbox, or would send a tool past the daemon's proxy.
-_WITHHELD = ("WEBWARD_", "SSH_AUTH_SOCK", "SSH_AGENT_PID", "DBUS_", "DOCKER_HOST", "CONTAINER_HOST", "GPG_AGENT_INFO")
-_WITHHELD_TOO = ("DISPLAY", "WAYLAND_DISPLAY", "TMUX", "CREDENTIALS_DIRECTORY", *map(key_variable, PROVIDERS))
-_LOOPBACK = "localhost,127.0.0.1,::1"
-_EXISTING = click.Path(exists=True, path_type=Path)
+_PATH = click.Path(path_type=Path, readable=False)
+_AFTER_A_FAILURE = (
+    "If it failed for want of a file or a variable, add --read PATH, --write PATH or --env NAME. "
+    "`webward run --explain` lists what it is given."
+)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--agent", required=True, metavar="NAME", help="Whose rules and tunnels apply.")
-@click.option("--write", multiple=True, type=_EXISTING, help="Make this writable, as the working folder is.")
-@click.option("--read", multiple=True, type=_EXISTING, help="Show this, though it is in a hidden folder such as /tmp.")
+@click.option("--read", multiple=True, type=_PATH, help="Show this file or folder, read-only.")
+@click.option("--write", multiple=True, type=_PATH, help="Make this writable, even a guarded file.")
+@click.option("--env", "variables", multiple=True, metavar="NAME", help="Pass this environment variable in.")
 @click.option(
     "--publish",
     multiple=True,
@@ -33,54 +33,103 @@ _EXISTING = click.Path(exists=True, path_type=Path)
     help="Open a port inside to this machine.",
 )
 @click.option("--yes", is_flag=True, help="Add a known host's endpoints to the agent's tunnels, unasked.")
-@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
+@click.option("--explain", is_flag=True, help="Print what would be visible, writable and reachable, and run nothing.")
+@click.argument("command", nargs=-1, type=click.UNPROCESSED)
 @with_paths
 def run(
     paths: Paths,
     agent: str,
-    write: tuple[Path, ...],
     read: tuple[Path, ...],
+    write: tuple[Path, ...],
+    variables: tuple[str, ...],
     publish: tuple[int, ...],
     yes: bool,
+    explain: bool,
     command: tuple[str, ...],
 ) -> None:
-    """Run a command in a sandbox whose only ways out are webward's tools and the agent's tunnels.
+    """Run a command in a sandbox. It sees the system, your toolchains, the working folder and a home of its own.
+
+    Its only ways out are webward's tools and the agent's tunnels.
 
     \b
       webward run --agent coder -- claude
     """
-    from gateway.sandbox.hosts import HOSTS, prepared_paths
-    from gateway.sandbox.mounts import Mounts
+    from gateway.sandbox.environment import own_variables, passed_variables
+    from gateway.sandbox.explanation import explanation
+    from gateway.sandbox.homes import home_for
+    from gateway.sandbox.hosts import bring_in, host_for
+    from gateway.sandbox.plan import Request, make_plan
     from gateway.sandbox.relay import Relay
-    from gateway.sandbox.supervisor import find_bubblewrap, supervise
+    from gateway.sandbox.supervisor import supervise
 
-    find_bubblewrap()
-    try:
-        Path.cwd()
-    except FileNotFoundError:
-        raise click.UsageError("The working folder has been deleted. Change to one that exists.") from None
-    if Path.home().resolve().is_relative_to(Path.cwd()) and Path.cwd() not in map(Path.resolve, write):
-        why = "The working folder holds your home folder, where a command could plant something that runs later."
-        raise click.UsageError(f"{why} Change to a project's folder, or if you accept that, add: --write .")
+    if not (command or explain):
+        raise click.UsageError("Name the command to run, as in: webward run --agent coder -- claude")
+    _check_working_folder(write)
+    variables = tuple(map(_variable_name, variables))
+    request = Request(_typed(read), _typed(write))
+    if not (bubblewrap := request.trusted_program("bwrap")):
+        why = "Nothing was run, because the sandbox needs bubblewrap."
+        raise GatewayError(Code.INTERNAL, f"{why} On Debian: sudo apt install bubblewrap")
+
     agent = agent.strip().lower()
     # Whoever may use the admin socket may be any agent. Others need the agent's token, as for any call.
     is_admin = not (paths.socket_named or (paths.system and os.geteuid()))
     token = None if is_admin else os.environ.get("WEBWARD_TOKEN") or read_token(token_file(paths, agent))
     link, identity = daemon_channel(paths, admin=is_admin), {"agent": agent, "token": token}
-    about = data_of(link.send(op="sandbox", **identity))
+    about = data_of(link.send(op="sandbox", args={"dry": True}, **identity))
+    daemons = link.paths._replace(settings=Path(about["settings"]))
+    program = command[0] if command else "sh"
+    plan = make_plan(request, program, home_for(paths, agent, None), daemons, map(Path, about["secrets"]))
+    # The daemon remembers these folders, so it is told only once the plan has been found safe.
+    writable = list(map(str, (*request.writable, plan.mounts.home.path.resolve())))
+    about = data_of(link.send(op="sandbox", args={"writable": writable, "dry": explain}, **identity))
 
-    if (host := HOSTS.get(Path(command[0]).name)) and set(host.endpoints).isdisjoint(about["tunnels"]):
-        _offer(paths, agent, about["tunnels"], host.endpoints, may_ask=is_admin, is_wanted=yes)
-    mounts = Mounts([Path.cwd(), *write, *(prepared_paths(host) if host else ())], read)
-    mounts.hide_webward(link.paths._replace(settings=Path(about["settings"])), map(Path, about["file"]))
-    mounts.hide_sockets()
-    relay = Relay(link, identity)
-    status = supervise(command, _environment(about["env"]), mounts, relay, list(dict.fromkeys(publish)))
-    if relay.refused:
-        note(f"webward refused these hosts: {', '.join(relay.refused)}")
-    if unlisted := [name for name, is_unlisted in relay.refused.items() if is_unlisted]:
-        note(f"To allow those that you trust: {tunnel_command(agent, *unlisted)}")
+    host = host_for(program)
+    passed = passed_variables([*variables, *(host.variables if host else ())])
+    if explain:
+        show(*explanation(plan, host, passed, about, publish))
+        return
+    home = home_for(paths, agent, about["id"])
+    if host:
+        if set(host.endpoints).isdisjoint(about["tunnels"]):
+            _offer(paths, agent, about["tunnels"], host.endpoints, may_ask=is_admin, is_wanted=yes)
+        _note_all(bring_in(host, home, request.working_folder))
+    relay, ports = Relay(link, identity, about["id"]), list(dict.fromkeys(publish))
+    environment = passed | own_variables(plan.mounts.home_path)
+    status = supervise(bubblewrap, command, environment, plan, relay, ports, lambda: _note_all(plan.review.lines()))
+    _note_all(relay.summary(host.endpoints if host else None))
+    if 0 < status < 128:  # Higher ones mean a signal, such as Ctrl-C.
+        note(f"The command ended with status {status}. {_AFTER_A_FAILURE}")
     sys.exit(status)
+
+
+def _check_working_folder(write: Iterable[Path]) -> None:
+    try:
+        folder = Path.cwd()
+    except FileNotFoundError:
+        raise click.UsageError("The working folder has been deleted. Change to one that exists.") from None
+    if Path.home().resolve().is_relative_to(folder) and folder not in map(Path.resolve, write):
+        why = "The working folder holds your home folder, where a command could plant something that runs later."
+        raise click.UsageError(f"{why} Change to a project's folder, or if you accept that, add: --write .")
+
+
+def _typed(paths: Iterable[Path]) -> list[Path]:
+    return [path for path in map(typed_path, paths) if path]
+
+
+def _variable_name(typed: str) -> str:
+    name, has_value, _ = typed.strip().partition("=")
+    if has_value:
+        advice = f"Set it first, as in: {name}=... webward run --env {name}"
+        raise click.UsageError(f"--env takes only a name, since others can see a command's arguments. {advice}")
+    if name not in os.environ:
+        note(f"{name} is not set here, so the command will not have it.")
+    return name
+
+
+def _note_all(lines: Iterable[str]) -> None:
+    for line in lines:
+        note(line)
 
 
 def _offer(
@@ -91,15 +140,3 @@ def _offer(
         ask_admin(paths, "agent_set", name=agent, values={"tunnels": [*listed, *endpoints]}, confirm=is_wanted)
     else:
         note(f"{offer} To add them: {tunnel_command(agent, *endpoints)}")
-
-
-def _environment(secrets: Iterable[str]) -> dict[str, str]:
-    withheld = {*_WITHHELD_TOO, *secrets}
-    kept = {
-        name: value
-        for name, value in os.environ.items()
-        if not (name in withheld or name.startswith(_WITHHELD) or name.lower().endswith("_proxy"))
-    }
-    # Node obeys the proxy variables only when told to.
-    own = {"WEBWARD_SOCKET": str(SANDBOX_SOCKET), "TMPDIR": "/tmp", "NODE_USE_ENV_PROXY": "1"}
-    return kept | own | {"NO_PROXY": _LOOPBACK, "no_proxy": _LOOPBACK}

@@ -24,13 +24,15 @@ class Home:
         with self._folder(name.parent) as folder:
             if _kind(name.name, folder) != stat.S_IFREG:
                 return None
-            with open(os.open(name.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb") as file:
+            with os.fdopen(
+                os.open(name.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb"
+            ) as file:
                 return file.read(_MAX_FILE_BYTES)
 
     def write(self, name: PurePath, content: bytes, mode: int = 0o600) -> None:
         with self._folder(name.parent) as folder:
             draft = f".{secrets.token_hex(8)}"
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder), "wb") as file:
+            with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder), "wb") as file:
                 file.write(content)
             if _kind(name.name, folder) == stat.S_IFDIR:
                 _set_aside(name.name, folder)

@@ -2,66 +2,63 @@
 
 import os
 import resource
-import shutil
 import signal
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
 from gateway.common.wire import Code, GatewayError
 from gateway.sandbox import seccomp
-from gateway.sandbox.mounts import Mounts
+from gateway.sandbox.keeper import Handles, start_keeper
+from gateway.sandbox.plan import Plan
 from gateway.sandbox.relay import Relay, accept_in_background, join
 from gateway.system.paths import SANDBOX_SOCKET
 
 _PASSED_ON = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
 _FROM_THE_KERNEL = 0x80
 _MAX_OPEN_FILES = 8192
-
-
-def find_bubblewrap() -> str:
-    if found := shutil.which("bwrap"):
-        return found
-    raise GatewayError(
-        Code.INTERNAL, "Nothing was run, because the sandbox needs bubblewrap. On Debian: sudo apt install bubblewrap"
-    )
+_NOT_MADE = (
+    "Nothing was run, because the sandbox could not be made. It needs Linux 5.12 or newer, and unprivileged user "
+    "namespaces. docs/sandbox.md has the setting for each system."
+)
 
 
 def supervise(
-    command: Sequence[str], environment: Mapping[str, str], mounts: Mounts, relay: Relay, ports: Sequence[int]
+    bubblewrap: str,
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    plan: Plan,
+    relay: Relay,
+    ports: Sequence[int],
+    on_end: Callable[[], None],
 ) -> int:
-    """The command's exit status."""
+    """The command's exit status. `on_end` is called in the keeper, once nothing is left of the command."""
     with ExitStack() as stack:
         published = {port: stack.enter_context(_listen(port)) for port in ports}
         control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         stack.enter_context(control)
         signal.pthread_sigmask(signal.SIG_BLOCK, (*_PASSED_ON, signal.SIGCHLD))  # bubblewrap inherits this, and lives.
         with theirs:
-            inside = [
-                sys.executable,
-                "-IS",
-                str(Path(__file__).with_name("inside.py")),
-                str(theirs.fileno()),
-                str(SANDBOX_SOCKET),
-                str(len(ports)),
-            ]
-            process = _start([*mounts.arguments(), "--", *inside, *command], environment, theirs.fileno())
-        stack.callback(process.kill)
-        if not (descriptors := socket.recv_fds(control, 16, 3)[1]):
+            script = [sys.executable, "-IS", Path(__file__).with_name("inside.py")]
+            inside = [*script, theirs.fileno(), SANDBOX_SOCKET, len(ports), *plan.sockets, "--", *command]
+            process = _start(bubblewrap, plan, list(map(str, inside)), environment, theirs.fileno())
+        if not (descriptors := socket.recv_fds(control, 16, 6)[1]):
             process.wait()
-            raise GatewayError(
-                Code.INTERNAL,
-                "Nothing was run, because the sandbox could not be made. It needs Linux 5.3 or newer, and unprivileged "
-                "user namespaces. docs/sandbox.md has the setting for each system.",
-            )
+            raise GatewayError(Code.INTERNAL, _NOT_MADE)
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(_MAX_OPEN_FILES, most_files), most_files))
-        proxy, calls, pidfd = descriptors
+        proxy, calls, pidfd, *handles = descriptors
+        keeper, is_guarded = start_keeper(Handles(*handles), plan.guards.paths, on_end)
+        stack.callback(os.waitpid, keeper, 0)
+        stack.callback(process.kill)
+        if not is_guarded:
+            raise GatewayError(Code.INTERNAL, _NOT_MADE)
+        control.send(b"go")
         accept_in_background(socket.socket(fileno=calls), relay.calls)
         accept_in_background(socket.socket(fileno=proxy), relay.tunnel)
         dialling = threading.Lock()
@@ -70,25 +67,25 @@ def supervise(
         return _wait(process, pidfd)
 
 
-def _start(arguments: Sequence[str], environment: Mapping[str, str], control: int) -> "subprocess.Popen[bytes]":
-    confining = [
-        "--unshare-all",
-        "--unshare-user",
-        "--cap-drop",
-        "ALL",
-        "--die-with-parent",
-        "--chdir",
-        str(Path.cwd()),
-    ]
-    with open(os.memfd_create("seccomp"), "wb", buffering=0) as rules:  # noqa: PTH123
-        if program := seccomp.program():
-            rules.write(program)
-            rules.seek(0)
+def _start(
+    bubblewrap: str, plan: Plan, command: Sequence[str], environment: Mapping[str, str], control: int
+) -> "subprocess.Popen[bytes]":
+    with ExitStack() as stack:
+        passed = [control]
+
+        def descriptor_with(content: bytes) -> int:
+            passed.append(descriptor := os.memfd_create("content"))
+            stack.callback(os.close, descriptor)
+            os.pwrite(descriptor, content, 0)
+            return descriptor
+
+        options = ["--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent"]
+        options += ["--chdir", str(plan.request.working_folder)]
         # Without the filter, only losing the terminal keeps the command from typing into it.
-        confining += ["--seccomp", str(rules.fileno())] if program else ["--new-session"]
-        return subprocess.Popen(
-            [find_bubblewrap(), *confining, *arguments], env=environment, pass_fds=(control, rules.fileno())
-        )
+        options += ["--seccomp", str(descriptor_with(program))] if (program := seccomp.program()) else ["--new-session"]
+        plan.mounts.make_mount_points()
+        options += plan.mounts.arguments(descriptor_with)
+        return subprocess.Popen([bubblewrap, *options, "--", *command], env=environment, pass_fds=passed)
 
 
 def _wait(process: "subprocess.Popen[bytes]", command: int) -> int:

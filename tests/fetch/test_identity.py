@@ -47,6 +47,8 @@ def test_a_render_is_known_by_its_fragment_and_only_to_those_who_know_it(gateway
         assert gateway.kept(agent, url=f"{url}#key=first")["data"]["content"].endswith("walrus first")
     assert code(gateway.kept("b", url=url)) == "not_found"
     assert [len(gateway.kept(agent, question="walrus")["data"]["passages"]) for agent in "ab"] == [2, 0]
+    assert gateway.fetch(f"{url}#key=third", agent="unlisted")["ok"]
+    assert gateway.kept("another-unlisted", question="walrus")["data"]["passages"] == []
 
 
 def test_text_from_another_version_of_the_extractor_is_read_again(unstarted, origin, tmp_path):

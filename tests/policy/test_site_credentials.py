@@ -154,7 +154,7 @@ def test_an_apis_next_page_cannot_lead_to_it(gateway, secure, configure, dns):
     secure.serve("/repos/o/r/issues/1", json.dumps(issue))
     secure.serve("/repos/o/r/issues/1/comments", "[]", headers={"Link": f'<{secure.url("/sent")}>; rel="next"'})
     gateway.fetch(secure.url("/o/r/issues/1", "github.com"), agent="coder")
-    assert [has_it for _, has_it in sent(secure)] == [False, False]
+    assert ({has_it for _, has_it in sent(secure)}, secure.hits("/sent")) == ({False}, 0)
 
 
 def test_a_public_file_on_a_branch_with_a_slash_is_still_read_raw(gateway, origin, dns):
