@@ -93,14 +93,12 @@ class Sandboxes:
         if not asked.dry:
             agent_id = self._record.issue_id(agent.name)
             await asyncio.to_thread(self._record.add, OPERATOR if is_admin else agent.name, folders)
-        credentials = settings.credentials if is_admin else ()
         return {
             "id": agent_id,
             "tunnels": agent.own.tunnels,
             "settings": str(self._rules.file.path),
             "secrets": sorted(set(map(os.path.realpath, files))) if is_admin else [],
             "reach": list(reach_of(agent, TOOLS)),
-            **{kind: [name for each in credentials if (name := getattr(each, kind))] for kind in ("file", "env")},
         }
 
     def _has_ended(self, agent: str, agent_id: str | None) -> bool:

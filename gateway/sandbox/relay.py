@@ -24,12 +24,12 @@ _REFUSED = re.compile(rf"HTTP/1\.1 403 .*?\r\n{REFUSED_HEADER}: (\S+) (\w+)", re
 
 
 class Relay:
-    def __init__(self, link: ReconnectingChannel, identity: Json, agent_id: str | None = None) -> None:
-        """`agent_id` is the `sandbox` op's `id`, and is asked for if it is not given."""
+    def __init__(self, link: ReconnectingChannel, identity: Json, agent_id: str) -> None:
+        """`agent_id` is the `sandbox` op's `id`."""
         self.refused: dict[str, bool] = {}
         """Each host, and whether listing it would allow it."""
         self._link, self._identity = link, identity
-        self._id = agent_id or data_of(link.send(op="sandbox", **identity))["id"]
+        self._id = agent_id
 
     def summary(self, known_host_endpoints: tuple[str, ...] | None) -> list[str]:
         """Lines for the person about the refused hosts, going by the agent's tunnels as they are now."""

@@ -30,7 +30,8 @@ def with_credential(gateway, file, origin="https://wiki.example", **agent):
 
 
 def relay_for(gateway):
-    return Relay(ReconnectingChannel(locate(gateway.profile), admin=True), {"agent": "coder", "token": None})
+    link = ReconnectingChannel(locate(gateway.profile), admin=True)
+    return Relay(link, {"agent": "coder", "token": None}, announce(gateway)["data"]["id"])
 
 
 def through(serve, request):
@@ -69,6 +70,14 @@ def test_no_sandbox_starts_on_the_way_to_a_credential(gateway, project, tmp_path
     assert str(tmp_path / file) not in message
     assert "wiki.example" not in message
     assert "fault" not in gateway.admin("credential_list")["credentials"][0]
+
+
+def test_a_link_planted_in_a_real_sandbox_is_not_followed(box, tmp_path):
+    (tmp_path / "private").write_text("another-secret-file")
+    assert box.shell(f"ln -s {tmp_path}/private token").returncode == 0
+    with_credential(box.gateway, box.work / "token")
+    assert "credential trust" in box.gateway.admin("credential_list")["credentials"][0]["fault"]
+    assert "Work in another folder" in box.run("true").stderr
 
 
 def test_no_sandbox_starts_on_the_way_to_a_key(unstarted, project):
