@@ -72,7 +72,7 @@ _KNOWN = (
         host_homes.pi,
     ),
 )
-HOSTS = {host.name: host for host in _KNOWN}
+_HOSTS = {host.name: host for host in _KNOWN}
 """By the name of the host's command."""
 
 
@@ -80,8 +80,8 @@ def host_for(command: str) -> Host | None:
     name = Path(command).name
     if name == "agent":  # Other programs have this name too. Cursor's is a link to its cursor-agent.
         is_cursor = Path(shutil.which(command) or command).resolve().name == "cursor-agent"
-        return HOSTS["cursor-agent"] if is_cursor else None
-    return HOSTS.get(name)
+        return _HOSTS["cursor-agent"] if is_cursor else None
+    return _HOSTS.get(name)
 
 
 def bring_in(host: Host, home: Home, working_folder: Path) -> list[str]:
@@ -106,7 +106,3 @@ def bring_in(host: Host, home: Home, working_folder: Path) -> list[str]:
             file.truncate()
             file.write(json.dumps(stamps))
     return list(dict.fromkeys(run.notes))
-
-
-def prepared_paths(host: Host) -> list[Path]:
-    return host.sources()

@@ -15,6 +15,7 @@ from gateway.sandbox.home import Home
 from gateway.sandbox.host_files import MOST_FILES
 from gateway.sandbox.host_logins import NO_REFRESH_TOKEN
 from gateway.sandbox.hosts import bring_in, host_for
+from rig.apps import PACKAGES
 
 LATER = 4_000_000_000
 
@@ -271,3 +272,31 @@ def test_setup_writes_cursors_required_keys_where_its_cli_reads_them(places, mon
     assert (content["version"], content["editor"], content["permissions"]["allow"]) == (1, {"vimMode": False}, [])
     save(path, {"editor": {"vimMode": True}})
     assert MCP_HOSTS["cursor"](["webward"])[1].edit.content["editor"] == {"vimMode": True}
+
+
+@pytest.mark.slow
+def test_a_host_saves_its_settings_in_the_agents_home_only(box):
+    settings = save(box.home / "moved/settings.json", {"model": "mine"})
+    script = (
+        'cat ~/.claude/settings.json; echo "$ANTHROPIC_API_KEY"; echo \'{"model": "own"}\' > ~/.claude/settings.json'
+    )
+    (claude := save(box.work / "claude", f"#!/bin/sh\n{script}\n")).chmod(0o755)
+    environment = {"CLAUDE_CONFIG_DIR": str(settings.parent), "ANTHROPIC_API_KEY": "for the model"}
+    first, second = (box.run(claude, environment=environment).stdout for _ in range(2))
+    assert ("mine" in first, "for the model" in first, "own" in second) == (True, True, True)
+    assert load(settings) == {"model": "mine"}
+
+
+@pytest.mark.slow
+def test_the_real_pi_offers_our_tools_under_a_borrowed_login(box, gateway, npm, secure, ca_file):
+    secure.serve("*", "{}", status=400)
+    gateway.configure(agents={"coder": {"tunnels": [f"site.test:{secure.port}"]}})
+    folder = box.home / "moved"
+    save(folder / "auth.json", timed("sk-ant-oat-lent", "HIDDEN", LATER))
+    save(folder / "models.json", {"providers": {"anthropic": {"baseUrl": secure.url("")}}})
+    environment = {"PI_CODING_AGENT_DIR": str(folder), "PI_OFFLINE": "1", "NODE_EXTRA_CA_CERTS": ca_file}
+    assert gateway.cli("setup", "pi", "--apply", HOME=str(box.home), **environment).returncode == 0
+    done = box.run(PACKAGES / ".bin/pi", "--model", "anthropic/claude-sonnet-4-5", "-p", "go", environment=environment)
+    assert secure.requests, done.stderr
+    assert secure.requests[0].headers["Authorization"] == "Bearer sk-ant-oat-lent"
+    assert "fetch_content" in [tool["name"] for tool in json.loads(secure.requests[0].body)["tools"]]
