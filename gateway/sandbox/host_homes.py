@@ -98,7 +98,7 @@ def cursor() -> list[Copy]:
 def _cursor_settings(document: Json, _: Run) -> Json:
     """Cursor's own sandbox cannot start inside ours, and its manual asks for HTTP/1.1 behind a proxy."""
     required = {"version": 1, "editor": {"vimMode": False}, "permissions": {"allow": [], "deny": []}}
-    changed = {"sandbox": {"mode": "disabled"}, "network": {"useHttp1ForAgent": True}}
+    changed: Json = {"sandbox": {"mode": "disabled"}, "network": {"useHttp1ForAgent": True}}
     return required | document | {key: table(document.get(key)) | value for key, value in changed.items()}
 
 
