@@ -11,6 +11,8 @@ from gateway.sandbox import git
 from gateway.sandbox.mounts import Kind, Mounts
 from gateway.sandbox.survey import RESERVED, Survey
 
+IGNORES_ITSELF = b".gitignore\n"
+
 _NAMES_A_PATH = re.compile(r"core\.hookspath|core\.fsmonitor|include\.path|includeif\..*\.path")
 _MAY_NAME_A_PATH = re.compile(rb"hookspath|fsmonitor|include|worktreeconfig", re.IGNORECASE)
 
@@ -39,6 +41,14 @@ class Guards:
     def reserve_names(self, folder: Path) -> None:
         for name in RESERVED:
             self._guard(folder / name, _RESERVED)
+
+    def suit_opencode(self) -> None:
+        """OpenCode ends, inside or outside, if its settings are a folder, or if it cannot write this .gitignore."""
+        for path, guard in list(self.paths.items()):
+            if path.name in ("opencode.json", "opencode.jsonc") and guard.is_reserved:
+                self.paths[path] = Guard(is_reserved=True, content=b"")
+            elif path.name == ".opencode" and not (guard.is_writable or path.is_symlink()):
+                self.paths[path / ".gitignore"] = Guard(is_reserved=True, content=IGNORES_ITSELF)
 
     def add(self, found: Survey) -> None:
         for path in found.self_running:

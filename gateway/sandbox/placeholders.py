@@ -11,7 +11,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from gateway.sandbox.guards import Guard
+from gateway.sandbox.guards import IGNORES_ITSELF, Guard
 
 
 class Placeholders:
@@ -33,7 +33,7 @@ class Placeholders:
             fcntl.flock(self._held[path], fcntl.LOCK_SH)
 
     def remove(self) -> None:
-        for path, descriptor in self._held.items():
+        for path, descriptor in sorted(self._held.items(), reverse=True):  # A folder goes after what it holds.
             with suppress(OSError):
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 if is_placeholder(path):
@@ -46,7 +46,9 @@ class Placeholders:
 def is_placeholder(path: Path) -> bool:
     with suppress(OSError):
         if (status := path.lstat()).st_mode & stat.S_ISVTX:
-            return not any(path.iterdir()) if stat.S_ISDIR(status.st_mode) else status.st_size <= len(b".\n")
+            if stat.S_ISDIR(status.st_mode):
+                return all(map(is_placeholder, path.iterdir()))
+            return status.st_size <= len(IGNORES_ITSELF if path.name == ".gitignore" else b".\n")
     return False
 
 

@@ -97,6 +97,8 @@ def make_plan(request: Request, command: str, home: Home, paths: Paths, secrets:
             guards.reserve_names(folder)
     for each in found:
         guards.add(each)
+    if Path(command).name == "opencode" or shutil.which("opencode"):  # Git outside sees these, so others are spared.
+        guards.suit_opencode()
     _open(mounts, guards, request.opened)
     sockets = (*bound_sockets(), *(socket for each in found for socket in each.sockets))
     for path in (*toolchains.secrets, *private_system_files(), *sockets):
@@ -145,7 +147,7 @@ def _add_git_settings(mounts: Mounts, guards: Guards, own: dict[str, str], worki
     # `git clean` and `git stash -u` would fail on a placeholder, which they cannot remove.
     at_top = (each for each in guards.paths if each.parent == working_folder)
     held = [each for each in at_top if is_placeholder(each) or not each.exists()]
-    ignores += "".join(f"\n/{each.name}/" for each in held).encode()
+    ignores += "".join(f"\n/{each.name}" for each in held).encode()
     mounts.add(SANDBOX_SOCKET.parent, Mount(Kind.SCRATCH))
     mounts.add(GIT_SETTINGS, Mount(Kind.FILE, content=git.written([("include.path", "/etc/gitconfig"), *settings])))
     mounts.add(_GIT_IGNORES, Mount(Kind.FILE, content=ignores))

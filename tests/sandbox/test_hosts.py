@@ -300,3 +300,15 @@ def test_the_real_pi_offers_our_tools_under_a_borrowed_login(box, gateway, npm, 
     assert secure.requests, done.stderr
     assert secure.requests[0].headers["Authorization"] == "Bearer sk-ant-oat-lent"
     assert "fetch_content" in [tool["name"] for tool in json.loads(secure.requests[0].body)["tools"]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("own", [[], [".opencode", ".opencode/agents"]])
+def test_opencode_can_read_the_placeholders_and_has_nothing_to_write(box, own):
+    for name in own:
+        (box.work / name).mkdir()
+    script = "cat opencode.json opencode.jsonc .opencode/.gitignore && ! touch opencode.json && ! touch .opencode/a"
+    (opencode := save(box.home / "bin/opencode", f"#!/bin/sh\n{script}\n")).chmod(0o755)
+    done = box.run(opencode)
+    assert done.returncode == 0, done.stderr
+    assert sorted(box.work.rglob("*")) == [box.work / name for name in own]
