@@ -87,6 +87,7 @@ $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "webward needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
+	@$(BIN)/python -m compileall -q gateway config_schema webward # pip leaves an editable install uncompiled.
 	@touch $@
 
 $(DEV): $(READY)

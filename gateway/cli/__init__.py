@@ -2,34 +2,47 @@
 
 import os
 import sys
+from importlib import import_module
 from typing import Any
 
 import click
 
 from gateway import __version__
-from gateway.cli import (
-    agents,
-    browser,
-    config,
-    console,
-    credentials,
-    daemon,
-    doctor,
-    hosts,
-    library,
-    model,
-    providers,
-    reading,
-    run,
-    service,
-    usage,
-)
 from gateway.cli.common import Exit, fail, note
+
+_COMMANDS = {
+    "agents": ("agent", "explain"),
+    "browser": ("browser",),
+    "config": ("config",),
+    "console": ("console",),
+    "credentials": ("credential",),
+    "daemon": ("serve", "start", "stop"),
+    "doctor": ("doctor",),
+    "hosts": ("mcp", "setup", "completion"),
+    "library": ("library",),
+    "model": ("model",),
+    "providers": ("provider",),
+    "reading": ("fetch", "search", "get"),
+    "run": ("run",),
+    "service": ("service",),
+    "usage": ("status", "log", "cache", "budget"),
+}
+"""By the module that defines them. Only the module of the command that is run is loaded, so that it starts sooner."""
+_MODULES = {command: module for module, commands in _COMMANDS.items() for command in commands}
 
 
 class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULES)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        for each in [name] if name in _MODULES else _MODULES:  # click suggests a name from those that are loaded.
+            command = getattr(import_module(f"{__name__}.{_MODULES[each]}"), each)
+            _keep_summaries_whole(command)
+            self.add_command(command)
+        return self.commands.get(name)
+
     def main(self, *args: Any, **options: Any) -> Any:
-        _keep_summaries_whole(self)
         try:
             return super().main(*args, **options)
         except OSError as error:
@@ -46,33 +59,14 @@ class _Program(click.Group):
             sys.exit(Exit.INTERRUPTED)
 
 
-def _keep_summaries_whole(group: click.Group) -> None:
+def _keep_summaries_whole(command: click.Command) -> None:
     """click cuts a summary that it makes itself at the end of the line, but wraps one that it is given."""
-    for command in group.commands.values():
-        command.short_help = command.get_short_help_str(limit=sys.maxsize)
-        if isinstance(command, click.Group):
-            _keep_summaries_whole(command)
+    command.short_help = command.get_short_help_str(limit=sys.maxsize)
+    for each in command.commands.values() if isinstance(command, click.Group) else ():
+        _keep_summaries_whole(each)
 
 
-@click.group(
-    cls=_Program,
-    commands=[
-        *(reading.fetch, reading.search, reading.get, library.library),
-        *(daemon.serve, daemon.start, daemon.stop, service.service, config.config),
-        *(run.run, hosts.mcp, hosts.setup, hosts.completion, doctor.doctor),
-        *(
-            agents.agent,
-            agents.explain,
-            providers.provider,
-            credentials.credential,
-            model.model,
-            browser.browser,
-            console.console,
-        ),
-        *(usage.status, usage.log, usage.cache, usage.budget),
-    ],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="webward")
 def main() -> None:
     """One guarded daemon that does the web search and page reading for the AI agents on this machine.

@@ -38,6 +38,10 @@ class Home:
                 _set_aside(name.name, folder)
             os.replace(draft, name.name, src_dir_fd=folder, dst_dir_fd=folder)
 
+    def remove(self, name: PurePath) -> None:
+        with self._folder(name.parent) as folder, suppress(FileNotFoundError, IsADirectoryError):
+            os.unlink(name.name, dir_fd=folder)
+
     def make_mount_point(self, name: PurePath, *, is_folder: bool) -> None:
         """bubblewrap would make it too, but would follow a link on the way."""
         with self._folder(name if is_folder else name.parent) as folder:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -59,7 +58,7 @@ class Files(NamedTuple):
     def bring(self, run: Run, stamps: Json) -> Json:
         found = dict(self._found(run))
         for name in stamps.keys() - found.keys():
-            remove(run.home, PurePath(name))
+            run.home.remove(PurePath(name))
         fresh = {}
         for name, (file, status) in found.items():
             fresh[name] = f"{status.st_ino} {status.st_size} {status.st_ctime_ns}"
@@ -95,13 +94,3 @@ def _walk(run: Run, path: str, name: str) -> Iterator[tuple[str, tuple[str, os.s
         for entry in os.listdir(path):  # noqa: PTH208
             if not entry.startswith("."):
                 yield from _walk(run, f"{path}/{entry}", f"{name}/{entry}")
-
-
-class _Remover(Home):
-    def remove(self, name: PurePath) -> None:
-        with self._folder(name.parent) as folder, suppress(FileNotFoundError, IsADirectoryError):
-            os.unlink(name.name, dir_fd=folder)
-
-
-def remove(home: Home, name: PurePath) -> None:
-    _Remover(home.path).remove(name)

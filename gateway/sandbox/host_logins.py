@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from gateway.common.wire import Json
 from gateway.sandbox.host_documents import digest, read_inside, read_outside, table, write_inside
-from gateway.sandbox.host_files import Run, remove
+from gateway.sandbox.host_files import Run
 
 NO_REFRESH_TOKEN = "not-copied-by-webward"
 """It is not blank, because a host that logs out without a refresh token may revoke the access token instead."""
@@ -49,7 +49,7 @@ class Logins(NamedTuple):
         if logins != inside:
             rest = {key: value for key, value in document.items() if key not in inside}
             document = rest | logins if self.is_login else logins.get(_WHOLE_FILE, {})
-            write_inside(run, self.name, document) if document else remove(run.home, self.name)
+            write_inside(run, self.name, document) if document else run.home.remove(self.name)
         return {key: digest(_identity(logins[key])) for key in lent}
 
     def _logins(self, document: Json) -> Json:

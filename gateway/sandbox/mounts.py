@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,7 +43,7 @@ class Mounts:
         self._table = {_ROOT: Mount(Kind.SEALED), home_path: Mount(Kind.HOME, home.path)}
 
     def kind_at(self, path: Path) -> Kind:
-        return next(self._table[each].kind for each in (path, *path.parents) if each in self._table)
+        return next(self._table[each].kind for each in _with_parents(path) if each in self._table)
 
     def is_real(self, path: Path) -> bool:
         """Whether the sandbox sees the same file there as the person does."""
@@ -127,6 +128,12 @@ class Mounts:
                     yield from ("--tmpfs", str(path))
         for path in self.paths(Kind.SEALED):
             yield from ("--remount-ro", str(path))
+
+
+@cache
+def _with_parents(path: Path) -> tuple[Path, ...]:
+    """Path.parents makes new objects at each use, which would take a tenth of the sandbox's start."""
+    return (path,) if path.parent == path else (path, *_with_parents(path.parent))
 
 
 def refusal(why: str, advice: str) -> GatewayError:

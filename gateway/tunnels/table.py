@@ -45,8 +45,9 @@ class Tunnels:
     def enforce(self, registry: AgentRegistry) -> None:
         for task, (tunnel, entry) in self._open.items():
             try:
+                agent = registry.configured(entry.agent)
                 if tunnel.url:
-                    check_tunnel(registry.configured(entry.agent), tunnel.url)
+                    check_tunnel(agent, tunnel.url)
             except GatewayError as error:
                 entry.conclude(error)
                 task.cancel()
