@@ -1,6 +1,7 @@
 """run: a command that sees only what it is given, and whose only network is the daemon."""
 
 import os
+import signal
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,10 +15,6 @@ from gateway.common.wire import Code, GatewayError, tunnel_command
 from gateway.system.paths import Paths, typed_path
 
 _PATH = click.Path(path_type=Path, readable=False)
-_AFTER_A_FAILURE = (
-    "If it failed for want of a file or a variable, add --read PATH, --write PATH or --env NAME. "
-    "`webward run --explain` lists what it is given."
-)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -54,6 +51,7 @@ def run(
     \b
       webward run --agent coder -- claude
     """
+    from gateway.sandbox import advice
     from gateway.sandbox.environment import own_variables, passed_variables
     from gateway.sandbox.explanation import explanation
     from gateway.sandbox.homes import home_for
@@ -86,6 +84,7 @@ def run(
 
     host = host_for(program)
     passed = passed_variables([*variables, *(host.variables if host else ())])
+    _note_all(advice.before_the_start(plan))
     if explain:
         show(*explanation(plan, host, passed, about, publish))
         return
@@ -98,8 +97,8 @@ def run(
     environment = passed | own_variables(plan.mounts.home_path)
     status = supervise(bubblewrap, command, environment, plan, relay, ports, lambda: _note_all(plan.review.lines()))
     _note_all(relay.summary(host.endpoints if host else None))
-    if 0 < status < 128:  # Higher ones mean a signal, such as Ctrl-C.
-        note(f"The command ended with status {status}. {_AFTER_A_FAILURE}")
+    if status and status - 128 not in signal.valid_signals():  # Nothing was missing if Ctrl-C or the like ended it.
+        _note_all(advice.after_a_failure(plan, status))
     sys.exit(status)
 
 

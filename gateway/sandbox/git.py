@@ -43,6 +43,11 @@ def is_git_folder(names: Collection[str]) -> bool:
     return "HEAD" in names and ("commondir" in names or ("objects" in names and "refs" in names))
 
 
+def checkout_around(folder: Path) -> Path | None:
+    """The nearest folder that has a .git, from this one upwards."""
+    return next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
+
+
 def git_folder_of(dot_git: Path) -> Path:
     """Where a checkout's .git leads. It is a folder, or a file that names one."""
     named = read_file(dot_git).removeprefix(b"gitdir:").strip()

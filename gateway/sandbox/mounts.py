@@ -60,9 +60,23 @@ class Mounts:
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises where a folder may not be entered)
             return
         source = path.resolve()
-        for place in (source, path):
+        for place in (source, self._past_links(path)):
             if self.kind_at(place) not in (*_REAL, Kind.LINK):
                 self._table[place] = Mount(Kind.READ, source)
+
+    def copy_links(self, path: Path) -> None:
+        """Makes the links on the way to it, such as /home to /var/home, so that it is found by the same name."""
+        for each in (*reversed(path.parents), path):
+            link = each.parent.resolve() / each.name
+            if os.path.islink(link) and self.kind_at(link) in (Kind.SEALED, Kind.SCRATCH):  # noqa: PTH114
+                self._table[link] = Mount(Kind.LINK, link.resolve())
+
+    def _past_links(self, path: Path) -> Path:
+        """Nothing can be mounted below a link, so this is the place to which the sandbox's links lead."""
+        for above in path.parents:
+            if above in self._table and self._table[above].kind is Kind.LINK:
+                return self._past_links(above.resolve() / path.relative_to(above))
+        return path
 
     def protect(self, path: Path, kind: Kind) -> None:
         """A mount cannot be renamed. The writable folders above become mounts, so none can be swapped for a copy."""
@@ -123,7 +137,8 @@ class Mounts:
                 case Mount(Kind.FILE):
                     yield from ("--ro-bind-data", str(descriptor_with(mount.content)), str(path))
                 case Mount(Kind.LINK):
-                    yield from ("--symlink", str(mount.source), str(path))
+                    if not self.is_real(path.parent):  # Otherwise the real link is there already.
+                        yield from ("--symlink", str(mount.source), str(path))
                 case _:
                     yield from ("--tmpfs", str(path))
         for path in self.paths(Kind.SEALED):

@@ -1,10 +1,11 @@
 """Works out what one run will see and may change. `webward run --explain` prints the same plan that a run uses."""
 
 import os
+import re
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from gateway.sandbox.home import Home
 from gateway.sandbox.mounts import Kind, Mount, Mounts, refusal
 from gateway.sandbox.placeholders import is_placeholder
 from gateway.sandbox.review import Review
-from gateway.sandbox.survey import survey
+from gateway.sandbox.survey import RESERVED, RUN_BY_HOOKS, Survey, survey
 from gateway.sandbox.system import bound_sockets, private_system_files, show_system
 from gateway.sandbox.toolchains import Toolchains
 from gateway.system.paths import SANDBOX_SOCKET, SYSTEM, Paths, locate, xdg
@@ -30,16 +31,20 @@ class Request:
 
     def __init__(self, read: Sequence[Path], write: Sequence[Path]) -> None:
         self.working_folder, self.read = Path.cwd(), [Path(os.path.abspath(each)) for each in read]  # noqa: PTH100
+        self.as_typed = [each.absolute() for each in write]
+        """The paths to write, with any links on the way to them."""
         named = [each.resolve() for each in write]
-        self.opened = [each for each in named if self.working_folder in each.parents]
-        """The paths in the working folder that would otherwise be guarded."""
-        self.writable = list(dict.fromkeys([self.working_folder, *(each for each in named if each not in self.opened)]))
+        self.writable = list(dict.fromkeys([self.working_folder, *named]))
         self.git = git.Git(self.trusted_program("git"))
-        self.projects = list(self.writable)
-        for folder in self.projects:
-            if (outside := repository_outside(folder, self.git)) and not self._is_writable(outside):
-                self.writable.append(outside)
-        self.opened += [each for each in named if ".git" in each.parts]
+        repositories = filter(None, [repository_outside(folder, self.git) for folder in self.writable])
+        needed = [each for each in dict.fromkeys(repositories) if not self._is_writable(each)]
+        guarded = [each for each in named if each.name in (*RESERVED, *RUN_BY_HOOKS) or ".git" in each.parts]
+        self.opened = [each for each in named if self.working_folder in each.parents or each in guarded]
+        """The paths that would otherwise be guarded."""
+        # Git replaces its settings file, which a mount would prevent, so a path in a writable folder gets no mount.
+        inner = [each for each in self.opened if not {*self.writable, *needed}.isdisjoint(each.parents)]
+        self.projects = [each for each in self.writable if each == self.working_folder or each not in inner]
+        self.writable = [*self.projects, *needed]
         for path in (*self.read, *self.writable):
             if path == path.parent:
                 raise refusal("/ holds every socket and key of the machine", "Name the folders that the command needs")
@@ -75,6 +80,8 @@ def make_plan(request: Request, command: str, home: Home, paths: Paths, secrets:
     show_system(mounts)
     for path in request.writable:
         mounts.add(path, Mount(Kind.WRITE, path))
+    for path in (Path.home(), *request.as_typed):
+        mounts.copy_links(path)
     for path in request.read:
         mounts.add(path.resolve(), Mount(Kind.READ, path.resolve()))
         mounts.show(path)
@@ -95,6 +102,10 @@ def make_plan(request: Request, command: str, home: Home, paths: Paths, secrets:
     for folder in request.projects:
         if folder == request.working_folder or (folder / ".git").exists():
             guards.reserve_names(folder)
+    for folder in request.projects:
+        # A repository above may keep its hooks, or a file of its settings, in this folder.
+        if (checkout := git.checkout_around(folder.parent)) and mounts.kind_at(checkout) is not Kind.WRITE:
+            guards.add(Survey(checkouts=[checkout]))
     for each in found:
         guards.add(each)
     if Path(command).name == "opencode" or shutil.which("opencode"):  # Git outside sees these, so others are spared.
@@ -104,7 +115,7 @@ def make_plan(request: Request, command: str, home: Home, paths: Paths, secrets:
     for path in (*toolchains.secrets, *private_system_files(), *sockets):
         if path in sockets or mounts.kind_at(path) is not Kind.WRITE:
             mounts.cover(path)
-    _add_git_settings(mounts, guards, dict(own_settings), request.working_folder)
+    _add_git_settings(mounts, guards, dict(own_settings))
     return Plan(request, mounts, guards, Review(folders, guards, request.git, began_at))
 
 
@@ -136,7 +147,7 @@ def _open(mounts: Mounts, guards: Guards, opened: Sequence[Path]) -> None:
             mounts.add(path, Mount(Kind.WRITE, path))
 
 
-def _add_git_settings(mounts: Mounts, guards: Guards, own: dict[str, str], working_folder: Path) -> None:
+def _add_git_settings(mounts: Mounts, guards: Guards, own: dict[str, str]) -> None:
     """Of the person's settings git gets only these, since others may hold a token or name a program."""
     settings = [each for each in own.items() if each[0] in ("user.name", "user.email", "init.defaultbranch")]
     settings += [
@@ -144,10 +155,16 @@ def _add_git_settings(mounts: Mounts, guards: Guards, own: dict[str, str], worki
         ("branch.autosetupmerge", "false"),  # It would have to write the repository's settings.
     ]
     ignores = git.read_file(Path(os.path.expanduser(own.get("core.excludesfile") or xdg("CONFIG") / "git/ignore")))  # noqa: PTH111
-    # `git clean` and `git stash -u` would fail on a placeholder, which they cannot remove.
-    at_top = (each for each in guards.paths if each.parent == working_folder)
-    held = [each for each in at_top if is_placeholder(each) or not each.exists()]
-    ignores += "".join(f"\n/{each.name}" for each in held).encode()
+    ignores += os.fsencode("".join(f"\n{each}" for each in _placeholder_patterns(mounts, guards)))
     mounts.add(SANDBOX_SOCKET.parent, Mount(Kind.SCRATCH))
     mounts.add(GIT_SETTINGS, Mount(Kind.FILE, content=git.written([("include.path", "/etc/gitconfig"), *settings])))
     mounts.add(_GIT_IGNORES, Mount(Kind.FILE, content=ignores))
+
+
+def _placeholder_patterns(mounts: Mounts, guards: Guards) -> Iterator[str]:
+    """Git must ignore placeholders, since `git clean` and `git stash -u` fail on what they cannot remove."""
+    for path in guards.paths:
+        if ".git" not in path.parts and (is_placeholder(path) or not path.exists()):
+            checkout = git.checkout_around(path.parent)
+            top = checkout if checkout and mounts.is_real(checkout) else path.parent
+            yield "/{}".format(re.sub(r"[*?[\\]", r"\\\g<0>", str(path.relative_to(top))))

@@ -91,6 +91,8 @@ class Toolchains:
                     self._mounts.show(part)
                     self._mounts.show(folder.parent / part.relative_to(real.parent))
         self._mounts.show(folder)
+        if os.path.isfile(real.parent / "pyvenv.cfg"):  # noqa: PTH113
+            self.show_program(real / "python")  # The environment may have been made by a Python that is not on PATH.
         return True
 
     def _parts(self, folder: Path) -> Iterator[Path]:

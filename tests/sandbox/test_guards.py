@@ -131,3 +131,33 @@ def test_a_run_that_is_killed_is_still_tidied_up(box, tmp_path):
         os.killpg(process.pid, signal.SIGKILL)
         assert "hooks were set aside" in process.stderr.read()
     eventually(lambda: [path.name for path in box.work.iterdir()] == ["new"])
+
+
+def test_a_subfolder_is_told_how_to_reach_its_repository_and_git_then_works(box, repository):
+    (folder := box.work / "the [app]").mkdir()
+    assert f"add: --write {box.work}\n" in box.run("true", cwd=folder).stderr
+    done = box.shell("touch new; git stash -qu && git clean -fd ..", cwd=folder, options=["--write", box.work])
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_hooks_that_a_repository_keeps_in_the_working_subfolder_are_guarded(box, repository, tmp_path):
+    marker = tmp_path / "ran"
+    box.outside("mkdir -p app/hooks; git config core.hooksPath app/hooks")
+    assert box.shell(f"{planting(marker)}\nhook hooks; echo tried", cwd=box.work / "app").stdout == "tried\n"
+    box.outside(USE_GIT)
+    assert not marker.exists()
+
+
+def test_a_git_command_that_writes_settings_is_told_what_to_add(box, repository):
+    rename = "git branch -m $(git branch --show-current)x"
+    assert f"--write {box.work}/.git/config" in box.shell(rename).stderr
+    assert box.shell(rename, options=["--write", ".git/config"]).returncode == 0
+
+
+def test_write_opens_a_guarded_file_in_any_writable_folder(box, repository, tmp_path):
+    box.outside("git worktree add -q ../tree; mkdir app")
+    settings = ["--write", box.work / ".git/config"]
+    assert box.shell("git config tide.low 1", cwd=tmp_path / "tree", options=settings).returncode == 0
+    options = [*settings, "--write", box.work, "--write", "../.mcp.json"]
+    box.shell("git config tide.high 6; echo new > ../.mcp.json", cwd=box.work / "app", options=options)
+    assert box.outside("git config tide.low; git config tide.high; cat .mcp.json") == "1\n6\nnew\n"

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import sys
 import zipfile
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -147,3 +148,33 @@ def test_explain_prints_the_plan_and_runs_nothing(box, gateway, key):
     lines = [line.strip() for line in done.stdout.splitlines()]
     assert {str(box.work), "/usr", str(box.work / ".mcp.json"), "git.site.test"} <= set(lines), done.stderr
     assert ("TIDE" in done.stdout, key in done.stdout, list(box.work.iterdir())) == (True, False, [])
+
+
+def test_a_home_behind_a_link_is_found_by_both_names(box, tmp_path):
+    (link := tmp_path / "link").symlink_to(box.home)
+    box.home, box.work = link, link / "project"
+    box.work.mkdir()
+    box.outside("python -m venv --without-pip .venv")
+    put(link / "node/v9/bin/tide", "#!/bin/sh\necho ran", 0o755)
+    (link / "node/current").symlink_to("v9")
+    script = f"python -c 'import sys; print(sys.prefix)'; tide; touch {box.work}/made"
+    done = box.shell(script, environment=with_on_path(box, box.work / ".venv/bin", link / "node/current/bin"))
+    assert (done.stdout, (box.work / "made").exists()) == (f"{box.work}/.venv\nran\n", True), done.stderr
+
+
+def test_a_tool_in_its_own_virtual_environment_finds_a_python_that_is_not_on_path(box):
+    python = put(box.home / "pythons/3.9/bin/python", "#!/bin/sh\necho ran", 0o755)
+    tool = box.home / ".local/share/pipx/venvs/tide"
+    put(tool / "pyvenv.cfg", f"home = {python.parent}")
+    program = put(tool / "bin/tide", f"#!/bin/sh\nexec {tool}/bin/python", 0o755)
+    (tool / "bin/python").symlink_to(python)
+    (folder := box.home / ".local/bin").mkdir()
+    (folder / "tide").symlink_to(program)
+    assert box.shell("tide", environment=with_on_path(box, folder)).stdout == "ran\n"
+
+
+def test_the_environment_that_holds_webward_is_named_as_read_only(box):
+    options = ["--write", Path(sys.prefix).parent]
+    done = box.run("test", "-w", sys.prefix, options=["--explain", *options])
+    assert f"{sys.prefix} stays read-only" in done.stderr
+    assert "stays read-only" not in box.run("true", options=["--explain", *options, "--write", sys.prefix]).stderr
