@@ -1,7 +1,6 @@
 """An agent's own home folder, as seen from outside. The agent may have left links in it, so none is ever followed."""
 
 import os
-import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -31,7 +30,7 @@ class Home:
 
     def write(self, name: PurePath, content: bytes, mode: int = 0o600) -> None:
         with self._folder(name.parent) as folder:
-            draft = f".{secrets.token_hex(8)}"
+            draft = f".{os.urandom(8).hex()}"
             with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder), "wb") as file:
                 file.write(content)
             if _kind(name.name, folder) == stat.S_IFDIR:
@@ -75,4 +74,4 @@ def _kind(name: str, folder: int) -> int | None:
 
 
 def _set_aside(name: str, folder: int) -> None:
-    os.rename(name, f"{name}.{secrets.token_hex(4)}.old", src_dir_fd=folder, dst_dir_fd=folder)
+    os.rename(name, f"{name}.{os.urandom(4).hex()}.old", src_dir_fd=folder, dst_dir_fd=folder)

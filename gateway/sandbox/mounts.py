@@ -64,6 +64,13 @@ class Mounts:
             if self.kind_at(place) not in (*_REAL, Kind.LINK):
                 self._table[place] = Mount(Kind.READ, source)
 
+    def drop_repeats(self) -> None:
+        """Each mount slows the start, so one that shows only what the mount above it does is left out."""
+        for path, mount in list(self._table.items()):
+            above = next((each for each in _with_parents(path)[1:] if each in self._table), path)
+            if above != path and (mount, self._table[above]) == (Mount(Kind.READ, path), Mount(Kind.READ, above)):
+                del self._table[path]
+
     def copy_links(self, path: Path) -> None:
         """Makes the links on the way to it, such as /home to /var/home, so that it is found by the same name."""
         for each in (*reversed(path.parents), path):

@@ -116,6 +116,7 @@ def make_plan(request: Request, command: str, home: Home, paths: Paths, secrets:
         if path in sockets or mounts.kind_at(path) is not Kind.WRITE:
             mounts.cover(path)
     _add_git_settings(mounts, guards, dict(own_settings))
+    mounts.drop_repeats()
     return Plan(request, mounts, guards, Review(folders, guards, request.git, began_at))
 
 

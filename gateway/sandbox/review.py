@@ -6,7 +6,6 @@ what its settings say. Its hooks, and any setting that is not known to be plain 
 
 import os
 import re
-import secrets
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -133,4 +132,4 @@ def _hooks(git_folder: Path) -> list[Path]:
 
 def _set_aside(path: Path) -> Path:
     path.parent.chmod(path.parent.stat().st_mode | stat.S_IRWXU)
-    return path.rename(path.with_name(f"{path.name}.from-sandbox-{secrets.token_hex(2)}"))
+    return path.rename(path.with_name(f"{path.name}.from-sandbox-{os.urandom(2).hex()}"))

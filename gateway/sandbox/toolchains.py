@@ -67,6 +67,8 @@ class Toolchains:
                     self.show_program(Path(entry))
 
     def _show_installation(self, program: Path) -> None:
+        if program.parent in self._done:
+            return
         real = program.parent.resolve()
         if "node_modules" in real.parts:
             self._mounts.show(Path(*real.parts[: real.parts.index("node_modules") + 1]))
