@@ -14,11 +14,11 @@ from gateway.common.fair_semaphore import FairSemaphore
 from gateway.common.single_flight import SingleFlight
 from gateway.common.wire import GatewayError
 from gateway.extract.pool import Pool
-from gateway.library.library import Library
 from gateway.net.limits import DownloadLimiter, HostLimiter
 from gateway.net.outbound import USER_AGENT, Outbound
 from gateway.policy.agents import Agent
-from gateway.rank.ranker import Ranker
+from gateway.retrieval.library import Library
+from gateway.retrieval.ranker import Ranker
 from gateway.search.searcher import Searcher
 from gateway.state.audit import Entry
 from gateway.state.cache import Cache

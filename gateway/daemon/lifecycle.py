@@ -37,9 +37,9 @@ from gateway.daemon.sandboxes import Sandboxes
 from gateway.daemon.settings_file import SettingsFile
 from gateway.daemon.systemd import Systemd, start_logging
 from gateway.extract.pool import Pool
-from gateway.library.library import Library
 from gateway.net.outbound import Outbound
-from gateway.rank.ranker import Ranker
+from gateway.retrieval.library import Library
+from gateway.retrieval.ranker import Ranker
 from gateway.search.searcher import Searcher
 from gateway.state.audit import Audit
 from gateway.state.cache import Cache

@@ -10,9 +10,9 @@ from gateway.calls.deadline import within_deadline
 from gateway.calls.kept_pages import readable_pages
 from gateway.common.text import one_line
 from gateway.common.wire import Json
-from gateway.library.found import Found
 from gateway.net.urls import Url, parse_url
 from gateway.policy.links import links
+from gateway.retrieval.found import Found
 from gateway.state.documents import Page
 from gateway.tools.arguments import Arguments
 from gateway.tools.domain_filter import domain_filter

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gateway.common.wire import Json
-from gateway.rank.passages import Answer, Passage, Source, write_passages
+from gateway.retrieval.passages import Answer, Passage, Source, write_passages
 from gateway.views.frame import ANY_ID, NOT_STORED, Block, Detail, Frame, Part
 from gateway.views.outline import outline_block
 from gateway.views.text_search import TextSearch

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from gateway.common.text import call_text, duration, one_line, untrusted
 from gateway.common.wire import Json
-from gateway.library.found import TITLE_CHARS, Found
-from gateway.rank.passages import write_quotes
+from gateway.retrieval.found import TITLE_CHARS, Found
+from gateway.retrieval.passages import write_quotes
 from gateway.views.answers import DEFAULT_ANSWER_CHARS
 
 _ANY_MARK = "x" * 8

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from gateway.extract.pool import Pool
-from gateway.rank.passages import Answer, Source
-from gateway.rank.ranker import Ranker
+from gateway.retrieval.passages import Answer, Source
+from gateway.retrieval.ranker import Ranker
 
 
 @dataclass(slots=True)

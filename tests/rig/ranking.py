@@ -3,9 +3,9 @@
 import json
 import re
 
-from gateway.rank.answering import find_passages
-from gateway.rank.index import Index
-from gateway.rank.passages import Source
+from gateway.retrieval.answering import find_passages
+from gateway.retrieval.index import Index
+from gateway.retrieval.passages import Source
 
 FILLER = "".join(f"## Chapter {n}\n\nThe gardeners watered bed number {n} and raked its gravel.\n\n" for n in range(60))
 

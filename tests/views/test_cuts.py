@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from gateway.extract.job import MAX_ANCHORS, MAX_TEXT_CHARS
-from gateway.rank.answering import find_passages
-from gateway.rank.index import Index
-from gateway.rank.similarity import Similarity
+from gateway.retrieval.answering import find_passages
+from gateway.retrieval.index import Index
+from gateway.retrieval.similarity import Similarity
 from rig import eventually, numbered, page
 from rig.pages import article, in_a_site, prose
 from rig.ranking import FILLER, markdown

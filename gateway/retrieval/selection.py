@@ -1,0 +1,114 @@
+"""Fills the reply's room with the best chunks and what explains them."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from gateway.retrieval.analysis.cuts import split
+from gateway.retrieval.analysis.json_layout import lay_out_json, pointer
+from gateway.retrieval.analysis.terms import Kind, terms
+from gateway.retrieval.index import Index
+from gateway.retrieval.passages import Passage, write_passages
+
+_MOST_MISFITS = 20
+_CHUNKS_WITH_SEQUELS = 2
+_BRIDGED_CHARS = 40
+"""Passages this close are joined, since the text between them is hardly longer than a label."""
+_SMALLEST_PIECE = 8
+
+
+class Candidate(NamedTuple):
+    source: int
+    chunk: int
+
+
+def select(
+    indexes: Sequence[Index], candidates: Iterable[Candidate], question: str, room: int, headers: Sequence[int]
+) -> list[Passage]:
+    """`candidates` come best first. `headers` has the room that each source takes if any of its passages is chosen."""
+    chosen: list[list[Passage]] = [[] for _ in indexes]
+    misfits = 0
+    for source, chunk in _with_sequels(indexes, candidates):
+        index, layout = indexes[source], indexes[source].layout
+        passage = Passage(source, layout.starts[chunk], layout.ends[chunk], index.heading(chunk))
+        leads = [replace(passage, start=start, end=end) for start, end in layout.leads.get(chunk, ())]
+        extended, cost = _extend(index, chosen[source], [*leads, passage])
+        free = room if chosen[source] else room - headers[source]
+        if cost > free and not any(chosen):  # The best chunk is never passed over for a shorter one.
+            extended, cost = _extend(index, [], _cut_down(index, passage, question, free))
+        if extended and cost <= free:
+            chosen[source], room = extended, free - cost
+        elif (misfits := misfits + 1) > _MOST_MISFITS:
+            break
+    return [passage for passages in chosen for passage in passages]
+
+
+def _with_sequels(indexes: Sequence[Index], candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+    """One of the best chunks that ends in a colon is followed by the code or list that it announces."""
+    for place, (source, chunk) in enumerate(candidates):
+        yield Candidate(source, chunk)
+        index = indexes[source]
+        is_announcing = index.source.content.endswith((":", "："), 0, index.layout.ends[chunk])  # noqa: RUF001
+        if place < _CHUNKS_WITH_SEQUELS and is_announcing and chunk + 1 < index.chunks:
+            yield Candidate(source, chunk + 1)
+
+
+def _extend(index: Index, passages: list[Passage], additions: list[Passage]) -> tuple[list[Passage], int]:
+    """The passages with the additions merged in, and how many more characters they take to write."""
+    content, cost = index.source.content, 0
+    for addition in additions:
+        at = bisect_left(passages, addition.start, key=lambda passage: passage.start)
+        first, last = max(at - 1, 0), bisect_left(passages, addition.end + _BRIDGED_CHARS, key=lambda p: p.start) + 2
+        merged = _merge([*passages[first:at], addition, *passages[at:last]])
+        cost += len(write_passages(content, merged)) - len(write_passages(content, passages[first:last]))
+        passages = [*passages[:first], *merged, *passages[last:]]
+    return passages, cost
+
+
+def _merge(passages: list[Passage]) -> list[Passage]:
+    merged = passages[:1]
+    for passage in passages[1:]:
+        if passage.start - merged[-1].end <= _BRIDGED_CHARS and passage.heading == merged[-1].heading:
+            merged[-1] = replace(merged[-1], end=max(passage.end, merged[-1].end))
+        else:
+            merged.append(passage)
+    return merged
+
+
+def _cut_down(index: Index, passage: Passage, question: str, room: int) -> list[Passage]:
+    """The part of a passage that fits and has most of the question's words."""
+    content = index.source.content
+    wanted = {text for text, kind in terms(question, index.language) if kind is not Kind.STOP}
+
+    def matches(part: Passage) -> int:
+        words = f"{part.heading} {index.words_between(part.start, part.end)}"
+        return len(wanted.intersection(text for text, _ in terms(words, index.language)))
+
+    while (excess := len(write_passages(content, [passage])) - room) > 0:
+        parts = _members(index, passage) or _pieces(content, passage, passage.end - passage.start - excess)
+        if not parts:
+            return []
+        passage = max(parts, key=matches)
+    return [passage]
+
+
+def _members(index: Index, value: Passage) -> list[Passage]:
+    """Those of a JSON object or array."""
+    text = index.source.content[value.start : value.end]
+    if not index.source.is_json or not text.startswith(("{", "[")):
+        return []
+    layout = lay_out_json(text)
+    return [
+        Passage(value.source, value.start + start, value.start + end, value.heading + pointer(layout.path(chunk)))
+        for chunk, (start, end) in enumerate(zip(layout.starts, layout.ends, strict=True))
+        if end - start < len(text)
+    ]
+
+
+def _pieces(content: str, passage: Passage, size: int) -> list[Passage]:
+    if size < _SMALLEST_PIECE:
+        return []
+    # A piece may come out half as long again as was asked, so the second cut is sure to fit.
+    spans = (span for aim in (size, size * 2 // 3) for span in split(content, passage.start, passage.end, aim))
+    return [replace(passage, start=start, end=end) for start, end in spans if end - start <= size]
