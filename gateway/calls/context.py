@@ -35,7 +35,7 @@ class Listing:
     """The pages that an agent may read, kept for its next question."""
 
     asked: object = None
-    pages: dict[int, str] = field(default_factory=dict)
+    pages: dict[str, tuple[int, str]] = field(default_factory=dict)
     made_at: float = 0
     good_until: float = 0
 

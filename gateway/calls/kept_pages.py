@@ -25,6 +25,9 @@ from gateway.policy.pages import (
 from gateway.state.documents import Document, Page, Search
 from gateway.state.library_rows import Listed, Scope
 
+Kept = dict[str, tuple[int, str]]
+"""By the URL that answered, oldest first: the id of a page's text, and that of the page."""
+
 _ANY_DOMAIN = Domains()
 
 
@@ -66,8 +69,8 @@ async def kept_page(call: Call, url: Url) -> Page | None:
     return None
 
 
-async def readable_pages(call: Call, domains: Domains = _ANY_DOMAIN) -> dict[int, str]:
-    """The caller's library within `domains`: the id of each text, and that of a page with it."""
+async def readable_pages(call: Call, domains: Domains = _ANY_DOMAIN) -> Kept:
+    """The caller's library within `domains`."""
     agent, services = call.agent, call.services
     async with services.library_listings.take(agent.name):
         asked = agent, call.settings, domains, await services.cache.listing_version()
@@ -85,11 +88,10 @@ async def readable_pages(call: Call, domains: Domains = _ANY_DOMAIN) -> dict[int
 
 async def readable_urls(call: Call) -> list[str]:
     """Where the pages of the caller's library were found."""
-    readable = set((await readable_pages(call)).values())
-    return [final_url for each, _, _, final_url, _ in await _listed(call) if each in readable]
+    return list(await readable_pages(call))
 
 
-async def all_pages(call: Call, domains: Domains) -> dict[int, str]:
+async def all_pages(call: Call, domains: Domains) -> Kept:
     """The same for the operator, whom no scope or rule binds."""
     listed = await call.services.cache.in_scope(_scope(call)._replace(is_operator=True), call.settings.cache)
     return await asyncio.to_thread(_within_rules, listed, None, domains, None)
@@ -114,19 +116,18 @@ def _scope(call: Call) -> Scope:
 
 def _within_rules(
     listed: Sequence[Listed], agent: Agent | None, domains: Domains, may_fetch: Callable[[str], bool] | None
-) -> dict[int, str]:
+) -> Kept:
     @cache
     def allows(origins: str) -> bool:
         local_hops, hops, *others = orjson.loads(origins)
         chain = list(map(parse_url, hops))
         return domains.allows(chain[-1].host) and not (agent and _rule_against(agent, chain, local_hops, *others))
 
-    newest = {
+    return {
         final_url: (text_id, document_id)
         for document_id, text_id, url, final_url, origins in listed
         if allows(origins) and (may_fetch is None or may_fetch(url))
     }
-    return dict(newest.values())
 
 
 def _rule_against(

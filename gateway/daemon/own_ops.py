@@ -12,6 +12,7 @@ from gateway.daemon.admin.library import MaxChars, Question, SignedDomains
 from gateway.daemon.admin.table import Op, arguments_for
 from gateway.daemon.admin.trials import explanation
 from gateway.policy.domains import Domains
+from gateway.retrieval.query import Query
 from gateway.tools.library import ask_library
 from gateway.views.answers import DEFAULT_ANSWER_CHARS
 from gateway.views.view import ViewOptions
@@ -54,7 +55,7 @@ async def library_search(
     call.agent.check_tool(_LIBRARY_TOOL)
     call.new_audit_entry("library")
     pages = await readable_pages(call, Domains.signed(domains))
-    view = ViewOptions(min(max_chars, call.agent.page_chars), question=question)
+    view = ViewOptions(min(max_chars, call.agent.page_chars), query=Query(question))
     reply = await ask_library(call, pages, view, is_filtered=bool(domains))
     return dict(reply["data"], text=reply["text"], agent=call.agent.name)
 

@@ -17,7 +17,7 @@ from gateway.common.text import call_text, one_line
 from gateway.common.wire import Code, GatewayError, Json, fill_template
 
 _WHOLE_NUMBER = re.compile(r"\s*([+-]?[0-9]{1,18})(?:\.0*)?\s*")
-_LONGEST_SUGGESTION = 1200
+_LONGEST_SUGGESTION = 2000
 _MOST_FAULTS = 4
 _MOST_ARGUMENTS = 64
 _STARTS = ("offset", "startindex")  # Other fetch tools take these, and a 0 asks for what a fetch does anyway.
@@ -39,6 +39,8 @@ class Parameter:
     """A 0 is left for the tool to judge: a model that fills in every field may mean nothing by it."""
     aliases: tuple[str, ...] = ()
     """What other tools call it. Models bring those habits, so these are accepted but not advertised."""
+    joins_lists: bool = False
+    """Whether a list of words is taken for one string."""
     is_listed: bool = True
     """Whether a model is told of it. One that only programs have a use for is not."""
 
@@ -163,6 +165,8 @@ class Arguments:
         return converted
 
     def _string(self, parameter: Parameter, value: object) -> str | None:
+        if parameter.joins_lists:
+            value = _joined(value)
         if isinstance(value, list) and len(value) == 1:
             [value] = value
         if not isinstance(value, str | int | float) or isinstance(value, bool):
@@ -195,6 +199,14 @@ def _is_absent(value: object) -> bool:
 
 def _is_strings(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _joined(value: object) -> object:
+    """A list of words or numbers as one string. Any other value stays as it is."""
+    items = _listed_in(value) if isinstance(value, str) else value
+    if isinstance(items, list) and all(isinstance(item, str | int | float | None) for item in items):
+        return " ".join(str(item) for item in items if item is not None)
+    return value
 
 
 def _listed_in(text: str) -> object:

@@ -27,5 +27,5 @@ async def fetch_content(call: Call, arguments: Arguments) -> Json:
         arguments.fault(f"$format rendered needs the browser, which is off; {advice}", format=None)
     arguments.settle()
     call.fresh = call.fresh or bool(arguments.get("fresh"))
-    options = FORMATS.get(arguments.get("format")) or FetchOptions(converts=call.markdown or bool(view.question))
+    options = FORMATS.get(arguments.get("format")) or FetchOptions(converts=call.markdown or bool(view.query))
     return await fetch(call, urls, options, view)

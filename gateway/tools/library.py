@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 from gateway.calls import seen_urls
 from gateway.calls.context import Call
 from gateway.calls.deadline import within_deadline
-from gateway.calls.kept_pages import readable_pages
+from gateway.calls.kept_pages import Kept, readable_pages
 from gateway.common.text import one_line
 from gateway.common.wire import Json
 from gateway.net.urls import Url, parse_url
 from gateway.policy.links import links
 from gateway.retrieval.found import Found
+from gateway.retrieval.query import Verdict
 from gateway.state.documents import Page
 from gateway.tools.arguments import Arguments
 from gateway.tools.domain_filter import domain_filter
@@ -24,7 +26,7 @@ _SUGGESTED_CHARS = 300
 
 
 async def search_library(call: Call, arguments: Arguments) -> Json:
-    if not arguments.get("question"):
+    if not (arguments.get("question") or arguments.get("expect")):
         _refuse(arguments)
     entry = call.new_audit_entry("library")
     view, domains = view_options(call, arguments, is_fetch=False), domain_filter(call, arguments)
@@ -39,21 +41,31 @@ async def search_library(call: Call, arguments: Arguments) -> Json:
     return reply
 
 
-async def ask_library(call: Call, pages: dict[int, str], options: ViewOptions, *, is_filtered: bool) -> Json:
-    """`pages` has the id of each text that the caller may read, oldest first, and that of a page with it."""
+async def ask_library(call: Call, kept: Kept, options: ViewOptions, *, is_filtered: bool) -> Json:
+    """`kept` has the pages that the caller may read."""
+    pages = dict(kept.values())
     web_tools = [call.prefix + tool for tool in ("web_search", "fetch_content") if call.agent.may_use(tool)]
-    view = LibraryView(options.allowance, call.retrieval_tool, web_tools)
+    assert options.query
+    view = LibraryView(options.allowance, call.retrieval_tool, web_tools, options.query)
     if not pages:
         return view.empty(is_filtered=is_filtered)
     library, agent = call.services.library, call.agent.name
     async with within_deadline(call):
-        candidates = await library.find(list(reversed(pages)), options.question, agent)
+        candidates = await library.find(list(reversed(pages)), options.query.question, agent)
         origins = {text: origin for text in candidates.by_id if (origin := _origin(call, pages[text]))}
-        room, headers = view.room(origins, candidates.unsearched)
-        found = await library.pick(candidates, room, headers, agent, call.settings.answers.model)
+        searched = len(pages) - candidates.unsearched
+
+        async def pick(view: LibraryView) -> tuple[Found, Verdict]:
+            room, headers = view.room(origins, candidates.unsearched)
+            return await library.pick(candidates, room, headers, agent, call.settings.answers.model), Verdict()
+
+        found, verdict = await pick(view)
+        view = replace(view, verdict=verdict)
+        if len(view.write(found, origins, searched, candidates.unsearched)["text"]) > options.allowance:
+            found, _ = await pick(view)  # The notice of a weak answer is longer than the one for which room was kept.
     if found.texts and call.agent.only_urls is not None:
-        await seen_urls.record_shown(call, _urls_in(call, found, origins), [options.question])
-    return view.write(found, origins, len(pages) - candidates.unsearched, candidates.unsearched)
+        await seen_urls.record_shown(call, _urls_in(call, found, origins), options.typed)
+    return view.write(found, origins, searched, candidates.unsearched)
 
 
 def _origin(call: Call, document_id: str) -> Origin | None:

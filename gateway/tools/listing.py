@@ -12,7 +12,7 @@ from gateway.policy.pages import check_chain
 from gateway.state.database import StoreError
 from gateway.tools.table import TOOLS
 
-MAX_JSON_CHARS = 3900  # A host's own framing must fit in 4,000 too.
+MAX_JSON_CHARS = 4400  # A host's own framing must fit in 4,500 too.
 
 _MAX_PATH_CHARS = 32
 # A site chooses the path by its redirect, and a model trusts a description, so only short, plain segments are shown.

@@ -117,9 +117,7 @@ def _passages_of_all(response: Response, shown: Shown) -> Json:
     }
     if left_out := gathered("leftOutPassages"):
         data["leftOutPassages"] = left_out
-    if any("truncated" in data for data in each):
-        data["truncated"] = True
-    return data
+    return data | {name: own[name] for own in each for name in ("weak", "notFound", "truncated") if name in own}
 
 
 def _select(arguments: Arguments, response: Response) -> list[int]:
@@ -143,7 +141,7 @@ def _select(arguments: Arguments, response: Response) -> list[int]:
         why = f"${noun} and ${by_index} name different items"
     elif index is not None or named or len(items) == 1:
         return [index if index is not None else named[0] if named else 0]
-    elif arguments.get("question"):
+    elif arguments.get("question") or arguments.get("expect"):
         return stored
     else:
         why = f"this response has {len(items)} items, so choose one with {choices}"

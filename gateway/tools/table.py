@@ -52,6 +52,13 @@ _DOMAIN_FILTER = Parameter(
     "domainFilter", "array", "Host names to keep to. A leading - excludes one.", most=MAX_FILTERS
 )
 _QUESTION = "What you want to know, in the page's language. Returns only the passages that answer it."
+_EXPECT = Parameter(
+    "expect",
+    "string",
+    "Give it with every question: guess words the answer uses, such as option or function names and synonyms.",
+    aliases=("keywords",),
+    joins_lists=True,
+)
 
 _TOOLS = (
     Tool(
@@ -78,6 +85,7 @@ _TOOLS = (
             Parameter("url", "string", "An http or https URL.", singular_of="urls"),
             Parameter("urls", "array", "Up to 6 URLs, in place of url. They share one reply's length.", most=6),
             Parameter("question", "string", _QUESTION, aliases=("prompt", "query")),
+            _EXPECT,
             _FIND_TEXT,
             _MAX_CHARS,
             Parameter(
@@ -97,6 +105,7 @@ _TOOLS = (
         (
             Parameter("responseId", "string", "From an earlier reply."),
             Parameter("question", "string", _QUESTION, aliases=("prompt",)),
+            _EXPECT,
             Parameter("query", "string", "Chooses a search by its query."),
             Parameter("queryIndex", "integer", "Chooses a search by its position, from 0."),
             Parameter("url", "string", "Chooses a page. Needs no responseId if it was read before."),

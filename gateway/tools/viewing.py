@@ -1,8 +1,9 @@
 """The arguments that choose a view, which fetch_content and get_search_content share."""
 
 from gateway.calls.context import Call
+from gateway.retrieval.query import MAX_EXPECT_CHARS, MAX_QUESTION_CHARS, Query
 from gateway.tools.arguments import Arguments
-from gateway.views.answers import DEFAULT_ANSWER_CHARS, MAX_QUESTION_CHARS
+from gateway.views.answers import DEFAULT_ANSWER_CHARS
 from gateway.views.matches import MAX_NEEDLE_CHARS
 from gateway.views.view import ViewOptions
 
@@ -12,17 +13,15 @@ DATA_ONLY_CHARS = 1_000_000
 
 def view_options(call: Call, arguments: Arguments, *, is_fetch: bool) -> ViewOptions:
     """Conflicts are recorded in `arguments`, which the caller has yet to settle."""
-    question, needle = (arguments.get("question") or "").strip(), arguments.get("findText") or ""
+    query, needle = _query(arguments), arguments.get("findText") or ""
     offset, limit, max_chars = arguments.get("offset") or 0, arguments.get("limit"), arguments.get("maxChars")
-    if arguments.get("dataOnly") and (question or needle):
+    if arguments.get("dataOnly") and (query or needle):
         arguments.fault("$dataOnly gives a slice, so it takes no $question or $findText", dataOnly=None)
-    if question:
+    if query:
         if needle:
             arguments.fault("$question and $findText are two ways to search, so give only one", findText=None)
         if offset:
             arguments.fault("$question searches the whole text, so it takes no $offset", offset=None)
-        if len(question) > MAX_QUESTION_CHARS:
-            arguments.fault(f"$question takes at most {MAX_QUESTION_CHARS} characters", question=question[:300])
         max_chars = max_chars or (max(limit, MIN_CHARS) if limit else None)
     elif needle:
         if limit:
@@ -32,9 +31,25 @@ def view_options(call: Call, arguments: Arguments, *, is_fetch: bool) -> ViewOpt
     elif limit == 0:
         arguments.fault("$limit must be 1 or more", limit=None)
     most = min(call.agent.page_chars, call.max_bytes or call.agent.page_chars)
-    allowance = min(max_chars or (DEFAULT_ANSWER_CHARS if question else most), most)
-    options = ViewOptions(allowance, allowance if allowance < most else None, question, needle, offset, limit, is_fetch)
+    allowance = min(max_chars or (DEFAULT_ANSWER_CHARS if query else most), most)
+    options = ViewOptions(allowance, allowance if allowance < most else None, query, needle, offset, limit, is_fetch)
     if arguments.get("dataOnly"):
         # The links in what a "seen" agent reads are parsed on the event loop, so its slices stay short.
         options.data_chars = DATA_ONLY_CHARS if call.agent.only_urls is None else most
     return options
+
+
+def query_of(question: str, expect: str) -> Query | None:
+    """Alone, the expected words are the question. They stay in `expect` too, so that no reply asks for them."""
+    question, expect = question.strip(), expect.strip()
+    return Query(question or expect, expect) if question or expect else None
+
+
+def _query(arguments: Arguments) -> Query | None:
+    question, expect = ((arguments.get(name) or "").strip() for name in ("question", "expect"))
+    if len(question) > MAX_QUESTION_CHARS:
+        arguments.fault(f"$question takes at most {MAX_QUESTION_CHARS} characters", question=question[:300])
+    if len(expect) > MAX_EXPECT_CHARS:
+        shorter = expect[:MAX_EXPECT_CHARS].rsplit(maxsplit=1)[0]
+        arguments.fault(f"$expect takes at most {MAX_EXPECT_CHARS} characters", expect=shorter)
+    return query_of(question, expect)

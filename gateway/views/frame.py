@@ -97,9 +97,9 @@ class Frame:
     def label(self, item: Part | Failure) -> str:
         return f"[{item.index}] " if self.selector else ""
 
-    def call(self, response_id: str, part: Part, **arguments: object) -> str:
-        """A call of the retrieval tool on `part`, as a model would write it."""
-        selector = {self.selector: part.index} if self.selector else {}
+    def call(self, response_id: str, part: Part | None, **arguments: object) -> str:
+        """A call of the retrieval tool on `part`, or on all parts, as a model would write it."""
+        selector = {self.selector: part.index} if self.selector and part else {}
         given = {name: value for name, value in arguments.items() if value is not None}
         return call_text(self.tool, {"responseId": response_id, **selector, **given})
 

@@ -2,13 +2,15 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from gateway.common.text import call_text, duration, one_line, untrusted
 from gateway.common.wire import Json
 from gateway.retrieval.found import TITLE_CHARS, Found
 from gateway.retrieval.passages import write_quotes
+from gateway.retrieval.query import Query, Verdict
 from gateway.views.answers import DEFAULT_ANSWER_CHARS
+from gateway.views.verdicts import verdict_fields, weak_notice, with_expect
 
 _ANY_MARK = "x" * 8
 _ANY_OFFSET = 99_999_999
@@ -31,6 +33,8 @@ class LibraryView:
     retrieval_tool: str
     web_tools: Sequence[str]
     """The caller's tools that read the web, by the names that its model knows."""
+    query: Query
+    verdict: Verdict = field(default_factory=Verdict)
 
     def room(self, origins: Mapping[int, Origin], unsearched: int) -> tuple[int, dict[int, int]]:
         """The characters left for passages, and those that each text takes from them if any of it is shown."""
@@ -40,12 +44,13 @@ class LibraryView:
 
     def empty(self, *, is_filtered: bool) -> Json:
         where = "within domainFilter" if is_filtered else "yet"
-        return _reply(f"The library has no page for this agent {where}. {self._elsewhere()}", Found([]), {}, 0, 0)
+        text = f"The library has no page for this agent {where}. {self._elsewhere()}"
+        return self._reply(text, Found([]), {}, 0, 0)
 
     def write(self, found: Found, origins: Mapping[int, Origin], searched: int, unsearched: int) -> Json:
         if not found.texts:
-            text = f"No passage in the library ({_pages(searched)}) matches the question. Use other words. "
-            return _reply(text + self._elsewhere() + _caveat(unsearched), found, origins, searched, unsearched)
+            text = self._weak_notice(f"No passage in the library ({_pages(searched)}) matches the question.")
+            return self._reply(text + _caveat(unsearched), found, origins, searched, unsearched)
         ids = "".join(origins[text.id].document_id for text in found.texts)
         mark = hashlib.sha256(ids.encode()).hexdigest()[: len(_ANY_MARK)]
         sections = [
@@ -53,16 +58,23 @@ class LibraryView:
         ]
         best = found.texts[0]
         notice = self._notice(origins[best.id], best.passages[0][0].start)
-        return _reply("".join([notice, _caveat(unsearched), *sections]), found, origins, searched, unsearched)
+        return self._reply("".join([notice, _caveat(unsearched), *sections]), found, origins, searched, unsearched)
 
     def _label(self, origin: Origin) -> str:
         """The URL, cut if it would take much of the reply."""
         return one_line(origin.url, self.allowance // 6)
 
     def _notice(self, origin: Origin, offset: int) -> str:
+        if self.verdict.is_weak:
+            return self._weak_notice("Probably not answered in the library.")
         url = origin.url if origin.url == self._label(origin) else "<its URL>"
         read = call_text(self.retrieval_tool, {"url": url, "offset": offset, "maxChars": DEFAULT_ANSWER_CHARS})
-        return f"The library's best passages. To read around one: {read}"
+        return f"The library's best passages. Read on: {read}"
+
+    def _weak_notice(self, lead: str) -> str:
+        again = call_text(self.retrieval_tool, with_expect(self.query, self.allowance))
+        step = self._elsewhere() if self.query.expect else f"Try: {again} {self._elsewhere()}"
+        return weak_notice(lead, self.verdict, step, self.allowance)
 
     def _section(self, origin: Origin, title: str, passages: str, mark: str) -> str:
         age = "" if origin.age is None else f"\nCached {duration(origin.age)} ago."
@@ -75,6 +87,23 @@ class LibraryView:
             return "The operator can add sites to it."
         return f"To read the web, use {' or '.join(self.web_tools)}."
 
+    def _reply(self, text: str, found: Found, origins: Mapping[int, Origin], searched: int, unsearched: int) -> Json:
+        passages = [
+            {
+                "url": origins[each.id].url,
+                "title": each.title,
+                "offset": passage.start,
+                "heading": passage.heading,
+                "content": content,
+            }
+            | ({"truncated": True} if origins[each.id].is_truncated else {})
+            for each in found.texts
+            for passage, content in each.passages
+        ]
+        data = {"passages": passages, "ranking": found.ranking, "searchedPages": searched}
+        data |= verdict_fields(self.verdict if passages else replace(self.verdict, is_weak=True))
+        return {"ok": True, "text": text, "data": data | ({"unindexedPages": unsearched} if unsearched else {})}
+
 
 def _caveat(unsearched: int) -> str:
     return f"\n{_pages(unsearched)} not indexed yet. Ask again soon." if unsearched else ""
@@ -82,20 +111,3 @@ def _caveat(unsearched: int) -> str:
 
 def _pages(count: int) -> str:
     return f"{count} page{'s' * (count != 1)}"
-
-
-def _reply(text: str, found: Found, origins: Mapping[int, Origin], searched: int, unsearched: int) -> Json:
-    passages = [
-        {
-            "url": origins[each.id].url,
-            "title": each.title,
-            "offset": passage.start,
-            "heading": passage.heading,
-            "content": content,
-        }
-        | ({"truncated": True} if origins[each.id].is_truncated else {})
-        for each in found.texts
-        for passage, content in each.passages
-    ]
-    data = {"passages": passages, "ranking": found.ranking, "searchedPages": searched}
-    return {"ok": True, "text": text, "data": data | ({"unindexedPages": unsearched} if unsearched else {})}

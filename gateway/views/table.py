@@ -18,7 +18,7 @@ from gateway.views.text_search import TextSearch
 from gateway.views.view import Shown, View, ViewOptions
 
 VIEWS: tuple[tuple[View, Callable[[ViewOptions], object]], ...] = (
-    (answer_question, lambda options: options.question),
+    (answer_question, lambda options: options.query),
     (find_text, lambda options: options.find_text),
     (read_data_slice, lambda options: options.data_chars),
     (read_slices, lambda options: True),
@@ -40,7 +40,7 @@ async def show(call: Call, frame: Frame, options: ViewOptions, typed: Sequence[s
         if part.is_truncated:
             shown.data[part.index]["truncated"] = True
     if call.agent.only_urls is not None:
-        await seen_urls.record_shown(call, _urls_in(frame, shown), [options.question, options.find_text, *typed])
+        await seen_urls.record_shown(call, _urls_in(frame, shown), [*options.typed, *typed])
     return shown
 
 

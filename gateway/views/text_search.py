@@ -6,6 +6,7 @@ from typing import Any
 
 from gateway.extract.pool import Pool
 from gateway.retrieval.passages import Answer, Source
+from gateway.retrieval.query import Query, Verdict
 from gateway.retrieval.ranker import Ranker
 
 
@@ -20,5 +21,6 @@ class TextSearch:
         """The result of one of the extraction worker's tasks on `text`."""
         return await self._workers.run(task, arguments, text.encode(), self._agent)
 
-    async def ask(self, sources: Sequence[Source], question: str, room: int) -> Answer:
-        return await self._ranker.answer(sources, question, room=room, agent=self._agent, model=self._model)
+    async def ask(self, sources: Sequence[Source], query: Query, room: int) -> tuple[Answer, Verdict]:
+        answer = await self._ranker.answer(sources, query.question, room=room, agent=self._agent, model=self._model)
+        return answer, Verdict()

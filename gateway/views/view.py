@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from gateway.common.wire import Json
+from gateway.retrieval.query import Query
 from gateway.views.frame import Frame
 from gateway.views.text_search import TextSearch
 
@@ -16,7 +17,7 @@ class ViewOptions:
     """The most characters of the reply's text."""
     max_chars: int | None = None
     """The allowance, if the caller chose it. The call that reads on repeats it."""
-    question: str = ""
+    query: Query | None = None
     find_text: str = ""
     offset: int = 0
     limit: int | None = None
@@ -24,6 +25,11 @@ class ViewOptions:
     """Whether this is the first reply about these documents, so that the caller has no responseId yet."""
     data_chars: int = 0
     """If not 0, a program wants a slice of up to this many characters in `data`, and none of it in `text`."""
+
+    @property
+    def typed(self) -> list[str]:
+        """The caller's own words. A URL in them does not count as one that it was shown."""
+        return [self.query.question, self.query.expect] if self.query else [self.find_text]
 
     def within_bytes(self, text: str, max_bytes: int | None) -> "ViewOptions | None":
         """Options that should give a shorter text, if `text` has too many bytes for the host."""

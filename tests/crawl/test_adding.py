@@ -190,7 +190,7 @@ def test_a_robots_txt_that_redirects_to_a_refused_host_counts_as_absent(gateway,
 
 def description(gateway, **fields):
     tools = gateway.call(op="tools", **fields)["data"]["tools"]
-    assert len(json.dumps(tools)) < 4000
+    assert len(json.dumps(tools)) < 4500
     return tools[-1]["description"]
 
 

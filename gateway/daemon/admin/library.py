@@ -14,10 +14,11 @@ from gateway.common.wire import Json
 from gateway.daemon.admin.context import OPERATOR, AdminContext
 from gateway.policy.agents import DEFAULT
 from gateway.policy.domains import Domains
+from gateway.retrieval.query import MAX_QUESTION_CHARS, Query
 from gateway.state.audit import Entry
 from gateway.tools.library import ask_library
 from gateway.tools.viewing import MIN_CHARS
-from gateway.views.answers import DEFAULT_ANSWER_CHARS, MAX_QUESTION_CHARS
+from gateway.views.answers import DEFAULT_ANSWER_CHARS
 from gateway.views.view import ViewOptions
 
 Question = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_QUESTION_CHARS)]
@@ -41,7 +42,7 @@ async def library_search(
     call = Call(context.services, settings, who, deadline, lambda _: entry, run)
     pages = await (readable_pages if agent else all_pages)(call, Domains.signed(domains))
     call.agent = replace(who, name=OPERATOR, only_urls=None)
-    view = ViewOptions(min(max_chars, who.page_chars), question=question)
+    view = ViewOptions(min(max_chars, who.page_chars), query=Query(question))
     reply = await ask_library(call, pages, view, is_filtered=bool(domains))
     context.audit.record(entry)
     return dict(reply["data"], text=reply["text"])
