@@ -11,6 +11,10 @@ _ITEM = re.compile(r"[ \t>]*+(?:[-*+•]|\d{1,9}[.)]) ")
 _ROW = re.compile(r"[ \t>]*+\|")
 _RULE = re.compile(r"[ \t>]*+\|? ?:?-{3,}[-:| \r]*+$", re.MULTILINE)
 _HEADING = re.compile(r"[ \t>]*+#{1,6} ")
+# A manual page that is published preformatted is prose. Its first line has its name at both ends, as in "LS(1)  LS(1)".
+_MANUAL_PAGE = re.compile(r"\s{1,9}+(\S{1,80}\(\d\w{0,8}\)) .{0,200}\1[ \r]*$", re.MULTILINE)
+RUN_IN_TERM = re.compile(r"([a-z][\w-]{2,40}+|[-\u2212]{1,2}\w[\w\u2212-]{0,40}+)[ \n][A-Z][a-z]*+ [a-z]")
+"""A PDF's text has no indentation. There, a sentence that follows a name in lower case is that name's definition."""
 
 
 class Shape(Enum):
@@ -32,7 +36,7 @@ class Block:
 def find_blocks(text: str, heading_lines: Container[int]) -> Iterator[Block]:
     """`heading_lines` has the offset of each line that holds a heading or starts an API entry."""
     block: Block | None = None
-    fence = ""
+    fence = manual_fence = ""
     for line in _LINE.finditer(text):
         start, end = line.span()
         marker = _FENCE.match(text, start, end)
@@ -42,12 +46,17 @@ def find_blocks(text: str, heading_lines: Container[int]) -> Iterator[Block]:
                 fence = ""
             continue
         fence = marker[1] if marker else ""
+        if fence and manual_fence:
+            fence, manual_fence = "", "" if fence.startswith(manual_fence) else manual_fence
+        elif fence and _MANUAL_PAGE.match(text, end):
+            fence, manual_fence = "", fence
         shape = Shape.CODE if marker else _shape(line[0], is_heading=start in heading_lines)
         if block and start == block.end + 1 and start not in heading_lines:
             if block.shape is Shape.ROW and _RULE.match(line[0]):
                 block.end, block.shape = end, Shape.TABLE_HEADER
                 continue
-            if shape is Shape.PARAGRAPH and block.shape in (Shape.PARAGRAPH, Shape.ITEM):
+            is_definition = text[block.end - 1] == "." and RUN_IN_TERM.match(text, start)
+            if shape is Shape.PARAGRAPH and block.shape in (Shape.PARAGRAPH, Shape.ITEM) and not is_definition:
                 block.end = end
                 continue
         if block:

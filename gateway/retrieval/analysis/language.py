@@ -27,6 +27,8 @@ _SAMPLES = 40
 _SAMPLE_CHARS = 500
 _ENGLISH_DISCOUNT = 0.25  # Pages in other languages quote much English, and the reverse is rare.
 _NOISE = 0.025  # The share of a program's or a table's words that are some language's stop words by chance.
+_TELLING_LETTERS = 7  # Two stop words of three letters can be chance.
+_SENTENCE_WORDS = 4
 _COMMONEST = {"ARABIC": "ar", "CYRILLIC": "ru", "DEVANAGARI": "hi", "GREEK": "el", "HEBREW": "he"}
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]+")
 _UNSPACED = {
@@ -91,8 +93,19 @@ def language_of(word: str, page_language: str) -> str:
 
 
 def is_english(question: str) -> bool:
-    return (
-        all(_script(word) == "LATIN" for word in _WORD.findall(fold(question))) and detect_language(question) == ENGLISH
+    """True unless there is evidence against it. Names such as sin and tan are another language's stop words too."""
+    words = _WORD.findall(question.lower())
+    if any(_script(word) != "LATIN" and _script(word[-1]) != "LATIN" for word in map(fold, words) if word):
+        return False
+    language = detect_language(question)
+    if language == ENGLISH:
+        return True
+    signs = (set(words) & _listed(language)) - _listed(ENGLISH)
+    is_sentence = len(words) >= _SENTENCE_WORDS and question.rstrip().endswith("?")
+    return not (
+        sum(map(len, signs)) >= _TELLING_LETTERS
+        or not all(map(str.isascii, words))
+        or (is_sentence and stop_words(ENGLISH).isdisjoint(words))
     )
 
 

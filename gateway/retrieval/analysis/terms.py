@@ -1,10 +1,12 @@
 """The tokenizer: turns text into the terms that are indexed and looked up."""
 
+import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
-from functools import lru_cache
-from itertools import pairwise
+from functools import cache, lru_cache
+from itertools import chain
+from operator import add
 from typing import NamedTuple
 
 import regex
@@ -12,6 +14,8 @@ import regex
 from gateway.retrieval.analysis.language import fold, language_of, stemmer, stop_words
 
 _LONGEST_WORD = 64
+_MOST_PIECES = 60_000
+_GRAM_LETTERS = 3
 # Scripts without blanks between words. The first are matched in pairs of characters, and the second in threes.
 _SYLLABIC = r"\p{Han}\p{Hiragana}\p{Hangul}"
 _ALPHABETIC = r"\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -20,12 +24,21 @@ _TOKEN = regex.compile(
     rf"""(?P<syllables>[{_SYLLABIC}]+)
     | (?P<letters>[{_ALPHABETIC}]+)
     | (?P<version>\d+(?:\.\d+){{1,3}})
-    | (?P<sigil>(?<!{_LETTER})(?:--?|[\\%@$.]))? (?P<name>{_LETTER}+(?:[-_]{_LETTER}+){{0,15}})""",
+    | (?P<sigil>(?<!{_LETTER})(?:--?|[\\%@$.]))? (?P<name>{_LETTER}+(?:[-_]{_LETTER}+){{0,15}})
+      (?P<suffix>\+\+(?![+\p{{Latin}}]) | (?<=(?<![a-zA-Z0-9])[a-zA-Z])\#(?![\#a-zA-Z0-9]))?
+    | (?P<parameter>\$[?@\#$!*_<^&-](?![a-zA-Z0-9]))
+    | (?<=[a-zA-Z0-9)\]])(?P<infix>->>?|=>|\?[.?]|\*\*|[=!]==?|[<>]=|:=|&&|\|\|)(?=[a-zA-Z0-9_$])""",
     regex.VERBOSE | regex.V1,
 )
 _PART = regex.compile(r"\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?=\p{Lu}\p{Ll})|\p{Lu}*[^-_\p{Lu}\d]+|\p{Lu}+|\d+")
-_OPERATOR = regex.compile(r"`?([-+*/<>=!&|@#?~^%:]{2,3})`?[,.?]?")
-_HIRAGANA = regex.compile(r"\p{Hiragana}")
+_SIGN = r"[-+*/\\<>=!&|@#?~^%:.$]"
+_QUOTED_OPERATOR = re.compile(rf"""[(\[*]*[`"'‘“]+({_SIGN}{{1,3}})[`"'’”]+[)\]*,.;:?!]*""")  # noqa: RUF001
+# Without quotes, a last sign that can end a clause is taken to do so, and most single signs are punctuation or markup.
+_BARE_OPERATOR = re.compile(rf"\(?(?!---|##)(\.\.\.|[~^%@]|{_SIGN}{{2,3}}?)\)?[,.;:?]?")
+_ESCAPE = re.compile(r"\\(?=[-+*_#<>|$~&!])")
+_HYPHEN = re.compile("[\u2010\u2212]")  # Typeset manuals write an option's dash as a hyphen or a minus sign.
+_UNSPACED_SIGNS = re.compile("[，：；？！（）]")  # noqa: RUF001
+_HIRAGANA = frozenset(map(chr, range(0x3041, 0x30A0)))  # They spell grammar.
 
 
 class Kind(Enum):
@@ -34,15 +47,21 @@ class Kind(Enum):
     STOP = auto()
     """A word that says nothing about the subject."""
     NAME = auto()
-    """A whole identifier or version. max_wal_size and maxWalSize are the same name."""
+    """A whole identifier, version, quoted operator or name with signs, such as C++ or $?.
+
+    max_wal_size and maxWalSize are the same name.
+    """
     PART = auto()
     """A stemmed word inside an identifier."""
     SYMBOL = auto()
-    """A word with the sign before it, such as -n or %s, or an operator."""
+    """A word with the sign before it, such as -n or %s, or an operator without quotes."""
     CHARACTER = auto()
     """One character out of a run of Chinese, Japanese or Korean."""
     GRAM = auto()
     """Neighbouring characters in a script that has no blanks between words."""
+
+
+_GRAM, _STOP = Kind.GRAM, Kind.STOP  # Reading a member from its enum is slow.
 
 
 class Term(NamedTuple):
@@ -52,11 +71,10 @@ class Term(NamedTuple):
 
 def terms(text: str, language: str) -> list[Term]:
     """The text's terms, in order."""
-    return [
-        term
-        for run in text.split()
-        for term in (_cached_terms(run, language) if len(run) <= _LONGEST_WORD else _terms(run, language))
-    ]
+    found: list[Term] = []
+    for run in text.split():
+        found += _cached_terms(run, language) if len(run) <= _LONGEST_WORD else _terms(run, language)
+    return found
 
 
 @lru_cache(maxsize=20_000)
@@ -64,23 +82,47 @@ def _cached_terms(run: str, language: str) -> tuple[Term, ...]:
     return tuple(_terms(run, language))
 
 
-def _terms(run: str, language: str) -> Iterator[Term]:
+def _terms(run: str, language: str) -> Iterable[Term]:
     if run.isascii() and run.isalnum() and run[0].isalpha():  # The usual case, which needs no search.
-        yield from _name_terms(run[:_LONGEST_WORD], language)
-        return
-    if operator := _OPERATOR.fullmatch(run):
-        yield Term(operator[1], Kind.SYMBOL)
-    for token in _TOKEN.finditer(unicodedata.normalize("NFKC", run).replace("\\_", "_")):
-        if name := token["name"]:
-            yield from _name_terms(name[:_LONGEST_WORD], language)
-            if sigil := token["sigil"]:
-                yield Term(sigil + (name if len(name) == 1 else fold(name[:_LONGEST_WORD])), Kind.SYMBOL)
-        elif token["version"]:
-            yield Term(token[0], Kind.NAME)
-        elif token["syllables"]:
-            yield from _syllable_terms(token[0], language)
-        else:
-            yield from _letter_terms(token[0], language)
+        return _name_terms(run[:_LONGEST_WORD], language)
+    run = _ESCAPE.sub("", _normalized(run))
+    if operator := _QUOTED_OPERATOR.fullmatch(run):
+        return [Term(operator[1], Kind.NAME)]
+    found: list[Term] = []
+    for token in _TOKEN.finditer(run):
+        match token.lastgroup:
+            case "syllables":
+                found += _syllable_terms(token[0], language)
+            case "letters":
+                found += _letter_terms(token[0], language)
+            case "version" | "parameter":
+                found.append(Term(token[0], Kind.NAME))
+            case "infix":
+                found.append(Term(token[0], Kind.SYMBOL))
+            case _:
+                found += _signed_terms(token["sigil"], token["name"][:_LONGEST_WORD], token["suffix"], language)
+    if not found and (operator := _BARE_OPERATOR.fullmatch(run)):
+        return [Term(operator[1], Kind.SYMBOL)]
+    return found
+
+
+def _normalized(run: str) -> str:
+    if run.isascii():
+        return run
+    # Chinese and Japanese text is normal but for these signs, and normalizing is far quicker when it changes nothing.
+    run = _UNSPACED_SIGNS.sub(lambda sign: unicodedata.normalize("NFKC", sign[0]), run)
+    return _HYPHEN.sub("-", unicodedata.normalize("NFKC", run))
+
+
+def _signed_terms(sigil: str | None, name: str, suffix: str | None, language: str) -> Iterator[Term]:
+    if len(name) > 1 or not (sigil or suffix):  # A letter with a sign is not that letter: C++ is not C.
+        yield from _name_terms(name, language)
+    elif not suffix:
+        yield Term(fold(name), Kind.STOP if name.isalpha() else Kind.WORD)
+    if suffix:
+        yield Term(fold(name) + suffix, Kind.NAME)
+    if sigil:
+        yield Term(sigil + (name if len(name) == 1 else fold(name)), Kind.SYMBOL)
 
 
 @lru_cache(maxsize=20_000)
@@ -93,20 +135,36 @@ def _name_terms(name: str, language: str) -> tuple[Term, ...]:
     return (*whole, *(Term(stem(part), Kind.STOP if part in stops else kind) for part in parts))
 
 
-def _syllable_terms(run: str, language: str) -> Iterator[Term]:
-    stops = stop_words(language)
-    # Hiragana spell grammar. In Korean, a syllable that is a stop word alone is also part of many other words.
-    is_grammar = [_HIRAGANA.match(each) is not None or (language == "zh" and each in stops) for each in run]
-    for each, skipped in zip(run, is_grammar, strict=True):
-        if not skipped:
-            yield Term(each, Kind.WORD if len(run) == 1 and each not in stops else Kind.CHARACTER)
-    for at, (first, second) in enumerate(pairwise(is_grammar)):
-        gram = run[at : at + 2]
-        yield Term(gram, Kind.STOP if first or second or gram in stops or run in stops else Kind.GRAM)
+class _Pieces(dict[str, Term | None]):
+    """The term for each piece of one to three characters of unspaced text. A huge page looks up millions."""
+
+    def __init__(self, language: str) -> None:
+        self._stops = stop_words(language)
+        # In Korean, a syllable that is a stop word alone is also part of many other words.
+        self._grammar = _HIRAGANA | {stop for stop in self._stops if len(stop) == 1 and language == "zh"}
+
+    def __missing__(self, piece: str) -> Term | None:
+        if len(self) >= _MOST_PIECES:
+            self.clear()
+        if len(piece) == 1:
+            term = None if piece in self._grammar else Term(piece, Kind.CHARACTER)
+        else:
+            term = Term(piece, _GRAM if self._grammar.isdisjoint(piece) and piece not in self._stops else _STOP)
+        self[piece] = term
+        return term
 
 
-def _letter_terms(run: str, language: str) -> Iterator[Term]:
-    stops = stop_words(language)
-    for at in range(max(len(run) - 2, 1)):
-        gram = run[at : at + 3]
-        yield Term(gram, Kind.STOP if gram in stops else Kind.GRAM)
+_pieces = cache(_Pieces)
+
+
+def _syllable_terms(run: str, language: str) -> Iterable[Term]:
+    found = filter(None, map(_pieces(language).__getitem__, chain(run, map(add, run, run[1:]))))
+    if run in stop_words(language):
+        return [Term(text, _STOP if kind is _GRAM else kind) for text, kind in found]
+    return [Term(text, Kind.WORD) for text, _ in found] if len(run) == 1 else found
+
+
+def _letter_terms(run: str, language: str) -> Iterable[Term]:
+    if len(run) < _GRAM_LETTERS:
+        return [Term(run, _STOP if run in stop_words(language) else _GRAM)]
+    return filter(None, map(_pieces(language).__getitem__, map(add, map(add, run, run[1:]), run[2:])))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import chain, pairwise
 
 from gateway.extract.job import ENTRY_LEVEL, Heading
-from gateway.retrieval.analysis.blocks import Block, Shape, find_blocks
+from gateway.retrieval.analysis.blocks import RUN_IN_TERM, Block, Shape, find_blocks
 from gateway.retrieval.analysis.cuts import Span, split, without_addresses
 from gateway.retrieval.analysis.layout import CHUNK_CHARS, ROOT, Layout, shortest_chunk
 
@@ -19,6 +19,10 @@ _DEEPEST = 16
 _ASIDE = re.compile(r"[#*\s]*(?:Note|Tip|Hint|Warning|Caution|Important|Attention|NOTE|TIP|WARNING)[*:\s]*")
 _CODE_SPAN = re.compile(r"`[^`]*`|\([^()]*\)|\[[^\[\]]*\]")
 _SENTENCE = re.compile(r"(?:(?<!\.)[.:;,!?]|[。：！？؟])[*_)\"”]{0,2}$")  # noqa: RUF001
+# In preformatted text, a term has its description indented below it, or beside it if it is a short option.
+_HANGING_TERM = re.compile(r"( *+)(?:(--?\w\S{0,40}+) {2,}+(?=\S)|(\S.{0,160}+)(?=\n\1 {2,}+\S))")
+_ROW_NAME = re.compile(r"\| `?([a-z_-][\w.-]{1,60}+)`? \|")
+_PAGE_MARK = re.compile(r"\[Page \d+ of \d+\]")
 
 
 def lay_out_text(text: str, headings: Sequence[Heading], sections: Sequence[Span] = ()) -> Layout:
@@ -34,6 +38,9 @@ def lay_out_text(text: str, headings: Sequence[Heading], sections: Sequence[Span
         builder.close_entries(block.start)
         if block.start in by_line:
             builder.open_section(block, *by_line[block.start])
+        elif term := builder.hanging_term(block):
+            builder.open_term(term)
+            builder.add(Block(term.end, block.end, block.shape))
         elif following and following.start not in by_line and builder.is_term(block):
             builder.open_term(block)
         else:
@@ -66,9 +73,20 @@ class _Builder:
         words = without_addresses(self._text[block.start : block.end]).strip()
         if len(words) > _LONGEST_TERM or _SENTENCE.search(words) or words.startswith(("![", "Default")):
             return False
+        if _PAGE_MARK.fullmatch(words):
+            return False
         if words in self._terms or _ASIDE.fullmatch(words):  # One that recurs is a label, such as "Returns".
             return False
         return all(len(line.split()) <= _MOST_TERM_WORDS for line in _CODE_SPAN.sub("", words).splitlines())
+
+    def hanging_term(self, block: Block) -> Block | None:
+        """The term that a paragraph starts with, if indentation or a capital letter sets one off."""
+        within = self._text, block.start, block.end
+        found = block.shape is Shape.PARAGRAPH and (_HANGING_TERM.match(*within) or RUN_IN_TERM.match(*within))
+        if not found:
+            return None
+        term = Block(*found.span(found.lastindex or 0), Shape.PARAGRAPH)
+        return term if self.is_term(term) else None
 
     def open_section(self, block: Block, level: int, name: str, end: int) -> None:
         if self._waiting and (self._waiting.shape is not Shape.HEADING or level <= self._open[-1][0]):
@@ -95,12 +113,14 @@ class _Builder:
     def open_term(self, block: Block) -> None:
         if self._waiting and self._waiting.shape is not Shape.HEADING:  # Several terms share one definition.
             self._waiting.end = block.end
+            if self._term:
+                self._term = self._term[0], block.end
+                self.layout.names[self._section] += f", {self._name(block)}"
             if block.end - self._waiting.start > CHUNK_CHARS:
                 self.flush()
             return
-        name = without_addresses(self._text[block.start : block.end])
-        self._section = self.layout.add_section(name, self._open[-1][1])
-        self._terms.add(name.strip())
+        self._section = self.layout.add_section(self._name(block), self._open[-1][1])
+        self._terms.add(without_addresses(self._text[block.start : block.end]).strip())
         self.layout.implied.add(self._section)
         self._waiting, self._term = block, (block.start, block.end)
         self._lead_in = self._previous = None
@@ -121,9 +141,12 @@ class _Builder:
         else:
             is_code = block.shape is Shape.CODE
             size = CHUNK_CHARS * 2 if is_code or block.shape is Shape.ROW else CHUNK_CHARS
-            leads = self._leads(block)
+            leads, section = self._leads(block), self._section
+            if row_name := _ROW_NAME.match(self._text, block.start):  # The row defines the name in its first cell.
+                section = layout.add_section(row_name[1], section)
+                layout.implied.add(section)
             for start, end in split(self._text, block.start, block.end, size, is_code=is_code):
-                chunk = layout.add_chunk(start, end, self._section, first)
+                chunk = layout.add_chunk(start, end, section, first)
                 if leads:
                     layout.leads[chunk] = leads
             if self._waiting and self._waiting.shape is not Shape.HEADING:
@@ -132,6 +155,9 @@ class _Builder:
         if block.shape is Shape.PARAGRAPH:
             self._lead_in = block.start, block.end
         self._previous = block.shape
+
+    def _name(self, term: Block) -> str:
+        return without_addresses(self._text[term.start : term.end]).strip().removeprefix("\\")
 
     def _joins_previous(self, block: Block) -> bool:
         layout = self.layout
