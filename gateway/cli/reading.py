@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from gateway.cli.asking import expect_option, note_verdict, show_excerpts
 from gateway.cli.common import (
     counted,
     daemon_channel,
@@ -39,6 +40,7 @@ _FLAGS = {
     "offset": "--offset",
     "limit": "--limit",
     "question": "--ask",
+    "expect": "--expect",
     "findText": "--find",
     "maxChars": "--max-chars",
 }
@@ -51,6 +53,7 @@ def _view_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--all", "whole", is_flag=True, help="Print all of the text, however long."),
         click.option("--max-chars", type=int, metavar="N", help="The size of the reply. With --ask it is 4000."),
         click.option("--find", "--find-text", "find_text", metavar="TEXT", help="List where TEXT occurs, in any case."),
+        expect_option,
         click.option("--ask", "--question", "question", metavar="QUESTION", help="Print the passages that answer it."),
     ):
         option(command)
@@ -235,8 +238,8 @@ def get(paths: Paths, whole: bool, as_json: bool, agent: str | None, run: str | 
 
 
 def _check_all(whole: bool, args: Json) -> None:
-    if whole and any(map(args.get, ("limit", "question", "find_text"))):
-        raise click.UsageError("--all cannot be used with --limit, --ask or --find.")
+    if whole and any(map(args.get, ("limit", "question", "expect", "find_text"))):
+        raise click.UsageError("--all cannot be used with --limit, --ask, --expect or --find.")
 
 
 def _save_image(page: Json, file: Path) -> None:
@@ -270,8 +273,7 @@ def _show_view(caller: _Caller, data: Json, *selection: object) -> None:
     if "passages" in data:
         _show_passages(caller, data, *selection)
     elif "matches" in data:
-        for match in data["matches"]:
-            show(f"{'left out' if 'leftOut' in data else match['offset']}: {' '.join(match['context'].split())}")
+        show_excerpts(data["excerpts"])
         total = counted(data["totalMatches"], "match", "es")
         note(f"{len(data['matches'])} of {total} shown." if data["matches"] else "No match.")
         if "nextOffset" in data:
@@ -287,6 +289,7 @@ def _show_view(caller: _Caller, data: Json, *selection: object) -> None:
 
 def _show_passages(caller: _Caller, data: Json, *selection: object) -> None:
     passages, left_out = data["passages"], data.get("leftOutPassages", ())
+    note_verdict(data, "this text")
     if not passages and left_out:
         note("The best passages are in text that was left out, such as menus and sidebars.")
     elif not passages:

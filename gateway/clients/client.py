@@ -21,6 +21,7 @@ from gateway.clients.reconnect import ReconnectingChannel, Retry
 from gateway.clients.replies import (
     Answers,
     Found,
+    LibraryMatches,
     LibraryPassages,
     Matches,
     Pages,
@@ -37,6 +38,7 @@ from gateway.system.paths import typed_path
 _LONGEST_REPLY_BYTES = 2**24
 
 Format = Literal["markdown", "links", "raw", "rendered"]
+Words = str | Sequence[str]
 
 
 class Filters(TypedDict, total=False):
@@ -48,6 +50,16 @@ class Filters(TypedDict, total=False):
 class Reading(TypedDict, total=False):
     max_chars: int | None
     format: Format | None
+
+
+class Asking(Reading, total=False):
+    expect: Words | None
+
+
+class InLibrary(TypedDict, total=False):
+    max_chars: int | None
+    domain_filter: Sequence[str] | None
+    """Host names and URL prefixes."""
 
 
 class Item(TypedDict, total=False):
@@ -91,7 +103,9 @@ class Client(_Caller):
         return self.call("web_search", {"queries": queries, **filters}, fresh=fresh)
 
     @overload
-    def fetch(self, *urls: str, question: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Answers]: ...
+    def fetch(self, *urls: str, question: str, fresh: bool = False, **how: Unpack[Asking]) -> Reply[Answers]: ...
+    @overload
+    def fetch(self, *urls: str, expect: Words, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Answers]: ...
     @overload
     def fetch(self, *urls: str, find_text: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Found]: ...
     @overload
@@ -108,29 +122,42 @@ class Client(_Caller):
 
     @overload
     def ask(
-        self, question: str, /, *, max_chars: int | None = None, domain_filter: Sequence[str] | None = None
+        self, question: str, /, *, expect: Words | None = None, **where: Unpack[InLibrary]
     ) -> Reply[LibraryPassages]: ...
     @overload
     def ask(
-        self, *, question: str, max_chars: int | None = None, domain_filter: Sequence[str] | None = None
+        self, *, question: str = "", expect: Words | None = None, **where: Unpack[InLibrary]
     ) -> Reply[LibraryPassages]: ...
     @overload
     def ask(
-        self, response_id: str | None, question: str, max_chars: int | None = None, **item: Unpack[Item]
+        self,
+        response_id: str | None,
+        question: str,
+        max_chars: int | None = None,
+        *,
+        expect: Words | None = None,
+        **item: Unpack[Item],
     ) -> Reply[Passages]: ...
     def ask(
         self, response_id: str | None = None, question: str | None = None, max_chars: int | None = None, **args: Any
     ) -> Reply[Any]:
         """Ask a stored response, or with a question alone, the library."""
-        return self.call("get_search_content", _asking(response_id, question, args) | {"maxChars": max_chars})
+        return self.call(
+            "get_search_content", _searching(response_id, "question", question, args) | {"maxChars": max_chars}
+        )
 
     def read(
         self, response_id: str | None, offset: int = 0, limit: int | None = None, **item: Unpack[Item]
     ) -> Reply[Slice]:
         return self.call("get_search_content", {"responseId": response_id, "offset": offset, "limit": limit, **item})
 
-    def find(self, response_id: str | None, text: str, **item: Unpack[Item]) -> Reply[Matches]:
-        return self.call("get_search_content", _searching(response_id, "findText", text, item))
+    @overload
+    def find(self, text: str, /, **where: Unpack[InLibrary]) -> Reply[LibraryMatches]: ...
+    @overload
+    def find(self, response_id: str | None, text: str, **item: Unpack[Item]) -> Reply[Matches]: ...
+    def find(self, response_id: str | None, text: str | None = None, **args: Any) -> Reply[Any]:
+        """Search a stored response, or with a text alone, the library."""
+        return self.call("get_search_content", _searching(response_id, "findText", text, args))
 
     def call(self, tool: str, args: Mapping[str, object] | str, *, fresh: bool = False) -> Reply[Any]:
         """Any tool, with its arguments as a model wrote them."""
@@ -159,7 +186,9 @@ class AsyncClient(_Caller):
         return await self.call("web_search", {"queries": queries, **filters}, fresh=fresh)
 
     @overload
-    async def fetch(self, *urls: str, question: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Answers]: ...
+    async def fetch(self, *urls: str, question: str, fresh: bool = False, **how: Unpack[Asking]) -> Reply[Answers]: ...
+    @overload
+    async def fetch(self, *urls: str, expect: Words, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Answers]: ...
     @overload
     async def fetch(self, *urls: str, find_text: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Found]: ...
     @overload
@@ -176,21 +205,29 @@ class AsyncClient(_Caller):
 
     @overload
     async def ask(
-        self, question: str, /, *, max_chars: int | None = None, domain_filter: Sequence[str] | None = None
+        self, question: str, /, *, expect: Words | None = None, **where: Unpack[InLibrary]
     ) -> Reply[LibraryPassages]: ...
     @overload
     async def ask(
-        self, *, question: str, max_chars: int | None = None, domain_filter: Sequence[str] | None = None
+        self, *, question: str = "", expect: Words | None = None, **where: Unpack[InLibrary]
     ) -> Reply[LibraryPassages]: ...
     @overload
     async def ask(
-        self, response_id: str | None, question: str, max_chars: int | None = None, **item: Unpack[Item]
+        self,
+        response_id: str | None,
+        question: str,
+        max_chars: int | None = None,
+        *,
+        expect: Words | None = None,
+        **item: Unpack[Item],
     ) -> Reply[Passages]: ...
     async def ask(
         self, response_id: str | None = None, question: str | None = None, max_chars: int | None = None, **args: Any
     ) -> Reply[Any]:
         """Ask a stored response, or with a question alone, the library."""
-        return await self.call("get_search_content", _asking(response_id, question, args) | {"maxChars": max_chars})
+        return await self.call(
+            "get_search_content", _searching(response_id, "question", question, args) | {"maxChars": max_chars}
+        )
 
     async def read(
         self, response_id: str | None, offset: int = 0, limit: int | None = None, **item: Unpack[Item]
@@ -198,8 +235,13 @@ class AsyncClient(_Caller):
         args = {"responseId": response_id, "offset": offset, "limit": limit, **item}
         return await self.call("get_search_content", args)
 
-    async def find(self, response_id: str | None, text: str, **item: Unpack[Item]) -> Reply[Matches]:
-        return await self.call("get_search_content", _searching(response_id, "findText", text, item))
+    @overload
+    async def find(self, text: str, /, **where: Unpack[InLibrary]) -> Reply[LibraryMatches]: ...
+    @overload
+    async def find(self, response_id: str | None, text: str, **item: Unpack[Item]) -> Reply[Matches]: ...
+    async def find(self, response_id: str | None, text: str | None = None, **args: Any) -> Reply[Any]:
+        """Search a stored response, or with a text alone, the library."""
+        return await self.call("get_search_content", _searching(response_id, "findText", text, args))
 
     async def call(self, tool: str, args: Mapping[str, object] | str, *, fresh: bool = False) -> Reply[Any]:
         """Any tool, with its arguments as a model wrote them."""
@@ -252,14 +294,10 @@ def _whole_text(fetched: Reply[Any]) -> WholeText:
         return WholeText.of_page(fetched.data["pages"][0], fetched.data.get("responseId"), 0)
 
 
-def _asking(response_id: str | None, question: str | None, args: Json) -> Json:
-    if question is None:  # It came first, in the id's place.
-        response_id, question = None, response_id or ""
-    return _searching(response_id, "question", question, args)
-
-
-def _searching(response_id: str | None, argument: str, text: str, item: Mapping[str, object]) -> Json:
-    if not text.strip():  # The daemon would take it for absent, and answer with a slice.
+def _searching(response_id: str | None, argument: str, text: str | None, item: Mapping[str, object]) -> Json:
+    if text is None:  # It came first, in the id's place.
+        response_id, text = None, response_id or ""
+    if not (text.strip() or item.get("expect")):  # The daemon would take it for absent, and answer with a slice.
         what = "question" if argument == "question" else "text to find"
         raise InvalidError({"code": Code.INVALID_ARGUMENTS.value, "message": f"The {what} is empty. Give a word."})
     return {"responseId": response_id, argument: text, **item}

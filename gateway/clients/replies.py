@@ -104,8 +104,17 @@ class Match(TypedDict):
     heading: str | None
 
 
+class Excerpt(TypedDict):
+    """The text around one or more matches that stand close together."""
+
+    offset: int | None
+    heading: str | None
+    content: str
+
+
 class Matches(_View):
     matches: list[Match]
+    excerpts: list[Excerpt]
     totalMatches: int
     nextOffset: NotRequired[int]
     leftOut: NotRequired[bool]
@@ -133,19 +142,46 @@ class LeftOutPassage(TypedDict):
     urlIndex: NotRequired[int]
 
 
-class Passages(_View):
+class _Verdict(TypedDict, total=False):
+    weak: bool
+    notFound: list[str]
+
+
+class Passages(_View, _Verdict):
     passages: list[Passage]
     leftOutPassages: NotRequired[list[LeftOutPassage]]
     ranking: Literal["lexical", "semantic"]
 
 
-class LibraryPassage(Passage):
+class _FromLibrary(TypedDict):
     url: str
     title: str
+    version: NotRequired[str]
     truncated: NotRequired[bool]
 
 
-class LibraryPassages(TypedDict):
+class LibraryMatch(Match, _FromLibrary):
+    pass
+
+
+class LibraryExcerpt(Excerpt, _FromLibrary):
+    pass
+
+
+class LibraryMatches(TypedDict):
+    matches: list[LibraryMatch]
+    excerpts: list[LibraryExcerpt]
+    totalMatches: int
+    matchedPages: int
+    searchedPages: int
+    unsearchedPages: NotRequired[int]
+
+
+class LibraryPassage(Passage, _FromLibrary):
+    pass
+
+
+class LibraryPassages(_Verdict):
     passages: list[LibraryPassage]
     ranking: Literal["lexical", "semantic"]
     searchedPages: int

@@ -8,14 +8,12 @@ from gateway.calls.context import Call
 from gateway.calls.kept_pages import readable_pages, readable_urls
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.crawl.collections import Collections
-from gateway.daemon.admin.library import MaxChars, Question, SignedDomains
+from gateway.daemon.admin.library import Expect, MaxChars, Needle, Places, Question, library_view
 from gateway.daemon.admin.table import Op, arguments_for
 from gateway.daemon.admin.trials import explanation
-from gateway.policy.domains import Domains
-from gateway.retrieval.query import Query
-from gateway.tools.library import ask_library
+from gateway.tools.library import consult
+from gateway.tools.page_filter import PageFilter
 from gateway.views.answers import DEFAULT_ANSWER_CHARS
-from gateway.views.view import ViewOptions
 
 _LIBRARY_TOOL = "get_search_content"
 
@@ -46,17 +44,18 @@ async def explain(call: Call, url: str, agent: str | None = None) -> Json:
 
 async def library_search(
     call: Call,
-    question: Question,
-    domains: SignedDomains = (),
+    question: Question = "",
+    expect: Expect = "",
+    find_text: Needle = "",
+    domains: Places = (),
     max_chars: MaxChars = DEFAULT_ANSWER_CHARS,
     agent: str | None = None,
 ) -> Json:
     _check_is_itself(call, agent)
     call.agent.check_tool(_LIBRARY_TOOL)
     call.new_audit_entry("library")
-    pages = await readable_pages(call, Domains.signed(domains))
-    view = ViewOptions(min(max_chars, call.agent.page_chars), query=Query(question))
-    reply = await ask_library(call, pages, view, is_filtered=bool(domains))
+    view, where = library_view(question, expect, find_text, min(max_chars, call.agent.page_chars)), PageFilter(domains)
+    reply = await consult(call, await readable_pages(call, where.domains), where, view)
     return dict(reply["data"], text=reply["text"], agent=call.agent.name)
 
 

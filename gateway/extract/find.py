@@ -3,18 +3,24 @@
 import re
 from collections.abc import Iterator
 from heapq import merge
-from itertools import chain
+from itertools import accumulate, chain, pairwise
+
+import orjson
 
 from gateway.common.text import fold
+from gateway.common.zstd import zstd
 
 Span = tuple[int, int]
 
-_LINKS_AND_ESCAPES = r"""
-      \]\( (?: [^\s()\]] | \([^\s()\]]*+\) )*+ \)    # the end of a link, with its address
+_LINK_END = r"\]\( (?: [^\s()\]] | \([^\s()\]]*+\) )*+ \)"
+_WITHIN_A_WORD = rf"(?: [*`~\[] | {_LINK_END} )*+"
+_LINKS_AND_ESCAPES = rf"""
+      {_LINK_END}                                    # the end of a link, with its address
     | \[ (?= [^\[\]]*+ \]\( )                        # the start of one
-    | \\ (?= [!-/:-@\[-`{-~ ] )
+    | \\ (?= [!-/:-@\[-`{{-~ ] )
     | (?<=\ ) \ ++                                   # all but the first of several blanks
 """
+_WORD_CHARS = 12
 _STYLES = {"*": r"\*{2,}+ | (?<!\w)\* | \*(?!\w)", "`": "`++", "~": "~~"}
 _TYPED_AS = {"\n": " ", "\r": " ", "\t": " ", "\xa0": " ", "\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
 
@@ -26,6 +32,19 @@ def find(text: str, needle: str, most: int) -> tuple[int, list[Span]]:
     own_marks = [mark for mark in _STYLES if mark in needle]
     total, spans = _count(merge(_literal(text, needle), _past_markup(text, needle, own_marks)), most)
     return (total, spans) if total or not own_marks else _count(_past_markup(text, needle, []), most)
+
+
+def count_in_packed(packed: bytes, sizes: list[int], needle: str) -> list[int | None]:
+    """The matches in each of several texts, which come one after another as they are stored. None if it is damaged."""
+    totals: list[int | None] = []
+    for start, end in pairwise(accumulate(sizes, initial=0)):
+        try:
+            content, *_ = orjson.loads(zstd.decompress(packed[start:end]))
+        except (zstd.ZstdError, ValueError):
+            totals.append(None)
+        else:
+            totals.append(find(content, needle, 0)[0])
+    return totals
 
 
 def _count(spans: Iterator[Span], most: int) -> tuple[int, list[Span]]:
@@ -53,6 +72,10 @@ def _past_markup(text: str, needle: str, literal_marks: list[str]) -> Iterator[S
     for character, typed in _TYPED_AS.items():
         text, needle = text.replace(character, typed), needle.replace(character, typed)
     if not (needle := markup.sub("", needle)).strip():
+        return
+    # Removing the markup is slow, and most texts of a library lack the needle's longest word even with marks in it.
+    word = max(re.findall(r"[^\W_]+", needle), key=len, default="")[:_WORD_CHARS]
+    if not re.search(_WITHIN_A_WORD.join(word), text, re.VERBOSE):
         return
     cuts = chain((found.span() for found in markup.finditer(text)), [(len(text), len(text))])
     removed, (cut_start, cut_end) = 0, next(cuts)

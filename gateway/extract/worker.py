@@ -11,7 +11,7 @@ import orjson
 from gateway.common.subprocess_worker import Parent, confine, exit_out_of_memory, is_out_of_memory, peak_memory
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.extract import fragments, json_pointer, survey
-from gateway.extract.find import find
+from gateway.extract.find import count_in_packed, find
 from gateway.extract.formats import HTML
 from gateway.extract.job import Job
 from gateway.extract.memory import MAX_MEMORY_BYTES, too_much_memory
@@ -28,6 +28,7 @@ _ORPHAN_SECONDS = 245  # Past any deadline. It ends a busy worker whose daemon w
 TASKS: dict[str, Callable[..., object]] = {
     "read": lambda body, job: read(Job(**job), body),
     "find": lambda text, needle, most: find(text.decode(), needle, most),
+    "count": count_in_packed,
     "fragment": lambda _, name, anchors, headings: fragments.resolve(name, anchors, headings),
     "lines": lambda text, first, last: fragments.span_of_lines(text.decode(), int(first), int(last)),
     "json_pointer": lambda text, pointer: json_pointer.locate(text.decode(), pointer),

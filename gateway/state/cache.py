@@ -222,6 +222,11 @@ class Cache:
         """What an answer says of a page in the library, without reading its text."""
         return self._collections.place(document_id) or self._own.place(document_id)
 
+    async def packed_texts(self, text_ids: Sequence[int], max_bytes: int) -> list[bytes]:
+        """The first of the library's texts with these ids, still compressed. Empty for one that has gone."""
+        pinned, own = [await file.packed_texts(text_ids, max_bytes) for file in self._files]
+        return [one or other for one, other in zip(pinned, own, strict=False)]
+
     # Collections
 
     async def pin(self, collection: str, page: Page) -> None:

@@ -3,6 +3,8 @@
 import errno
 import logging
 import os
+import sqlite3
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -63,6 +65,20 @@ class DocumentFile:
         except DamagedValueError:
             return None
         return Place(row["final_url"], row["stored_at"], (facts["markdown"] or facts).get("is_truncated", False))
+
+    async def packed_texts(self, text_ids: Sequence[int], max_bytes: int) -> list[bytes]:
+        """The first of these texts as they are stored, until `max_bytes` is passed. Empty for one that is not here."""
+
+        def work(db: sqlite3.Connection) -> list[bytes]:
+            bodies, size = [], 0
+            for text_id in text_ids:
+                row = db.execute("SELECT body FROM texts WHERE id = ?", (text_id,)).fetchone()
+                bodies.append(row[0] if row else b"")
+                if (size := size + len(bodies[-1])) > max_bytes:
+                    break
+            return bodies
+
+        return await self.db.transact(work)
 
     def embeddings(self, digest: str, model_id: str) -> bytes | None:
         row = self.db.look_up("SELECT vectors FROM embeddings WHERE digest = ? AND model = ?", digest, model_id)

@@ -166,7 +166,7 @@ class Arguments:
 
     def _string(self, parameter: Parameter, value: object) -> str | None:
         if parameter.joins_lists:
-            value = _joined(value)
+            value = joined(value)
         if isinstance(value, list) and len(value) == 1:
             [value] = value
         if not isinstance(value, str | int | float) or isinstance(value, bool):
@@ -201,7 +201,7 @@ def _is_strings(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
-def _joined(value: object) -> object:
+def joined(value: object) -> object:
     """A list of words or numbers as one string. Any other value stays as it is."""
     items = _listed_in(value) if isinstance(value, str) else value
     if isinstance(items, list) and all(isinstance(item, str | int | float | None) for item in items):

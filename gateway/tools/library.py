@@ -1,4 +1,4 @@
-"""get_search_content with a question alone: ask every kept page that the caller may read."""
+"""get_search_content with a question or findText alone: ask or search every kept page that the caller may read."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -17,28 +17,52 @@ from gateway.retrieval.found import Found
 from gateway.retrieval.query import Verdict
 from gateway.state.documents import Page
 from gateway.tools.arguments import Arguments
-from gateway.tools.domain_filter import domain_filter
+from gateway.tools.domain_filter import page_filter
+from gateway.tools.library_find import find_in_library
+from gateway.tools.page_filter import PageFilter
 from gateway.tools.viewing import view_options
+from gateway.views.answers import DEFAULT_ANSWER_CHARS
 from gateway.views.library import LibraryView, Origin
+from gateway.views.versions import other_versions
 from gateway.views.view import ViewOptions
 
 _SUGGESTED_CHARS = 300
 
 
 async def search_library(call: Call, arguments: Arguments) -> Json:
-    if not (arguments.get("question") or arguments.get("expect")):
+    if not any(map(arguments.get, ("question", "expect", "findText"))):
         _refuse(arguments)
     entry = call.new_audit_entry("library")
-    view, domains = view_options(call, arguments, is_fetch=False), domain_filter(call, arguments)
+    view, where = view_options(call, arguments, is_fetch=False), page_filter(call, arguments)
+    if view.find_text and view.offset:
+        arguments.fault("$offset is a place in one page, so in the library it needs $url", offset=None)
     arguments.settle()
-    pages = await readable_pages(call, domains)
-    ask = partial(ask_library, call, pages, is_filtered=bool(arguments.get("domainFilter")))
+    if view.find_text and not arguments.get("maxChars"):
+        view.allowance = min(view.allowance, DEFAULT_ANSWER_CHARS)
+    reply = await consult(call, await readable_pages(call, where.domains), where, view)
+    quoted = reply["data"].get("passages") or reply["data"].get("matches", ())
+    entry.target = " ".join(["library", *dict.fromkeys(each["url"] for each in quoted)])
+    entry.bytes = len(reply["text"].encode())
+    return reply
+
+
+async def consult(call: Call, kept: Kept, where: PageFilter, view: ViewOptions) -> Json:
+    """Ask or search the pages that the caller may read, which are within `where.domains` already."""
+    kept = where.narrow(kept)
+    if not view.query:
+        return await find_in_library(call, kept, view)
+    if others := other_versions(view.query.question, kept, lambda url: _title(call, kept[url][1])):
+        kept = {url: ids for url, ids in kept.items() if url not in others}
+    ask = partial(ask_library, call, kept, is_filtered=bool(where.entries))
     reply = await ask(view)
     while smaller := view.within_bytes(reply["text"], call.max_bytes):
         reply = await ask(view := smaller)
-    entry.target = " ".join(["library", *dict.fromkeys(passage["url"] for passage in reply["data"]["passages"])])
-    entry.bytes = len(reply["text"].encode())
     return reply
+
+
+def _title(call: Call, document_id: str) -> str:
+    page = call.services.cache.document(document_id)
+    return page.converted.title if isinstance(page, Page) else ""
 
 
 async def ask_library(call: Call, kept: Kept, options: ViewOptions, *, is_filtered: bool) -> Json:
@@ -85,9 +109,9 @@ def _urls_in(call: Call, found: Found, origins: Mapping[int, Origin]) -> Iterato
 
 
 def _refuse(arguments: Arguments) -> None:
-    if words := one_line(arguments.get("findText") or arguments.get("query") or "", _SUGGESTED_CHARS):
+    if words := one_line(arguments.get("query") or "", _SUGGESTED_CHARS):
         arguments.values = {"question": words}
-        arguments.fault("Without $responseId or $url, only a $question can be put to the library")
+        arguments.fault("Without $responseId or $url, the library takes a $question or $findText")
     else:
         arguments.fault(
             "$responseId is needed, or $url, or $question",

@@ -25,7 +25,9 @@ async def get_search_content(call: Call, arguments: Arguments) -> Json:
     if not (response_id or url):
         return await search_library(call, arguments)
     if arguments.get("domainFilter"):
-        arguments.fault("$domainFilter narrows the library, so it goes with $question alone", domainFilter=None)
+        arguments.fault(
+            "$domainFilter narrows the library, so it goes with $question or $findText alone", domainFilter=None
+        )
     if response_id:
         return await _read_response(call, arguments, response_id)
     return await _read_kept_page(call, arguments, url)

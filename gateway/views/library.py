@@ -11,6 +11,7 @@ from gateway.retrieval.passages import write_quotes
 from gateway.retrieval.query import Query, Verdict
 from gateway.views.answers import DEFAULT_ANSWER_CHARS
 from gateway.views.verdicts import verdict_fields, weak_notice, with_expect
+from gateway.views.versions import version_of
 
 _ANY_MARK = "x" * 8
 _ANY_OFFSET = 99_999_999
@@ -79,8 +80,10 @@ class LibraryView:
     def _section(self, origin: Origin, title: str, passages: str, mark: str) -> str:
         age = "" if origin.age is None else f"\nCached {duration(origin.age)} ago."
         cut = "\nOnly the start of a longer text was kept." * origin.is_truncated
-        quoted = untrusted(f"Title: {one_line(title, TITLE_CHARS)}\n{passages}", mark)
-        return f"\n\n{self._label(origin)}{age}{cut}\n{quoted}"
+        label, in_url = self._label(origin), version_of(origin.url)
+        version = f"\nVersion {in_url}." if in_url != version_of(label) else ""
+        quoted = untrusted(f"Title: {_short_title(title, '' if in_url else version_of('', title))}\n{passages}", mark)
+        return f"\n\n{label}{version}{age}{cut}\n{quoted}"
 
     def _elsewhere(self) -> str:
         if not self.web_tools:
@@ -97,12 +100,21 @@ class LibraryView:
                 "content": content,
             }
             | ({"truncated": True} if origins[each.id].is_truncated else {})
+            | ({"version": version} if (version := version_of(origins[each.id].url, each.title)) else {})
             for each in found.texts
             for passage, content in each.passages
         ]
         data = {"passages": passages, "ranking": found.ranking, "searchedPages": searched}
         data |= verdict_fields(self.verdict if passages else replace(self.verdict, is_weak=True))
         return {"ok": True, "text": text, "data": data | ({"unindexedPages": unsearched} if unsearched else {})}
+
+
+def _short_title(title: str, version: str) -> str:
+    """A title often ends with its version, which is kept when the title is cut."""
+    if version in (short := one_line(title, TITLE_CHARS)):
+        return short
+    end = f" (version {version})"
+    return one_line(title, TITLE_CHARS - len(end)) + end
 
 
 def _caveat(unsearched: int) -> str:

@@ -2,18 +2,14 @@
 
 from typing import NamedTuple
 
-from gateway.common.text import one_line
 from gateway.common.wire import Json
-from gateway.state.documents import Page
+from gateway.views.excerpts import Excerpt, excerpts, matches_in, write_excerpts
 from gateway.views.frame import ANY_ID, NOT_STORED, Block, Frame, Part, shares
-from gateway.views.outline import heading_at
 from gateway.views.text_search import TextSearch
 from gateway.views.view import Shown, Span, ViewOptions
 
 MAX_NEEDLE_CHARS = 500
 
-_CONTEXT_CHARS = 100
-_HEADING_CHARS = 60
 _MOST_SHOWN = 100
 
 
@@ -27,12 +23,6 @@ class Found(NamedTuple):
     """The offset from which the content was searched."""
     also_left_out: int = 0
     """Beside matches in the content: how many the left-out text has."""
-
-
-class _Quote(NamedTuple):
-    line: str
-    span: Span
-    data: Json
 
 
 async def find_text(search: TextSearch, frame: Frame, options: ViewOptions) -> Shown:
@@ -59,10 +49,10 @@ def lay_out(frame: Frame, found: dict[int, Found], allowance: int, response_id: 
     def notices(response_id: str | None, counts: dict[int, int]) -> list[str]:
         return [_notice(frame, part, found[part.index], counts[part.index], response_id) for part in parts]
 
-    def blocks(lines: dict[int, list[str]], onward: dict[int, int | None]) -> dict[int, Block]:
+    def blocks(quotes: dict[int, list[Excerpt]], onward: dict[int, int | None]) -> dict[int, Block]:
         return {
             index: Block(
-                "\n".join(lines.get(index, ())) if each.total else None,
+                write_excerpts(quotes.get(index, ())) if each.total else None,
                 f"{each.total + each.also_left_out} found",
                 _way_to_more(frame, each, onward[index]),
             )
@@ -77,18 +67,22 @@ def lay_out(frame: Frame, found: dict[int, Found], allowance: int, response_id: 
         part.index: _quotes(part, found[part.index], share)
         for part, share in zip(parts, shares(wants, room), strict=True)
     }
-    lines = {index: [quote.line for quote in each] for index, each in quotes.items()}
-    counts = {index: len(each) for index, each in quotes.items()}
+    counts = {index: len(matches_in(each)) for index, each in quotes.items()}
     onward = {part.index: _next_offset(part, found[part.index], counts[part.index]) for part in parts}
-    shown = Shown(frame.write(detail, notices(response_id, counts), blocks(lines, onward)), {}, {}, response_id)
+    shown = Shown(frame.write(detail, notices(response_id, counts), blocks(quotes, onward)), {}, {}, response_id)
     for part in parts:
         total, is_left_out = found[part.index].total, found[part.index].is_left_out
-        matches = [quote.data for quote in quotes[part.index]]
-        data = {"matches": matches, "totalMatches": total, "totalChars": len(part.document.content)}
+        own = quotes[part.index]
+        data: Json = {
+            "matches": matches_in(own),
+            "excerpts": [each.to_json() for each in own],
+            "totalMatches": total,
+            "totalChars": len(part.document.content),
+        }
         if onward[part.index] is not None:
             data["nextOffset"] = onward[part.index]
         shown.data[part.index] = data | ({"leftOut": True} if is_left_out else {})
-        (shown.left_out_spans if is_left_out else shown.spans)[part.index] = [each.span for each in quotes[part.index]]
+        (shown.left_out_spans if is_left_out else shown.spans)[part.index] = [each.span for each in own]
     return shown
 
 
@@ -124,22 +118,7 @@ def _way_to_more(frame: Frame, found: Found, offset: int | None) -> list[str]:
     return [f'{left_out}For the next matches, give {frame.tool} this "findText" and "offset":{offset}.']
 
 
-def _quotes(part: Part, found: Found, room: int) -> list[_Quote]:
-    """As many matches as fit with their whole context. The first is shortened if it has to be."""
-    page = part.document if isinstance(part.document, Page) else None
-    text = page.left_out if page and found.is_left_out else part.document.content
-    quotes: list[_Quote] = []
-    for offset, end in found.spans:
-        heading = heading_at(page.headings, offset) if page and not found.is_left_out else None
-        under = f", under: {one_line(heading, _HEADING_CHARS)}" if heading else ""
-        label = "[left out] " if found.is_left_out else f"[offset {offset}{under}] "
-        start, stop = max(offset - _CONTEXT_CHARS, 0), min(end + _CONTEXT_CHARS, len(text))
-        if (left := room - len(label)) < stop - start:
-            if quotes or left <= 0:
-                break
-            start = max(offset - max(left - (end - offset), 0) // 2, start)
-            stop = min(start + left, stop)
-        data = {"offset": None if found.is_left_out else offset, "context": text[start:stop], "heading": heading}
-        quotes.append(_Quote(label + " ".join(text[start:stop].split()), (start, stop), data))
-        room -= len(label) + stop - start + 1
-    return quotes
+def _quotes(part: Part, found: Found, room: int) -> list[Excerpt]:
+    if found.is_left_out:
+        return excerpts(part.left_out, None, found.spans, room)
+    return excerpts(part.document.content, part.document.text.headings, found.spans, room)

@@ -44,6 +44,11 @@ def test_a_feed_is_converted_and_an_image_is_shown(call, origin):
     assert image == {"type": "image", "mimeType": "image/png"}
 
 
+def test_expect_may_be_a_list(call, origin):
+    url = origin.serve("/", "Filler text.\n\n" * 900 + "Bleed the radiator.")
+    assert "Bleed the radiator." in call("fetch_content", url=url, expect=["bleed", "radiator"]).stdout
+
+
 def test_a_refusal_is_thrown(call):
     assert "Error: Failed (invalid_url)" in call("fetch_content", url="ftp://site.test/").stderr
 

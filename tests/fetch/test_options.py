@@ -66,5 +66,5 @@ def test_max_bytes_is_the_operators_to_set(gateway, origin, size, expected):
     assert (code(reply), "fetch.maxBytes" in str(reply)) == (expected, expected != "ok")
 
 
-def test_the_three_tools_take_under_4000_characters_of_json(gateway):
+def test_the_three_tools_take_under_4500_characters_of_json(gateway):
     assert len(json.dumps(gateway.call(op="tools", prefix="webward_")["data"]["tools"])) < 4500

@@ -96,9 +96,9 @@ def test_domain_filter_narrows_the_pages(gateway, origin):
 @pytest.mark.parametrize(
     ("args", "mended"),
     [
-        ({"question": "pump", "domainFilter": ["https://a.test/x"]}, {"question": "pump", "domainFilter": ["a.test"]}),
+        ({"question": "pump", "domainFilter": ["*.a.test"]}, {"question": "pump", "domainFilter": ["a.test"]}),
         ({"question": "pump", "offset": 5}, {"question": "pump"}),
-        ({"findText": "pump"}, {"question": "pump"}),
+        ({"findText": "pump", "offset": 5}, {"findText": "pump"}),
         ({"query": "pump"}, {"question": "pump"}),
         ({"url": "http://a.test/", "domainFilter": ["a.test"]}, {"url": "http://a.test/"}),
     ],

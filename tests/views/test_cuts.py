@@ -170,3 +170,9 @@ def test_pages_with_the_same_content_keep_their_own_left_out_text(gateway, origi
     other = "Nothing here. " * 30 + PORT.replace("8443", "9000")
     assert "8443" in fetch(gateway, origin.serve("/a", with_aside(100), type=HTML), question=QUESTION)["text"]
     assert "9000" in fetch(gateway, origin.serve("/b", with_aside(100, other), type=HTML), question=QUESTION)["text"]
+
+
+def test_no_passage_matches_says_that_the_page_was_cut(gateway, outgrown):
+    assert "was cut" in fetch(gateway, outgrown, question="zebra")["text"].partition("\n")[0]
+    library = gateway.call(tool="get_search_content", args={"question": "zebra"})["text"]
+    assert "cut" in library.partition("\n")[0]

@@ -168,3 +168,75 @@ def test_the_python_client_asks_too(gateway, url):
     assert ANSWER in reply.text
     assert ANSWER in client.ask(reply.data["responseId"], QUESTION).text
     assert client.fetch(url, find_text="brass key").data["pages"][0]["totalMatches"] == 1
+
+
+@pytest.mark.parametrize(
+    "args", [{"expect": "bleed radiator"}, {"keywords": ["bleed", "radiator", 3]}, {"expect": '["bleed", "radiator"]'}]
+)
+def test_expect_alone_is_the_question_and_a_list_is_joined(gateway, origin, url, args):
+    reply = gateway.call(tool="fetch_content", args={"urls": [url, origin.serve("/other", "Nothing.")], **args})
+    again, library = (
+        gateway.get(reply["data"]["responseId"], **args),
+        gateway.call(tool="get_search_content", args=args),
+    )
+    assert [ANSWER in each["text"] for each in (reply, again, library)] == [True] * 3
+    assert "radiator" not in str([[each.target, each.headers.items()] for each in origin.requests] + gateway.audit(9))
+
+
+@pytest.mark.parametrize("expect", ["brass key " * 51, ["brass key"] * 51, "x" * 501])
+def test_an_overlong_expect_comes_with_a_call_that_works(gateway, url, expect):
+    question = f"{QUESTION} " * 36
+    error = ask(gateway, url, question, expect=expect)["error"]
+    assert (error["code"], error["suggestion"]["question"]) == ("invalid_arguments", question)
+    assert ANSWER in gateway.call(tool="fetch_content", args=error["suggestion"])["text"]
+
+
+def test_a_url_in_expect_is_not_taken_as_shown(gateway, origin):
+    near = origin.serve("/near?secret=hunter2", "near")
+    url = origin.serve("/", manual(f'{ANSWER} See <a href="{near}">the valves</a>.'), type=HTML)
+    gateway.configure(agents={"held": {"fetchContent": {"urls": "seen", "startUrls": [url]}}})
+    assert near in ask(gateway, url, agent="held", expect=near)["text"]
+    assert (
+        near
+        in gateway.call(tool="get_search_content", args={"question": QUESTION, "expect": near}, agent="held")["text"]
+    )
+    assert code(gateway.fetch(near, agent="held")) == "exfiltration_blocked"
+
+
+def test_no_passage_is_weak_and_the_reply_suggests_expect_once(gateway, origin, url):
+    reply = ask(gateway, url, "Which zebra won?")
+    assert page(reply)["weak"] is True
+    assert (hinted(reply)["question"], "expect" in hinted(reply)) == ("Which zebra won?", True)
+    again = gateway.call(tool="get_search_content", args=hinted(reply) | {"expect": "violin"})
+    assert (again["data"]["weak"], "expect" in again["text"]) == (True, False)
+    both = gateway.fetch(url, origin.serve("/short", "Nothing about that."))["data"]["responseId"]
+    assert gateway.get(both, question="Which zebra won?")["data"]["weak"] is True
+    assert "weak" not in page(ask(gateway, url))
+
+
+def test_a_page_that_is_given_whole_is_judged_too(gateway, origin):
+    url = origin.serve("/", ANSWER)
+    reply = ask(gateway, url, "Which zebra won?")
+    assert (page(reply)["weak"], reply["text"].startswith("Probably not"), ANSWER in reply["text"]) == (True,) * 3
+    assert "weak" not in page(ask(gateway, url))
+
+
+def test_the_command_line_and_the_client_take_expect_and_show_a_weak_answer(gateway, url):
+    from webward import Client
+
+    assert ANSWER in gateway.cli("fetch", url, "--expect", "bleed", "--expect", "radiator").stdout
+    weak = gateway.cli("get", url, "--ask", "Which zebra won?").stderr
+    assert (weak.startswith("Probably not answered"), "--expect" in weak) == (True, True)
+    assert ANSWER in gateway.cli("library", "search", "--expect", "bleed radiator").stdout
+    client = Client(socket=gateway.socket)
+    assert ANSWER in client.fetch(url, expect=["bleed", "radiator"]).text
+    assert ANSWER in client.ask(expect="bleed radiator").text
+
+
+def test_close_matches_share_an_excerpt_that_keeps_its_lines(gateway, origin):
+    block = "".join(f"    option_{number} = setting({number})\n" for number in range(42))
+    url = origin.serve("/", f"{'Before. ' * 99}\n{block}{'After. ' * 99}\nThe last setting(.")
+    reply = gateway.call(tool="fetch_content", args={"url": url, "findText": "setting("})
+    assert (len(page(reply)["matches"]), len(page(reply)["excerpts"])) == (43, 2)
+    assert (block in reply["text"], len(reply["text"]) < len(block) + 800) == (True, True)
+    assert block in gateway.cli("fetch", url, "--find", "setting(").stdout

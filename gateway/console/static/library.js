@@ -166,21 +166,34 @@ function describe(collection) {
 
 function searcher() {
   const input = h("input", { type: "search", required: true, "aria-label": "Question", maxlength: 1000 });
+  const expect = h("input", {
+    type: "text",
+    "aria-label": "Expected words",
+    placeholder: "Words that the answer probably uses (optional)",
+    maxlength: 500,
+  });
   const [verdict, results] = [h("div", { role: "status" }), h(".stack")];
-  const passage = ({ url, title, heading, content }) =>
+  const passage = ({ url, title, heading, content, version }) =>
     h(
       "article.stack.tight",
       h("p", h("b", heading || title), " ", h("a", { href: url, target: "_blank", rel: "noreferrer" }, url)),
+      version && !url.includes(version) && h("p.hint", `Version ${version}`),
       h("pre.reading", { tabindex: 0 }, content.trim()),
     );
   const onsubmit = oneAtATime(async () => {
     fill(verdict, h("p.quiet", "Searching…"));
     fill(results);
     try {
-      const { passages, searchedPages } = await api("POST", "library/search", { question: input.value });
+      const asked = { question: input.value, expect: expect.value };
+      const { passages, searchedPages, weak, notFound } = await api("POST", "library/search", asked);
+      const advice = [notFound && `Not found: ${notFound.join(", ")}.`, !asked.expect && "Expected words may find it."];
       const matches = passages.length ? counted(passages.length, "passage") : "No passage matches";
       const next = !passages.length && (searchedPages ? " Try other words." : " Add a site first.");
-      fill(verdict, h("p.quiet", `${matches}, in a library of ${counted(searchedPages, "page")}.`, next));
+      fill(
+        verdict,
+        weak && searchedPages > 0 && banner("warn", "Probably not answered here.", advice.filter(Boolean).join(" ")),
+        h("p.quiet", `${matches}, in a library of ${counted(searchedPages, "page")}.`, next),
+      );
       fill(results, passages.map(passage));
     } catch (error) {
       fill(verdict, banner("bad", "Not searched.", error.message));
@@ -191,6 +204,7 @@ function searcher() {
     { onsubmit, "aria-label": "Ask the library" },
     h("h2", "Ask the library"),
     h(".inline", input, h("button.plain", "Search")),
+    h(".inline", expect),
     h("p.hint", "Searches the collections and the pages that agents have read. It makes no request."),
     verdict,
     results,

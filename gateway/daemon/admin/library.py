@@ -4,32 +4,37 @@ import asyncio
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
-from config_schema.values import signed_domain
 from gateway.calls.context import Call
 from gateway.calls.kept_pages import all_pages, readable_pages
 from gateway.common.text import one_line
-from gateway.common.wire import Json
+from gateway.common.wire import Code, GatewayError, Json
 from gateway.daemon.admin.context import OPERATOR, AdminContext
 from gateway.policy.agents import DEFAULT
-from gateway.policy.domains import Domains
-from gateway.retrieval.query import MAX_QUESTION_CHARS, Query
+from gateway.retrieval.query import MAX_EXPECT_CHARS, MAX_QUESTION_CHARS
 from gateway.state.audit import Entry
-from gateway.tools.library import ask_library
-from gateway.tools.viewing import MIN_CHARS
+from gateway.tools.arguments import joined
+from gateway.tools.library import consult
+from gateway.tools.page_filter import PageFilter, signed_place
+from gateway.tools.viewing import MIN_CHARS, query_of
 from gateway.views.answers import DEFAULT_ANSWER_CHARS
+from gateway.views.matches import MAX_NEEDLE_CHARS
 from gateway.views.view import ViewOptions
 
-Question = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_QUESTION_CHARS)]
-SignedDomains = tuple[Annotated[str, AfterValidator(signed_domain)], ...]
+Question = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_QUESTION_CHARS)]
+Expect = Annotated[str, BeforeValidator(joined), StringConstraints(max_length=MAX_EXPECT_CHARS)]
+Needle = Annotated[str, StringConstraints(max_length=MAX_NEEDLE_CHARS)]
+Places = tuple[Annotated[str, AfterValidator(signed_place)], ...]
 MaxChars = Annotated[int, Field(ge=MIN_CHARS)]
 
 
 async def library_search(
     context: AdminContext,
-    question: Question,
-    domains: SignedDomains = (),
+    question: Question = "",
+    expect: Expect = "",
+    find_text: Needle = "",
+    domains: Places = (),
     max_chars: MaxChars = DEFAULT_ANSWER_CHARS,
     agent: str | None = None,
     run: str | None = None,
@@ -40,9 +45,16 @@ async def library_search(
     deadline = asyncio.get_running_loop().time() + settings.fetch.timeout
     entry = Entry(OPERATOR, None, "library_search", agent and who.name, decision="allowed")
     call = Call(context.services, settings, who, deadline, lambda _: entry, run)
-    pages = await (readable_pages if agent else all_pages)(call, Domains.signed(domains))
+    view, where = library_view(question, expect, find_text, min(max_chars, who.page_chars)), PageFilter(domains)
+    pages = await (readable_pages if agent else all_pages)(call, where.domains)
     call.agent = replace(who, name=OPERATOR, only_urls=None)
-    view = ViewOptions(min(max_chars, who.page_chars), query=Query(question))
-    reply = await ask_library(call, pages, view, is_filtered=bool(domains))
+    reply = await consult(call, pages, where, view)
     context.audit.record(entry)
     return dict(reply["data"], text=reply["text"])
+
+
+def library_view(question: str, expect: str, find_text: str, allowance: int) -> ViewOptions:
+    query = query_of(question, expect)
+    if bool(query) == bool(find_text.strip()):
+        raise GatewayError(Code.INVALID_ARGUMENTS, "Give a question or a text to find, but not both.")
+    return ViewOptions(allowance, query=query, find_text=find_text)

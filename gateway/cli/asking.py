@@ -1,0 +1,32 @@
+"""What the commands that ask or search a text share."""
+
+from collections.abc import Iterable
+
+import click
+
+from gateway.cli.common import note, show
+from gateway.common.wire import Json
+
+expect_option = click.option(
+    "--expect",
+    "--keywords",
+    "expect",
+    metavar="WORDS",
+    multiple=True,
+    help="Words that the answer probably uses, such as option names and synonyms. A guess is fine.",
+)
+
+
+def note_verdict(data: Json, searched: str) -> None:
+    if data.get("weak"):
+        words = f" Not found: {', '.join(data['notFound'])}." if "notFound" in data else ""
+        has_guessed = click.get_current_context().params.get("expect")
+        advice = "" if has_guessed else " Try --expect with words that the answer probably uses."
+        note(f"Probably not answered in {searched}.{words}{advice}")
+
+
+def show_excerpts(excerpts: Iterable[Json]) -> None:
+    for each in excerpts:
+        content = each["content"].strip("\n")
+        place = "left out" if each["offset"] is None else each["offset"]
+        show(f"{place}:\n{content}\n" if "\n" in content else f"{place}: {content}")

@@ -1,0 +1,68 @@
+"""findText in the library: workers count the matches in every text, and the pages with the most are quoted."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+from heapq import nlargest
+
+from gateway.calls import seen_urls
+from gateway.calls.context import Call
+from gateway.calls.deadline import within_deadline
+from gateway.calls.kept_pages import Kept
+from gateway.common.wire import Json
+from gateway.net.urls import Url, parse_url
+from gateway.policy.links import links
+from gateway.state.documents import Page
+from gateway.views.library_matches import PAGE_CHARS, Count, Hit, write_matches
+from gateway.views.view import Span, ViewOptions
+
+# Other agents get their turn at the database and the workers between two batches, so a batch is small.
+_BATCH_TEXTS, _BATCH_BYTES = 100, 2**18
+_MOST_PAGES, _MOST_OF_A_PAGE = 20, 100
+_SHOWING_SHARE = 0.1  # Of the call's time.
+
+
+async def find_in_library(call: Call, kept: Kept, options: ViewOptions) -> Json:
+    pages, needle = dict(kept.values()), options.find_text
+    count = await _count(call, list(reversed(pages)), needle)
+    hits = []
+    async with within_deadline(call):
+        for text in nlargest(
+            min(options.allowance // PAGE_CHARS or 1, _MOST_PAGES), count.totals, count.totals.__getitem__
+        ):
+            if isinstance(page := call.services.cache.document(pages[text]), Page):
+                body, arguments = page.converted.content.encode(), [needle, _MOST_OF_A_PAGE]
+                hits.append(
+                    Hit(page.converted, *await call.services.workers.run("find", arguments, body, call.agent.name))
+                )
+    while True:
+        reply, quoted = write_matches(hits, count, options.allowance, call.retrieval_tool)
+        if not (smaller := options.within_bytes(reply["text"], call.max_bytes)):
+            break
+        options = smaller
+    shown = (
+        url for hit, found in zip(hits, quoted, strict=True) for each in found for url in _urls_in(hit.page, each.span)
+    )
+    await seen_urls.record_shown(call, shown, options.typed)
+    return reply
+
+
+def _urls_in(page: Page, span: Span) -> Iterator[Url]:
+    yield (base := parse_url(page.chain[-1]))
+    yield from links(page.content, *span, base)
+
+
+async def _count(call: Call, text_ids: list[int], needle: str) -> Count:
+    """Searches the texts in their order, until the time is nearly over."""
+    count, done = Count(), 0
+    with suppress(TimeoutError):
+        async with asyncio.timeout_at(call.deadline - _SHOWING_SHARE * call.settings.fetch.timeout):
+            while batch := text_ids[done : done + _BATCH_TEXTS]:
+                packed = await call.services.cache.packed_texts(batch, _BATCH_BYTES)
+                arguments = [list(map(len, packed)), needle]
+                totals = await call.services.workers.run("count", arguments, b"".join(packed), call.agent.name)
+                count.totals |= {text: total for text, total in zip(batch, totals, strict=False) if total}
+                count.searched += sum(total is not None for total in totals)
+                done += len(packed)
+    count.unsearched = len(text_ids) - done
+    return count

@@ -1,0 +1,74 @@
+"""domainFilter as the library reads it: host names, and also the starts of URLs."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from config_schema.values import signed_domain
+from gateway.calls.kept_pages import Kept
+from gateway.common.wire import GatewayError
+from gateway.net.urls import parse_url
+from gateway.policy.domains import Domains, covering
+
+
+def signed_place(text: str) -> str:
+    """A host as "+example.com", or a URL prefix as "+example.com/docs/", with "-" if it is excluded."""
+    sign = text[0] if text.startswith(("+", "-")) else ""
+    place = text.removeprefix(sign).strip()
+    try:
+        return signed_domain(text)
+    except ValueError:
+        if "/" not in place and ":" not in place:
+            raise
+    try:
+        url = parse_url(place.removesuffix("*"))
+    except GatewayError:
+        raise ValueError(f"{text!r} is neither a host name nor the start of a URL") from None
+    return (sign or "+") + url.authority + url.target
+
+
+@dataclass(frozen=True)
+class PageFilter:
+    entries: tuple[str, ...] = ()
+    """As `signed_place` gives them. A page must match an included one, if there is any, and no excluded one."""
+
+    @property
+    def domains(self) -> Domains:
+        """The hosts on which a page may pass."""
+        included = ["+" + _host(prefix.partition("/")[0]) for prefix in self._prefixes("+")]
+        return Domains.signed([*included, *self._hosts])
+
+    def narrow(self, pages: Kept) -> Kept:
+        """`pages` are within `domains` already."""
+        included, excluded = self._prefixes("+"), self._prefixes("-")
+        if not (included or excluded):
+            return pages
+        is_included, is_excluded, hosts = _starts(included).match, _starts(excluded).match, Domains.signed(self._hosts)
+        is_listed = cache(lambda authority: covering(_host(authority), hosts.include))
+        return {
+            url: ids
+            for url, ids in pages.items()
+            if (not included or is_included(url) or (hosts.include and is_listed(url.split("/", 3)[2])))
+            and not is_excluded(url)
+        }
+
+    @property
+    def _hosts(self) -> list[str]:
+        return [entry for entry in self.entries if "/" not in entry]
+
+    def _prefixes(self, sign: str) -> list[str]:
+        return [entry[1:] for entry in self.entries if entry[0] == sign and "/" in entry]
+
+
+def _host(authority: str) -> str:
+    return parse_url(f"https://{authority}/").host
+
+
+def _starts(prefixes: Iterable[str]) -> re.Pattern[str]:
+    """A folder also matches its own URL without the slash, and a number is never cut: /5.1 does not match /5.10."""
+    patterns = [
+        re.escape(prefix.removesuffix("/")) + ("(?:/|$)" if prefix[-1] == "/" else r"(?!\d)" * prefix[-1].isdigit())
+        for prefix in prefixes
+    ]
+    return re.compile(f"https?://(?:{'|'.join(patterns) or '(?!)'})")
