@@ -18,7 +18,7 @@ from gateway.retrieval.query import Verdict
 from gateway.state.documents import Page
 from gateway.tools.arguments import Arguments
 from gateway.tools.domain_filter import page_filter
-from gateway.tools.library_find import find_in_library
+from gateway.tools.library_find import cut_pages, find_in_library
 from gateway.tools.page_filter import PageFilter
 from gateway.tools.viewing import view_options
 from gateway.views.answers import DEFAULT_ANSWER_CHARS
@@ -84,7 +84,7 @@ async def ask_library(call: Call, kept: Kept, options: ViewOptions, *, is_filter
             return await library.pick(candidates, room, headers, agent, call.settings.answers.model), Verdict()
 
         found, verdict = await pick(view)
-        view = replace(view, verdict=verdict)
+        view = replace(view, verdict=verdict, cut_pages=0 if found.texts else cut_pages(call, pages))
         if len(view.write(found, origins, searched, candidates.unsearched)["text"]) > options.allowance:
             found, _ = await pick(view)  # The notice of a weak answer is longer than the one for which room was kept.
     if found.texts and call.agent.only_urls is not None:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
 from heapq import nlargest
+from itertools import islice
 
 from gateway.calls import seen_urls
 from gateway.calls.context import Call
@@ -19,12 +20,15 @@ from gateway.views.view import Span, ViewOptions
 # Other agents get their turn at the database and the workers between two batches, so a batch is small.
 _BATCH_TEXTS, _BATCH_BYTES = 100, 2**18
 _MOST_PAGES, _MOST_OF_A_PAGE = 20, 100
+_CHECKED_FOR_CUTS = 50
 _SHOWING_SHARE = 0.1  # Of the call's time.
 
 
 async def find_in_library(call: Call, kept: Kept, options: ViewOptions) -> Json:
     pages, needle = dict(kept.values()), options.find_text
     count = await _count(call, list(reversed(pages)), needle)
+    if not count.totals:
+        count.cut_pages = cut_pages(call, pages)
     hits = []
     async with within_deadline(call):
         for text in nlargest(
@@ -45,6 +49,12 @@ async def find_in_library(call: Call, kept: Kept, options: ViewOptions) -> Json:
     )
     await seen_urls.record_shown(call, shown, options.typed)
     return reply
+
+
+def cut_pages(call: Call, pages: dict[int, str]) -> int:
+    """How many of the newest pages are only the start of a text. Each costs a read, so a large library is sampled."""
+    places = map(call.services.cache.place, islice(reversed(pages.values()), _CHECKED_FOR_CUTS))
+    return sum(place.is_truncated for place in places if place)
 
 
 def _urls_in(page: Page, span: Span) -> Iterator[Url]:

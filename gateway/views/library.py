@@ -36,6 +36,8 @@ class LibraryView:
     """The caller's tools that read the web, by the names that its model knows."""
     query: Query
     verdict: Verdict = field(default_factory=Verdict)
+    cut_pages: int = 0
+    """How many of the pages are known to be only the start of a longer text."""
 
     def room(self, origins: Mapping[int, Origin], unsearched: int) -> tuple[int, dict[int, int]]:
         """The characters left for passages, and those that each text takes from them if any of it is shown."""
@@ -50,7 +52,9 @@ class LibraryView:
 
     def write(self, found: Found, origins: Mapping[int, Origin], searched: int, unsearched: int) -> Json:
         if not found.texts:
-            text = self._weak_notice(f"No passage in the library ({_pages(searched)}) matches the question.")
+            text = self._weak_notice(
+                f"No passage in the library ({_pages(searched)}) matches the question.{cut_caveat(self.cut_pages)}"
+            )
             return self._reply(text + _caveat(unsearched), found, origins, searched, unsearched)
         ids = "".join(origins[text.id].document_id for text in found.texts)
         mark = hashlib.sha256(ids.encode()).hexdigest()[: len(_ANY_MARK)]
@@ -115,6 +119,10 @@ def _short_title(title: str, version: str) -> str:
         return short
     end = f" (version {version})"
     return one_line(title, TITLE_CHARS - len(end)) + end
+
+
+def cut_caveat(cut_pages: int) -> str:
+    return f" Of {_pages(cut_pages)} that had to be cut, only the start was searched." if cut_pages else ""
 
 
 def _caveat(unsearched: int) -> str:

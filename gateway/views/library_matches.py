@@ -9,6 +9,7 @@ from gateway.common.wire import Json
 from gateway.state.documents import Page
 from gateway.views.excerpts import Excerpt, excerpts, matches_in, write_excerpts
 from gateway.views.frame import mark
+from gateway.views.library import cut_caveat
 from gateway.views.versions import version_of
 from gateway.views.view import Span
 
@@ -26,6 +27,7 @@ class Count:
     """The matches in each text that has any."""
     searched: int = 0
     unsearched: int = 0
+    cut_pages: int = 0
 
 
 class Hit(NamedTuple):
@@ -66,9 +68,8 @@ def _notice(count: Count, tool: str) -> str:
     searched = f"{count.searched} page{'s' * (count.searched != 1)}"
     rest = f" {count.unsearched} more could not be searched in time. Narrow domainFilter to reach them."
     if not (total := sum(count.totals.values())):
-        return (
-            f"No match in the library ({searched}).{rest if count.unsearched else ' Try a shorter or different text.'}"
-        )
+        step = rest if count.unsearched else " Try a shorter or different text."
+        return f"No match in the library ({searched}).{cut_caveat(count.cut_pages)}{step}"
     more = call_text(tool, {"url": "<its URL>", "findText": "<the same>"})
     found = f"{total} match{'es' * (total != 1)} in {len(count.totals)} of {searched}, most first."
     return f"{found}{rest * bool(count.unsearched)} For all of one page's: {more}"

@@ -23,7 +23,7 @@ _EDITION = re.compile(
             (?: v | (?=\d++\.)
                 # A bare number is a version only where a manual would have one: /issues/15/ is none.
                 | (?<=/doc/) | (?<=/docs/) | (?<=/documentation/) | (?<=/manual/)
-                | (?<=/javase/) | (?<=/[a-z]{2}/)
+                | (?<=/javase/) | (?<=python\.org/) | (?<=/[a-z]{2}/)
             )
             (\d{1,4}(?:\.\d{1,3}){1,3} | \d{1,2}) (?:\.x)?
             | (?<=/) (?:stable|latest|current|dev|devel|next|main|master)

@@ -172,7 +172,8 @@ def test_pages_with_the_same_content_keep_their_own_left_out_text(gateway, origi
     assert "9000" in fetch(gateway, origin.serve("/b", with_aside(100, other), type=HTML), question=QUESTION)["text"]
 
 
+@pytest.mark.slow
 def test_no_passage_matches_says_that_the_page_was_cut(gateway, outgrown):
     assert "was cut" in fetch(gateway, outgrown, question="zebra")["text"].partition("\n")[0]
-    library = gateway.call(tool="get_search_content", args={"question": "zebra"})["text"]
-    assert "cut" in library.partition("\n")[0]
+    for argument in ("question", "findText"):
+        assert "1 page that had to be cut" in gateway.call(tool="get_search_content", args={argument: "zebra"})["text"]
