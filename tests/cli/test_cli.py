@@ -42,7 +42,7 @@ def test_all_json_fresh_and_find(gateway, origin):
     assert (reply["data"]["pages"][0]["content"], len(origin.requests)) == (LONG, 2)
     stored = reply["data"]["responseId"]
     assert gateway.cli("get", stored, "--all", "--offset", 33).stdout == LONG[33:]
-    assert gateway.cli("get", stored, "--find", "LÍNEA 00007").stdout.startswith(f"{LONG.index('línea 00007')}: ")
+    assert gateway.cli("get", stored, "--find", "LÍNEA 00007").stdout.startswith(f"{LONG.index('línea 00007')}:\n")
 
 
 def test_any_number_of_urls_and_one_failure_spoils_no_other(gateway, origin):

@@ -427,6 +427,12 @@ def test_a_site_is_added_paused_updated_searched_and_removed(gateway, origin, si
     expect(page.get_by_role("article").first).to_contain_text("onerror=alert(1)")
     expect(page.get_by_role("article").first.get_by_role("link")).to_have_attribute("href", f"{url}pump")
     expect(page.locator("main img")).to_have_count(0)
+    page.get_by_label("Question").fill("Which zebra won?")
+    page.get_by_label("Expected words").fill("violin")
+    with page.expect_request("**/library/search") as sent:
+        press(page, "Search")
+    assert sent.value.post_data_json["expect"] == "violin"
+    expect(page.get_by_text("Probably not answered here.")).to_be_visible()
 
     press(page, "Remove")
     page.get_by_role("dialog").get_by_role("button", name="Remove").click()
