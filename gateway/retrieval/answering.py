@@ -1,120 +1,186 @@
-"""Orders the chunks of all sources by merit, and picks the passages."""
+"""Gives each chunk of the candidates its probability of holding the answer, and makes an answer of the likeliest."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gateway.retrieval.bm25 import Match, match, smooth
-from gateway.retrieval.index import Index, Scores
-from gateway.retrieval.passages import Passage
-from gateway.retrieval.selection import Candidate, select
-from gateway.retrieval.similarity import Similarity
+from gateway.retrieval.bm25 import Scores, Statistics
+from gateway.retrieval.candidate import Candidate
+from gateway.retrieval.matches import Matches
+from gateway.retrieval.passages import Answer
+from gateway.retrieval.query import Query, Verdict
+from gateway.retrieval.selection import Place, select
+from gateway.retrieval.signals import Signals, has_a_word, query_signals, shape_signals
+from gateway.retrieval.similarity import Similarity, similarity_signals
+from gateway.retrieval.wanted import telling_words, words_of
+from gateway.retrieval.weights import chances, probability
 
-# A chunk's merit is the weighted sum of its signals: the log of its odds of holding the answer, for each character
-# that it takes. The weights are rounded from a softmax regression on questions with known answers.
-_LEXICAL_WEIGHTS = {
-    "chunk": 10,
-    "neighbourhood": 9,
-    "section": 10,
-    "entry": 2.4,
-    "opens_section": 0.4,
-    "words": 0.4,
-    "characters": -1,
-}
-_SEMANTIC_WEIGHTS = {
-    "chunk": 6,
-    "neighbourhood": 5,
-    "section": 7,
-    "entry": 1.5,
-    "opens_section": 0.8,
-    "words": 0.6,
-    "characters": -1.2,
-    "similarity": 0.3,
-    "neighbours_similarity": 0.2,
-    "paragraph_similarity": 0.3,
-    "section_similarity": 0.9,
-}
-_REPETITION = 0.7
-"""Lowers each further chunk of one section, so that a wrong guess at the section does not take all the room."""
-_WEAKEST = 6
-"""How far below the best chunk's merit another's may lie."""
-_MOST_CANDIDATES = 500
-_PARTLY_KNOWN, _MOSTLY_KNOWN = 0.2, 0.5
-_DISSIMILAR, _CLEARLY_SIMILAR = 0.18, 0.28
+__all__ = ["Candidate", "Ranking"]
+
+WEAK_CHARS = 1100
+"""The room for a weak answer's passages."""
+
+_WEAK = 0.5
+_LEAST_CHANCE = 0.01
+"""For each 400 characters of the reply. A chunk that is less likely is left out, so a clear answer is short."""
+_LISTING = -3
+"""In log odds. A manual's source listings repeat the names and even the sentences of its prose."""
+_LABEL_CHARS = 60
+_MOST_CHUNKS = 200
+_CLEARLY_SIMILAR = 0.4
+_MOST_NOT_FOUND = 8
 
 
-def find_passages(
-    indexes: Sequence[Index], similar: Sequence[Similarity | None], question: str, room: int
-) -> list[Passage]:
-    ranked: list[tuple[float, Candidate]] = []
-    for source, (index, similarity) in enumerate(zip(indexes, similar, strict=True)):
-        if index.chunks and is_on_subject(found := match(index, question), similarity):
-            ranked += [(merit, Candidate(source, chunk)) for merit, chunk in best_chunks(index, found, similarity)]
-    return choose(indexes, ranked, question, room, [0] * len(indexes))
+class Ranking:
+    """Its arrays have one entry for each chunk of each candidate, in order."""
 
+    def __init__(self, candidates: Sequence[Candidate], query: Query, statistics: Statistics | None) -> None:
+        """`statistics` are those of all the texts that are asked, if the candidates are only some of them."""
+        self._candidates, self._query = candidates, query
+        analyses = [each.analysis for each in candidates if each.analysis.chunks]
+        self._starts = np.cumsum([0, *(each.analysis.chunks for each in candidates)])
+        self._language = Counter([each.language for each in analyses] or ["en"]).most_common(1)[0][0]
+        asked, guessed = (
+            [Matches(each, words_of(text, each.language)) for each in analyses if text]
+            for text in (query.question, query.expect)
+        )
+        self._statistics = statistics or _statistics(int(self._starts[-1]), asked, guessed)
+        self.signals = _joined(shape_signals(each) for each in analyses)
+        self.signals |= _joined(query_signals(each, self._statistics) for each in asked)
+        self.signals |= _joined((query_signals(each, self._statistics) for each in guessed), "guess_")
+        if not analyses:
+            self.chances = np.zeros(0, np.float32)
+            return
+        self._has_a_word = np.concatenate(list(map(has_a_word, asked)))
+        if guessed:
+            self._has_a_word |= np.concatenate(list(map(has_a_word, guessed)))
+        self.prior = np.concatenate([np.full(each.chunks, _LISTING * each.is_listing, np.float32) for each in analyses])
+        self.chances = self._unguessed = chances("question", self.signals, self.prior)
+        if guessed:
+            # The guess is either right or misleading, so the chances are a mixture of those for the two cases.
+            self._guessed = chances("guess", self.signals, self.prior)
+            trust = probability("trust", self.agreement())
+            self.chances = trust * self._guessed + (1 - trust) * self._unguessed
 
-def choose(
-    indexes: Sequence[Index], ranked: list[tuple[float, Candidate]], question: str, room: int, headers: Sequence[int]
-) -> list[Passage]:
-    """`ranked` has each chunk with its merit, in any order."""
-    ranked = sorted(ranked, key=lambda entry: -entry[0])
-    return select(indexes, [each for merit, each in ranked if merit > ranked[0][0] - _WEAKEST], question, room, headers)
+    def best_chunks(self, count: int) -> list[Place]:
+        return list(map(self._place, np.argsort(-self.chances, kind="stable")[:count].tolist()))
 
+    def answer(self, room: int, headers: Sequence[int], similar: Sequence[Similarity | None] | None = None) -> Answer:
+        """`headers` has the room that each candidate takes if any of its passages is chosen."""
+        if not len(self.chances):
+            return Answer([], "lexical", Verdict(is_weak=True, not_found=self._not_found()))
+        is_semantic = any(similar or ())
+        is_close = any(each.best >= _CLEARLY_SIMILAR for each in similar or () if each)
+        chunk_chances = self.chances
+        if similar and is_semantic:
+            chunk_chances = chances("model", self.model_signals(similar), np.zeros_like(self.prior))
+        if not (is_semantic and (is_close or self._has_a_word.any())):
+            chunk_chances = chunk_chances * self._has_a_word
+        is_weak = not is_close and self.doubt() > _WEAK
+        room = min(room, WEAK_CHARS) if is_weak else room
+        places = self._worth_showing(chunk_chances)
+        passages = select(self._candidates, places, f"{self._query.question} {self._query.expect}", room, headers)
+        chosen = {each.source for each in passages}
+        order = [each for each in dict.fromkeys(place.candidate for place in places) if each in chosen]
+        verdict = Verdict(is_weak or not passages, self._not_found())
+        return Answer(passages, "semantic" if is_semantic else "lexical", verdict, order)
 
-def is_on_subject(found: Match, similarity: Similarity | None) -> bool:
-    """Any long page has a word or two of any question, so that alone is no match."""
-    if similarity and similarity.best >= _CLEARLY_SIMILAR:
-        return True
-    if found.known >= _MOSTLY_KNOWN or found.has_identifier:
-        return True
-    is_dissimilar = similarity is not None and similarity.best < _DISSIMILAR
-    return not is_dissimilar and found.known >= _PARTLY_KNOWN and (found.has_heading or found.matches.max() >= 2)
+    def doubt(self) -> float:
+        """The probability that no candidate holds the answer."""
+        return probability("doubt_with_guess" if self._query.expect else "doubt", self.evidence())
 
-
-def best_chunks(index: Index, found: Match, similarity: Similarity | None) -> Iterator[tuple[float, int]]:
-    weights, values = _SEMANTIC_WEIGHTS if similarity else _LEXICAL_WEIGHTS, signals(index, found, similarity)
-    merits = np.sum([weight * values[name] for name, weight in weights.items()], axis=0)
-    # Without the model, a chunk needs a word of the question, in itself or beside it in the same section.
-    in_section = _best_of_each(index.sections, found.matches) > 0
-    is_eligible = (smooth(found.matches, (1, 1, 1)) > 0) & in_section | (similarity is not None)
-    # Left-out text is mostly menus, so a chunk of it always needs a word of the question, in itself.
-    is_eligible[index.content_chunks :] = found.matches[index.content_chunks :] > 0
-    eligible = np.flatnonzero(is_eligible)
-    taken = Counter[int]()
-    for chunk in eligible[np.argsort(-merits[eligible], kind="stable")[:_MOST_CANDIDATES]].tolist():
-        taken[section := index.layout.sections[chunk]] += 1
-        yield merits[chunk] - _REPETITION * math.log(taken[section]), chunk
-
-
-def signals(index: Index, found: Match, similarity: Similarity | None) -> dict[str, Scores]:
-    layout = index.layout
-    values = {
-        "chunk": found.chunk,
-        "neighbourhood": found.neighbourhood,
-        "section": found.section,
-        "entry": found.entry,
-        "opens_section": (np.diff(index.sections, prepend=-1) != 0).astype(np.float64),
-        "words": np.log(index.text.lengths + 5),
-        "characters": np.log(np.subtract(layout.ends, layout.starts) + 60),
-    }
-    if similarity:
-        # Left-out text is not embedded, so its chunks count as similar in proportion to their words' score.
-        estimated = found.chunk[index.content_chunks :] * similarity.chunk.max() / (found.chunk.max() or 1)
-        near = np.concatenate([similarity.chunk, estimated])
-        values |= {
-            "similarity": near,
-            "neighbours_similarity": smooth(near, (0.15, 0.35, 0, 0.35, 0.15)),
-            "paragraph_similarity": _best_of_each(np.asarray(layout.blocks), near),
-            "section_similarity": _best_of_each(index.sections, near),
+    def agreement(self) -> dict[str, float]:
+        """The signs that the guess is about the same thing as the question."""
+        asked, guessed = (
+            {each.term for each in words_of(text, self._language).wanted if each.topical}
+            for text in (self._query.question, self._query.expect)
+        )
+        alone = np.exp(10 * (self.signals["guess_chunk"] + self.signals["guess_section"]))
+        return {
+            "overlap": math.log(np.sqrt(self._unguessed * alone / alone.sum()).sum() + 1e-3),
+            "asked_where_guessed": float(self.signals["section"] @ self._guessed - self.signals["section"].max()),
+            "shared_words": math.log1p(len(asked & guessed)),
         }
-    return values
+
+    def evidence(self) -> dict[str, float]:
+        """The signs that the answer is there at all."""
+        found = {"size": math.log(self._statistics.chunks + 1), "peak": float(self.chances.max())}
+        for prefix, text in (("", self._query.question), ("guess_", self._query.expect)):
+            if text:
+                wanted = words_of(text, self._language).wanted
+                known = sum(each.topical for each in wanted if each.term in self._statistics.present)
+                found[f"{prefix}known"] = known / (sum(each.topical for each in wanted) or 1)
+                for name in ("chunk", "section", "pairs", "heading"):
+                    found[prefix + name] = float(self.signals[prefix + name] @ self.chances)
+        missing = set(self._missing(self._query.question).values())
+        found["missing"] = math.log1p(len(missing))
+        found["missing_from_both"] = min(len(missing.intersection(self._missing(self._query.expect).values())), 2)
+        return found
+
+    def model_signals(self, similar: Sequence[Similarity | None]) -> Signals:
+        analysed = [(each.analysis, own) for each, own in zip(self._candidates, similar, strict=True)]
+        by_words = np.split(self.signals["chunk"] / (self.signals["chunk"].max() or 1), self._starts[1:-1])
+        most = max(float(each.chunk.max()) for each in similar if each)
+        signals = _joined(
+            similarity_signals(analysis, own, most * estimates)
+            for (analysis, own), estimates in zip(analysed, by_words, strict=True)
+            if analysis.chunks
+        )
+        return signals | {"words": np.log(self.chances + 1e-12)}
+
+    def _worth_showing(self, chunk_chances: Scores) -> list[Place]:
+        """The likeliest chunk, and then those that give the most chance for their length."""
+        layouts = [each.analysis.layout for each in self._candidates]
+        lengths = np.concatenate([np.subtract(each.ends, each.starts, dtype=np.float32) for each in layouts])
+        values = chunk_chances * 400 / (lengths + _LABEL_CHARS)
+        if not chunk_chances.any():
+            return []
+        values[chunk_chances.argmax()] = np.inf
+        best = np.argsort(-values, kind="stable")[:_MOST_CHUNKS]
+        places, repeats = [], Counter[str]()
+        for chunk in best.tolist():
+            place = self._place(chunk)
+            analysis, value = self._candidates[place.candidate].analysis, float(values[chunk])
+            if analysis.is_json:  # A key that many records have would otherwise fill the reply with its values.
+                repeats[key := analysis.layout.names[analysis.sections[place.chunk]]] += 1
+                value /= repeats[key] ** 2
+            places.append((value, place))
+        least = _LEAST_CHANCE * min(1, 10 * float(chunk_chances.max()))
+        return [place for value, place in sorted(places, key=lambda each: -each[0]) if value >= least]
+
+    def _place(self, chunk: int) -> Place:
+        candidate = int(self._starts.searchsorted(chunk, "right")) - 1
+        return Place(candidate, chunk - int(self._starts[candidate]))
+
+    def _missing(self, text: str) -> dict[str, str]:
+        """The telling words that stand nowhere, in the spelling of any candidate's language, each with its term."""
+        missing = telling_words(text, self._language)
+        for language in {self._language, *(each.analysis.language for each in self._candidates)}:
+            for word, term in telling_words(text, language).items():
+                # A term that the index was not asked about is not known to be missing.
+                if term in self._statistics.present or term not in self._statistics.spreads:
+                    missing.pop(word, None)
+        return missing
+
+    def _not_found(self) -> tuple[str, ...]:
+        return tuple(self._missing(self._query.question))[:_MOST_NOT_FOUND]
 
 
-def _best_of_each(groups: NDArray[np.int32], scores: Scores) -> Scores:
-    """For each chunk, the best score in its group."""
-    best = np.full(groups.max() + 1, -1.0)
-    np.maximum.at(best, groups, scores)
-    return best[groups]
+def _statistics(chunks: int, *queries: Sequence[Matches]) -> Statistics:
+    spreads: dict[str, float] = {}
+    present = set()
+    for query in queries:
+        own = Counter[str]()
+        for matches in query:
+            terms = [each.term for each in matches.words.wanted]
+            own.update(dict(zip(terms, matches.spreads.tolist(), strict=True)))
+            present.update(term for term, is_present in zip(terms, matches.is_present, strict=True) if is_present)
+        spreads |= own
+    return Statistics(chunks, spreads, frozenset(present))
+
+
+def _joined(each_texts: Iterable[Signals], prefix: str = "") -> Signals:
+    signals = list(each_texts)
+    return {prefix + name: np.concatenate([each[name] for each in signals]) for name in (signals[0] if signals else ())}

@@ -1,157 +1,93 @@
-"""The first stage of a question: scores every window that the caller may read, and keeps the best.
+"""Chooses, from many texts, the few whose chunks are worth scoring.
 
 FTS5's own bm25() counts all rows, so a score would betray texts that the caller may not read. Here FTS5 only lists the
-windows that hold a term, and every statistic comes from the caller's own texts.
+parts that hold a term, and every statistic comes from the caller's own texts.
 """
 
-import math
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gateway.retrieval.analysis.terms import terms
-from gateway.retrieval.bm25 import SYNONYM
-from gateway.retrieval.question import Wanted, weigh_words
+from gateway.retrieval.analysis.parts import FREQUENCIES, token
+from gateway.retrieval.bm25 import SYNONYM, Scores, Statistics, saturated
+from gateway.retrieval.query import Query
 from gateway.retrieval.store import Indexed, Store
-from gateway.retrieval.windows import LEVELS, worth
+from gateway.retrieval.wanted import Wanted, words_of
 
-Scores = NDArray[np.float32]
-Stores = Mapping[bool, Store]
-"""The index on disk is under True, and the one in memory is under False."""
+MOST_TEXTS = 16
 
-MOST_TEXTS = 8
-MOST_WINDOWS = 24
-_MOST_TERMS = 48
-_TEXT_WEIGHT = 0.5
-_SYNONYM_WORTH = 0.5
-_OWN_SHARE = 0.7
-"""How far a text's own use of a word, and not the library's, says how common the word is in that text."""
-_PRIOR_WINDOWS = 10
+_MOST_TERMS = 32
+_CHUNKS_A_MATCH = 0.75
 
 
-class Readable(NamedTuple):
-    id: int
-    digest: str
-    is_on_disk: bool
-    indexed: Indexed
+class Shortlist(NamedTuple):
+    positions: list[int]
+    """In the catalogue, best first. Texts that score the same keep their order."""
+    statistics: Statistics
 
 
-class Candidate(NamedTuple):
-    id: int
-    digest: str
-    language: str
-    windows: list[int]
-    score: float
-    """How well the whole text matches, as a share of what the question could score."""
-    rarity: dict[str, tuple[float, float]]
-    """The inverse document frequency of each of the question's terms: in this text, and in the library."""
+class Catalogue:
+    """The caller's texts, with their parts numbered from 0 as if there were no others."""
 
+    def __init__(self, texts: Sequence[Indexed]) -> None:
+        firsts, counts, chunks = (np.array([each[field] for each in texts], np.int64) for field in range(3))
+        self.texts, self.chunks = len(texts), int(chunks.sum())
+        self.text_of = np.repeat(np.arange(len(texts)), counts)
+        languages, of_text = np.unique([each.language for each in texts], return_inverse=True)
+        self.languages: list[str] = languages.tolist()
+        self.language_of = of_text[self.text_of]
+        rows = np.arange(len(self.text_of)) + (firsts - counts.cumsum() + counts)[self.text_of]
+        self._parts = np.argsort(rows, kind="stable")
+        self._rows = rows[self._parts]
 
-class Texts:
-    """The caller's texts, with their windows numbered from 0 as if there were no others."""
-
-    def __init__(self, readable: Sequence[Readable]) -> None:
-        self.readable = readable = [each for each in readable if each.indexed.windows]
-        firsts, counts = (np.array([each.indexed[field] for each in readable], np.int64) for field in (0, 1))
-        languages = [each.indexed.language for each in readable]
-        self.languages = sorted(set(languages))
-        self.starts = np.concatenate(([0], counts.cumsum()))
-        self.count = int(self.starts[-1])
-        self.text_of = np.repeat(np.arange(len(readable), dtype=np.int32), counts)
-        numbers = {language: number for number, language in enumerate(self.languages)}
-        self._language_of = np.array([numbers[language] for language in languages], dtype=np.int8)[self.text_of]
-        rows = np.arange(self.count) + (firsts - self.starts[:-1])[self.text_of]
-        self._parts = []
-        for is_on_disk in {each.is_on_disk for each in readable}:
-            windows = np.flatnonzero(np.array([each.is_on_disk == is_on_disk for each in readable])[self.text_of])
-            windows = windows[np.argsort(rows[windows], kind="stable")]
-            self._parts.append((is_on_disk, rows[windows], windows))
-
-    def matches(self, stores: Stores, spellings: Iterable[tuple[str, str]]) -> Scores:
-        """For each window, the best worth of these terms. Each is given with the language that it counts in."""
-        languages = defaultdict(list)
-        for language, term in spellings:
-            languages[term].append(self.languages.index(language))
-        found = np.zeros(self.count, dtype=np.float32)
-        for term, numbers in languages.items():
-            counts_in = np.isin(np.arange(len(self.languages)), numbers)
-            for level in LEVELS:
-                for is_on_disk, rows, windows in self._parts:
-                    if listed := stores[is_on_disk].rows_with(term + level):
-                        hits = np.fromstring(listed, dtype=np.int64, sep=",")
-                        places = np.minimum(rows.searchsorted(hits), len(rows) - 1)
-                        own = windows[places[rows[places] == hits]]
-                        own = own[counts_in[self._language_of[own]]]
-                        found[own] = np.maximum(found[own], worth(level))
+    def frequencies(self, store: Store, terms: Sequence[str]) -> Scores:
+        """For each part, how often it has the commonest of these terms."""
+        found = np.zeros(len(self._rows), np.float32)
+        for level, frequency in enumerate(FREQUENCIES):
+            if len(found) and terms and (listed := store.rows_with([token(term, level) for term in terms])):
+                rows = np.fromstring(listed, dtype=np.int64, sep=",")
+                places = np.minimum(self._rows.searchsorted(rows), len(found) - 1)
+                found[self._parts[places[self._rows[places] == rows]]] = frequency
         return found
 
 
-def find_candidates(texts: Texts, stores: Stores, question: str) -> list[Candidate]:
-    """Best first. Texts that score the same keep their order."""
-    if not (readable := texts.readable):
-        return []
-    lengths = np.diff(texts.starts)
-    window_scores, text_scores = np.zeros(texts.count, dtype=np.float32), np.zeros(len(readable))
-    rarities = []
-    possible = 0.0
-    for word in _words(question, texts.languages):
-        found = texts.matches(stores, [(language, wanted.term) for language, wanted in word.items()])
-        present = (found > 0).astype(np.float32)
-        if synonyms := [(language, each) for language, wanted in word.items() for each in wanted.synonyms]:
-            similar = texts.matches(stores, synonyms)
-            present = np.maximum(present, SYNONYM * (similar > 0))
-            found = np.maximum(found, similar * _SYNONYM_WORTH)
-        spreads = np.add.reduceat(present, texts.starts[:-1])
-        overall = (spreads.sum() + 0.5) / (texts.count + 1)
-        within = (1 - _OWN_SHARE) * overall + _OWN_SHARE * (spreads + _PRIOR_WINDOWS * overall) / (
-            lengths + _PRIOR_WINDOWS
-        )
-        in_library, in_texts = -math.log(overall), -np.log(within)
-        weight = min(wanted.weight for wanted in word.values())
-        possible += weight * in_library
-        text_scores += weight * (in_library - in_texts)
-        in_texts = (in_texts + in_library) / 2
-        window_scores += weight * in_texts[texts.text_of] * found
-        rarities.append((word, in_library, in_texts))
-    candidates = []
-    for text, windows in _best_windows(texts, window_scores, text_scores).items():
-        language = readable[text].indexed.language
-        rarity = {
-            word[language].term: (float(own[text]), overall) for word, overall, own in rarities if language in word
-        }
-        candidates.append(
-            Candidate(*readable[text][:2], language, sorted(windows), float(text_scores[text] / possible), rarity)
-        )
-    return candidates
+def shortlist(catalogue: Catalogue, store: Store, query: Query) -> Shortlist:
+    queries = [text for text in (query.question, query.expect) if text]
+    found: dict[str, Scores] = {}
+    present = set()
+    for language in catalogue.languages:
+        for each in chain.from_iterable(_telling(text, language) for text in queries):
+            if each.term not in found:
+                found[each.term] = own = catalogue.frequencies(store, [each.term])
+                if own.any():
+                    present.add(each.term)
+                if not query.expect:  # A guess brings better synonyms of its own, and these are slow to look up.
+                    own += SYNONYM * np.minimum(catalogue.frequencies(store, each.synonyms), 2)
+    spreads = {term: _CHUNKS_A_MATCH * float(frequencies.sum()) for term, frequencies in found.items()}
+    statistics = Statistics(catalogue.chunks, spreads, frozenset(present))
+
+    scores = np.zeros((len(queries), len(catalogue.text_of)), np.float32)
+    for number, language in enumerate(catalogue.languages):
+        parts = np.flatnonzero(catalogue.language_of == number)
+        for text, own in zip(queries, scores, strict=True):
+            words = words_of(text, language)
+            worths = statistics.worths(words)
+            for each, worth in zip(_telling(text, language), worths / (worths.sum() or 1), strict=False):
+                own[parts] += worth * saturated(found[each.term][parts])
+    # The question has places of its own on the list, so that a wrong guess cannot push its texts out.
+    with_guess, alone = _best_texts(catalogue, scores.sum(axis=0)), _best_texts(catalogue, scores[0])
+    in_turns = (each for pair in zip_longest(with_guess, alone) for each in pair if each is not None)
+    return Shortlist(list(dict.fromkeys(in_turns))[:MOST_TEXTS], statistics)
 
 
-def _best_windows(texts: Texts, scores: Scores, text_scores: NDArray[np.float64]) -> dict[int, list[int]]:
-    matched = np.flatnonzero(scores)
-    merits = scores[matched] + _TEXT_WEIGHT * text_scores[texts.text_of[matched]]
-    if len(merits) > (most := 20 * MOST_WINDOWS):  # Sorting them all would cost more than finding them did.
-        is_good = merits >= np.partition(merits, -most)[-most]
-        matched, merits = matched[is_good], merits[is_good]
-    chosen: dict[int, list[int]] = {}
-    taken = 0
-    for window in matched[np.argsort(-merits, kind="stable")[:most]].tolist():
-        text = int(texts.text_of[window])
-        if taken < MOST_WINDOWS and (text in chosen or len(chosen) < MOST_TEXTS):
-            chosen.setdefault(text, []).append(window - int(texts.starts[text]))
-            taken += 1
-    return chosen
+def _telling(text: str, language: str) -> list[Wanted]:
+    """The first of the query's terms, which come in the order of their worth."""
+    return [each for each in words_of(text, language).wanted[:_MOST_TERMS] if each.topical]
 
 
-def _words(question: str, languages: Sequence[str]) -> list[dict[str, Wanted]]:
-    """Each word of the question as each language stems it, so that its rarity is counted over all languages."""
-    words: dict[tuple[int, int], dict[str, Wanted]] = defaultdict(dict)
-    for language in languages:
-        wanted = {each.term: each for each in weigh_words(question, language) if each.topical}
-        for number, run in enumerate(question.split()):
-            for place, term in enumerate(terms(run, language)):
-                if term.text in wanted:
-                    words[number, place][language] = wanted.pop(term.text)
-    by_weight = sorted(words.values(), key=lambda word: -max(each.weight * each.topical for each in word.values()))
-    return by_weight[:_MOST_TERMS]
+def _best_texts(catalogue: Catalogue, scores: Scores) -> list[int]:
+    best = np.zeros(catalogue.texts, np.float32)
+    np.maximum.at(best, catalogue.text_of, scores)
+    return [text for text in np.argsort(-best, kind="stable")[:MOST_TEXTS].tolist() if best[text] > 0]

@@ -3,11 +3,12 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 from gateway.extract.job import Heading
+from gateway.retrieval.query import Verdict
 
 PATH_SEPARATOR = " > "
 _LABEL_PATH_CHARS = 60
@@ -27,6 +28,11 @@ class Source:
     """As in a `Reading`. They say where its API entries end."""
     left_out: str = ""
     """As in a `Reading`. It is ranked with the content, at the offsets that follow the content's."""
+
+    @cached_property
+    def whole(self) -> str:
+        """The text that the offsets of chunks and passages refer to."""
+        return self.content + self.left_out
 
     @cached_property
     def index_id(self) -> str:
@@ -49,6 +55,9 @@ class Answer:
     passages: list[Passage]
     """By source, then in page order. Empty if nothing matches."""
     ranking: Literal["lexical", "semantic"]
+    verdict: Verdict = field(default_factory=Verdict)
+    order: list[int] = field(default_factory=list)
+    """The sources that have passages, best first."""
 
 
 def write_passages(content: str, passages: Sequence[Passage]) -> str:

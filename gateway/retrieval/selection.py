@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from gateway.retrieval.analysis.analysis import words_between
 from gateway.retrieval.analysis.cuts import split
 from gateway.retrieval.analysis.json_layout import lay_out_json, pointer
 from gateway.retrieval.analysis.terms import Kind, terms
-from gateway.retrieval.index import Index
+from gateway.retrieval.candidate import Candidate
 from gateway.retrieval.passages import Passage, write_passages
 
 _MOST_MISFITS = 20
@@ -18,25 +19,25 @@ _BRIDGED_CHARS = 40
 _SMALLEST_PIECE = 8
 
 
-class Candidate(NamedTuple):
-    source: int
+class Place(NamedTuple):
+    candidate: int
     chunk: int
 
 
 def select(
-    indexes: Sequence[Index], candidates: Iterable[Candidate], question: str, room: int, headers: Sequence[int]
+    candidates: Sequence[Candidate], places: Iterable[Place], question: str, room: int, headers: Sequence[int]
 ) -> list[Passage]:
-    """`candidates` come best first. `headers` has the room that each source takes if any of its passages is chosen."""
-    chosen: list[list[Passage]] = [[] for _ in indexes]
+    """`places` come best first. `headers` has the room that each candidate takes if any of its passages is chosen."""
+    chosen: list[list[Passage]] = [[] for _ in candidates]
     misfits = 0
-    for source, chunk in _with_sequels(indexes, candidates):
-        index, layout = indexes[source], indexes[source].layout
-        passage = Passage(source, layout.starts[chunk], layout.ends[chunk], index.heading(chunk))
+    for source, chunk in _with_sequels(candidates, places):
+        candidate, layout = candidates[source], candidates[source].analysis.layout
+        passage = Passage(source, layout.starts[chunk], layout.ends[chunk], candidate.heading(chunk))
         leads = [replace(passage, start=start, end=end) for start, end in layout.leads.get(chunk, ())]
-        extended, cost = _extend(index, chosen[source], [*leads, passage])
+        extended, cost = _extend(candidate, chosen[source], [*leads, passage])
         free = room if chosen[source] else room - headers[source]
         if cost > free and not any(chosen):  # The best chunk is never passed over for a shorter one.
-            extended, cost = _extend(index, [], _cut_down(index, passage, question, free))
+            extended, cost = _extend(candidate, [], _cut_down(candidate, passage, question, free))
         if extended and cost <= free:
             chosen[source], room = extended, free - cost
         elif (misfits := misfits + 1) > _MOST_MISFITS:
@@ -44,19 +45,19 @@ def select(
     return [passage for passages in chosen for passage in passages]
 
 
-def _with_sequels(indexes: Sequence[Index], candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+def _with_sequels(candidates: Sequence[Candidate], places: Iterable[Place]) -> Iterator[Place]:
     """One of the best chunks that ends in a colon is followed by the code or list that it announces."""
-    for place, (source, chunk) in enumerate(candidates):
-        yield Candidate(source, chunk)
-        index = indexes[source]
-        is_announcing = index.source.content.endswith((":", "："), 0, index.layout.ends[chunk])  # noqa: RUF001
-        if place < _CHUNKS_WITH_SEQUELS and is_announcing and chunk + 1 < index.chunks:
-            yield Candidate(source, chunk + 1)
+    for rank, place in enumerate(places):
+        yield place
+        source, analysis = candidates[place.candidate]
+        is_announcing = source.whole.endswith((":", "："), 0, analysis.layout.ends[place.chunk])  # noqa: RUF001
+        if rank < _CHUNKS_WITH_SEQUELS and is_announcing and place.chunk + 1 < analysis.chunks:
+            yield place._replace(chunk=place.chunk + 1)
 
 
-def _extend(index: Index, passages: list[Passage], additions: list[Passage]) -> tuple[list[Passage], int]:
+def _extend(candidate: Candidate, passages: list[Passage], additions: list[Passage]) -> tuple[list[Passage], int]:
     """The passages with the additions merged in, and how many more characters they take to write."""
-    content, cost = index.source.content, 0
+    content, cost = candidate.source.whole, 0
     for addition in additions:
         at = bisect_left(passages, addition.start, key=lambda passage: passage.start)
         first, last = max(at - 1, 0), bisect_left(passages, addition.end + _BRIDGED_CHARS, key=lambda p: p.start) + 2
@@ -76,27 +77,27 @@ def _merge(passages: list[Passage]) -> list[Passage]:
     return merged
 
 
-def _cut_down(index: Index, passage: Passage, question: str, room: int) -> list[Passage]:
+def _cut_down(candidate: Candidate, passage: Passage, question: str, room: int) -> list[Passage]:
     """The part of a passage that fits and has most of the question's words."""
-    content = index.source.content
-    wanted = {text for text, kind in terms(question, index.language) if kind is not Kind.STOP}
+    content = candidate.source.whole
+    wanted = {text for text, kind in terms(question, candidate.analysis.language) if kind is not Kind.STOP}
 
     def matches(part: Passage) -> int:
-        words = f"{part.heading} {index.words_between(part.start, part.end)}"
-        return len(wanted.intersection(text for text, _ in terms(words, index.language)))
+        words = f"{part.heading} {words_between(candidate.source, part.start, part.end)}"
+        return len(wanted.intersection(text for text, _ in terms(words, candidate.analysis.language)))
 
     while (excess := len(write_passages(content, [passage])) - room) > 0:
-        parts = _members(index, passage) or _pieces(content, passage, passage.end - passage.start - excess)
+        parts = _members(candidate, passage) or _pieces(content, passage, passage.end - passage.start - excess)
         if not parts:
             return []
         passage = max(parts, key=matches)
     return [passage]
 
 
-def _members(index: Index, value: Passage) -> list[Passage]:
+def _members(candidate: Candidate, value: Passage) -> list[Passage]:
     """Those of a JSON object or array."""
-    text = index.source.content[value.start : value.end]
-    if not index.source.is_json or not text.startswith(("{", "[")):
+    text = candidate.source.whole[value.start : value.end]
+    if not candidate.source.is_json or not text.startswith(("{", "[")):
         return []
     layout = lay_out_json(text)
     return [

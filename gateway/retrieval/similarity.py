@@ -1,13 +1,17 @@
 """What the model reads of each chunk, and how near the question the result lies."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gateway.retrieval.analysis.analysis import Analysis
 from gateway.retrieval.analysis.language import ENGLISH
-from gateway.retrieval.index import Index, Scores
+from gateway.retrieval.bm25 import Scores
+from gateway.retrieval.candidate import Candidate
+from gateway.retrieval.signals import Signals, best_of_each, smooth
 
 MOST_EMBEDDED_CHUNKS = 30_000
 _HEADING_CHARS = 60
@@ -19,39 +23,66 @@ _PRIOR_CHUNKS = 10  # So that a page of a few chunks is not taken for its own su
 
 @dataclass(frozen=True)
 class Similarity:
+    chunks: Sequence[int]
+    """Those that were embedded."""
     chunk: Scores
-    """Each chunk's cosine with the question, in standard deviations, with the page's subject taken out of both."""
+    """Each one's cosine with the question, in standard deviations, with the texts' subject taken out of both."""
     best: float
     """The nearest chunk's cosine, scaled so that unrelated text has about 0 whatever the model."""
 
 
-def texts_to_embed(index: Index, *, is_multilingual: bool) -> list[str]:
-    """Each chunk under its heading. None for a source that the model cannot read, or would take too long over."""
-    if index.content_chunks > MOST_EMBEDDED_CHUNKS or not (is_multilingual or index.language == ENGLISH):
+def texts_to_embed(candidate: Candidate, chunks: Sequence[int] | None, *, is_multilingual: bool) -> list[str]:
+    """These chunks, or all, each under its heading. Empty if the model cannot read them, or would take too long."""
+    analysis = candidate.analysis
+    chunks = range(analysis.content_chunks) if chunks is None else chunks
+    if len(chunks) > MOST_EMBEDDED_CHUNKS or not (is_multilingual or analysis.language == ENGLISH):
         return []
-    depth = 3 if index.source.is_json else 1
+    depth = 3 if analysis.is_json else 1
     texts = []
-    for chunk in range(index.content_chunks):
-        context = "".join(f"{name[:_HEADING_CHARS]}: " for name in index.layout.path(chunk, with_implied=True)[-depth:])
-        texts.append(" ".join(_MARKUP.sub(" ", context + index.words(chunk)).split())[:_TEXT_CHARS])
+    for chunk in chunks:
+        headings = analysis.layout.path(chunk, with_implied=True)[-depth:]
+        context = "".join(f"{name[:_HEADING_CHARS]}: " for name in headings)
+        texts.append(" ".join(_MARKUP.sub(" ", context + candidate.words(chunk)).split())[:_TEXT_CHARS])
     return texts
 
 
-def similarities(chunk_count: int, vectors: bytes, question: bytes, baseline: float) -> Similarity | None:
-    """`question` has a vector for the whole and for each clause. `baseline` is the cosine of unrelated texts."""
-    width, excess = divmod(len(vectors), max(chunk_count, 1))
+def similarities(
+    vectors: Sequence[bytes], chunks: Sequence[Sequence[int]], question: bytes, baseline: float
+) -> list[Similarity | None]:
+    """For each candidate, from the vectors of some of its chunks. All are measured together, so they can be compared.
+
+    For a text that was embedded whole, `chunks` has range(analysis.content_chunks).
+    `question` has a vector for the whole and for each clause. `baseline` is the cosine of unrelated texts.
+    """
+    counts = [len(each) if embedded else 0 for each, embedded in zip(chunks, vectors, strict=True)]
+    width, excess = divmod(sum(map(len, vectors)), max(sum(counts), 1))
     if not width or excess or len(question) % width:
-        return None
-    asked, chunks = _normalize(_matrix(question, width)), _normalize(_matrix(vectors, width))
-    best = (float((chunks @ asked[0]).max()) - baseline) / max(1 - baseline, 0.01)
-    # What all of a page's chunks have in common, its subject, does not tell them apart.
-    share = chunk_count / (chunk_count + _PRIOR_CHUNKS)
-    subject = chunks.mean(axis=0, keepdims=True)
-    chunks -= share * subject
+        return [None] * len(vectors)
+    asked, embedded = _normalize(_matrix(question, width)), _normalize(_matrix(b"".join(vectors), width))
+    plain = (embedded @ asked[0] - baseline) / max(1 - baseline, 0.01)
+    # What all the chunks have in common, their subject, does not tell them apart.
+    share = len(embedded) / (len(embedded) + _PRIOR_CHUNKS)
+    subject = embedded.mean(axis=0, keepdims=True)
+    embedded -= share * subject
     asked -= share * (asked @ _normalize(subject).T) * subject
-    cosines = (_normalize(asked) @ _normalize(chunks).T).astype(np.float64)
+    cosines = _normalize(asked) @ _normalize(embedded).T
     cosines /= np.clip(cosines.std(axis=1, keepdims=True), *_SPREAD)
-    return Similarity((cosines[0] + cosines.max(axis=0)) / 2, best)
+    ends = np.cumsum(counts[:-1], dtype=int)
+    parts = zip(chunks, np.split((cosines[0] + cosines.max(axis=0)) / 2, ends), np.split(plain, ends), strict=True)
+    return [Similarity(own, scores, float(nearest.max())) if len(scores) else None for own, scores, nearest in parts]
+
+
+def similarity_signals(analysis: Analysis, similarity: Similarity | None, estimates: Scores) -> Signals:
+    """`estimates` stand in for the chunks that were not embedded, such as those of left-out text."""
+    near = estimates.copy()
+    if similarity:
+        near[similarity.chunks] = similarity.chunk
+    return {
+        "similarity": near,
+        "neighbours_similarity": smooth(near, (0.15, 0.35, 0, 0.35, 0.15)),
+        "paragraph_similarity": best_of_each(np.asarray(analysis.layout.blocks), near),
+        "section_similarity": best_of_each(analysis.sections, near),
+    }
 
 
 def _matrix(vectors: bytes, width: int) -> NDArray[np.float32]:

@@ -1,32 +1,26 @@
-"""The search index's tables. A text is known by its digest, and its windows have consecutive row ids in FTS5."""
+"""The index's tables. A text is known by its digest, and its parts have consecutive row ids in FTS5."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from gateway.retrieval.files import FORMAT
-from gateway.retrieval.windows import Analysis, Windows
-from gateway.state.texts import compress, decompress
+from gateway.retrieval.analysis.analysis import Analysis
+from gateway.retrieval.analysis.parts import part_tokens
 
-# The terms are stemmed already, so FTS5 only has to split at blanks. It keeps no text, positions or lengths.
-_SCHEMA = f"""
-    BEGIN;
-    CREATE VIRTUAL TABLE postings USING fts5(
-        tokens, content='', columnsize=0, detail=none, tokenize="ascii tokenchars '-+*/<>=!&|@#?~^%:$.\\'"
-    );
-    CREATE TABLE texts (first INTEGER PRIMARY KEY, count INTEGER NOT NULL, language TEXT NOT NULL, digest TEXT UNIQUE);
-    -- FTS5 deletes a row only when it is given the row's tokens again.
-    CREATE TABLE bodies (first INTEGER PRIMARY KEY, windows BLOB NOT NULL, tokens BLOB NOT NULL);
-    CREATE TABLE state AS SELECT abs(random() / 2) AS version, 1 AS next_row, 0 AS has_remains;
-    PRAGMA user_version = {FORMAT};
-    COMMIT
+# FTS5 only has to split the tokens at blanks. It keeps no text, positions or lengths.
+_SCHEMA = """
+    CREATE VIRTUAL TABLE postings USING fts5(tokens, content='', columnsize=0, detail=none, tokenize=ascii);
+    CREATE TABLE texts (first INTEGER PRIMARY KEY, parts INTEGER, chunks INTEGER, language TEXT, digest TEXT UNIQUE);
+    CREATE TABLE analyses (first INTEGER PRIMARY KEY, body BLOB NOT NULL);
+    CREATE TABLE state AS SELECT abs(random() / 2) AS version, 1 AS next_row, 0 AS has_remains
 """
 
 
 class Indexed(NamedTuple):
     first: int
-    """The row id of its first window."""
-    windows: int
+    """The row id of its first part."""
+    parts: int
+    chunks: int
     language: str
 
 
@@ -34,8 +28,8 @@ class Store:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def create(self) -> None:
-        self._db.executescript(_SCHEMA)
+    def create(self, file_format: int) -> None:
+        self._db.executescript(f"BEGIN; {_SCHEMA}; PRAGMA user_version = {file_format}; COMMIT")
 
     @property
     def version(self) -> int:
@@ -43,34 +37,33 @@ class Store:
         return int(self._db.execute("SELECT version FROM state").fetchone()[0])
 
     def texts(self) -> dict[str, Indexed]:
-        rows = self._db.execute("SELECT digest, first, count, language FROM texts")
-        return {digest: Indexed(first, count, language) for digest, first, count, language in rows}
+        rows = self._db.execute("SELECT digest, first, parts, chunks, language FROM texts")
+        return {digest: Indexed(*rest) for digest, *rest in rows}
 
     def has(self, digest: str) -> bool:
         return self._db.execute("SELECT 1 FROM texts WHERE digest = ?", (digest,)).fetchone() is not None
 
-    def windows(self, digest: str) -> Windows | None:
-        query = "SELECT windows FROM texts JOIN bodies USING (first) WHERE digest = ?"
+    def analysis(self, digest: str) -> Analysis | None:
+        query = "SELECT body FROM texts JOIN analyses USING (first) WHERE digest = ?"
         row = self._db.execute(query, (digest,)).fetchone()
-        return Windows.unpack(row[0]) if row else None
+        return Analysis.unpack(row[0]) if row else None
 
-    def rows_with(self, token: str) -> str:
-        """With commas between them: one string is many times faster to read than as many rows."""
+    def rows_with(self, tokens: Sequence[str]) -> str:
+        """Those with any of the tokens, between commas: one string is many times faster to read than as many rows."""
         query = "SELECT group_concat(rowid) FROM postings WHERE postings MATCH ?"
-        return self._db.execute(query, ('"{}"'.format(token.replace('"', '""')),)).fetchone()[0] or ""
+        return self._db.execute(query, (" OR ".join(tokens),)).fetchone()[0] or ""
 
-    def add(self, analysed: Iterable[tuple[str, Analysis]]) -> dict[str, Indexed]:
-        added = {}
+    def add(self, analysed: Iterable[tuple[str, Analysis]]) -> None:
         with self._db as db:
             db.execute("BEGIN IMMEDIATE")
-            for digest, (language, windows, tokens) in analysed:
+            for digest, analysis in analysed:
+                tokens = part_tokens(analysis)
                 [(first,)] = db.execute("SELECT next_row FROM state")
                 db.execute("UPDATE state SET version = version + 1, next_row = next_row + ?", (len(tokens) or 1,))
-                db.execute("INSERT INTO texts VALUES (?, ?, ?, ?)", (first, len(tokens), language, digest))
-                db.execute("INSERT INTO bodies VALUES (?, ?, ?)", (first, windows, compress(tokens)))
+                indexed = Indexed(first, len(tokens), analysis.content_chunks, analysis.language)
+                db.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?)", (*indexed, digest))
+                db.execute("INSERT INTO analyses VALUES (?, ?)", (first, analysis.pack()))
                 db.executemany("INSERT INTO postings (rowid, tokens) VALUES (?, ?)", enumerate(tokens, first))
-                added[digest] = Indexed(first, len(tokens), language)
-        return added
 
     def remove(self, digests: Iterable[str]) -> None:
         """Their terms remain in the file until `erase` is done."""
@@ -78,8 +71,9 @@ class Store:
             db.execute("BEGIN IMMEDIATE")
             for digest in digests:
                 for (first,) in db.execute("DELETE FROM texts WHERE digest = ? RETURNING first", (digest,)).fetchall():
-                    [(tokens,)] = db.execute("DELETE FROM bodies WHERE first = ? RETURNING tokens", (first,))
-                    rows = enumerate(decompress(tokens), first)
+                    [(body,)] = db.execute("DELETE FROM analyses WHERE first = ? RETURNING body", (first,))
+                    # FTS5 deletes a row only when it is given the row's tokens again.
+                    rows = enumerate(part_tokens(Analysis.unpack(body)), first)
                     db.executemany("INSERT INTO postings (postings, rowid, tokens) VALUES ('delete', ?, ?)", rows)
                     db.execute("UPDATE state SET version = version + 1, has_remains = 1")
 

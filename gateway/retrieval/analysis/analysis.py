@@ -1,0 +1,194 @@
+"""A text as the engine sees it: its chunks, and the terms of each chunk and heading, in order.
+
+An analysis depends on nothing but its text, so it is made once and can be stored.
+"""
+
+import re
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from gateway.common.zstd import zstd
+from gateway.retrieval.analysis.cuts import split, without_addresses
+from gateway.retrieval.analysis.json_layout import lay_out_json, unescape
+from gateway.retrieval.analysis.language import detect_language
+from gateway.retrieval.analysis.layout import CHUNK_CHARS, ROOT, Layout
+from gateway.retrieval.analysis.terms import Kind, terms
+from gateway.retrieval.analysis.text_layout import lay_out_text
+from gateway.retrieval.passages import Source
+from gateway.state.texts import DamagedValueError
+
+Numbers = NDArray[np.int32]
+
+_LANGUAGE_SAMPLES = 200
+_MOST_REMEMBERED_RUNS = 100_000
+_LEFT_OUT_SECTION = "…"  # The name has no word to match, and keeps its passages from being joined to the content's.
+_LONGEST_HEADING = 200
+_NAME = r"[^\W\d][\w-]*+"
+# A heading defines the name that it calls, as in "Class.method(x)", or the one name that it consists of.
+_DEFINED = re.compile(rf"(?<![\w-])({_NAME})\(|^[`*-]*+(?:{_NAME}[.:]++)*+({_NAME})[`*]*+(?:$|=| [(<=\[])")
+_FENCE = re.compile(r"^`{3,}", re.MULTILINE)
+_LISTING_CHARS, _LISTING_SHARE = 1500, 0.9
+_CHECKSUM = {int(zstd.CompressionParameter.checksum_flag): 1}
+
+
+class Tokens(NamedTuple):
+    """The terms of a list of chunks or headings, as positions in the vocabulary."""
+
+    terms: Numbers
+    ends: Numbers
+    """For each chunk or heading, where its terms end."""
+
+    @property
+    def lengths(self) -> Numbers:
+        return np.diff(self.ends, prepend=np.int32(0))
+
+
+@dataclass
+class Analysis:
+    layout: Layout
+    language: str
+    content_chunks: int
+    """The chunks after these are of the left-out text."""
+    is_json: bool
+    is_listing: bool
+    """Whether the text is nearly all one or more blocks of code."""
+    vocabulary: list[str]
+    defined: list[str]
+    """For each section, the name that its heading defines, if any."""
+    text: Tokens
+    names: Tokens
+    stop_terms: Numbers
+    """The vocabulary's stop words."""
+    links: Numbers
+    """How many each chunk has."""
+
+    @property
+    def chunks(self) -> int:
+        return len(self.layout.starts)
+
+    @cached_property
+    def sections(self) -> Numbers:
+        return np.asarray(self.layout.sections)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {term: position for position, term in enumerate(self.vocabulary)}
+
+    @cached_property
+    def listed_vocabulary(self) -> str:
+        """One term a line, so that a search for part of a word is one search of a string."""
+        return "\n".join(["", *self.vocabulary[:_MOST_REMEMBERED_RUNS], ""])
+
+    @cached_property
+    def stop_words(self) -> Numbers:
+        """How many each chunk has. Prose has many, and code or an index has few."""
+        before = np.concatenate(([0], np.isin(self.text.terms, self.stop_terms).cumsum()))
+        return np.diff(before[self.text.ends], prepend=0).astype(np.int32)
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds."""
+        objects = 100 * self.chunks + 160 * len(self.layout.names) + 200 * len(self.layout.leads)
+        return self.text.terms.nbytes + self.names.terms.nbytes + 160 * len(self.vocabulary) + objects
+
+    def pack(self) -> bytes:
+        layout = self.layout
+        columns = [layout.starts, layout.ends, layout.sections, layout.blocks, layout.parents]
+        arrays = [each.tobytes() for each in (*columns, *self.text, *self.names, self.stop_terms, self.links)]
+        outline = [list(layout.leads.items()), layout.names, sorted(layout.implied)]
+        facts = [self.language, self.content_chunks, self.is_json, self.is_listing, self.vocabulary, self.defined]
+        head = orjson.dumps([list(map(len, arrays)), outline, facts])
+        return zstd.compress(b"".join([head, b"\n", *arrays]), options=_CHECKSUM)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Analysis":
+        try:
+            head, _, body = zstd.decompress(packed).partition(b"\n")
+            sizes, (leads, names, implied), facts = orjson.loads(head)
+        except (zstd.ZstdError, TypeError, ValueError) as error:
+            raise DamagedValueError from error
+        arrays = np.split(np.frombuffer(body, np.int32), np.cumsum(sizes[:-1]) // 4)
+        starts, ends, sections, blocks, parents = (array("i", each.tobytes()) for each in arrays[:5])
+        layout = Layout(starts, ends, sections, blocks, dict(leads), names, parents, set(implied))
+        language, content_chunks, is_json, is_listing, vocabulary, defined = facts
+        tokens = Tokens(*arrays[5:7]), Tokens(*arrays[7:9])
+        return cls(layout, language, content_chunks, is_json, is_listing, vocabulary, defined, *tokens, *arrays[9:])
+
+
+def analyse(source: Source) -> Analysis:
+    content = source.content
+    headings = [(offset, level, name) for offset, level, name in source.headings]
+    layout = lay_out_json(content) if source.is_json else lay_out_text(content, headings, source.sections)
+    layout.names[ROOT] = source.title
+    content_chunks = len(layout.starts)
+    if source.left_out:
+        section = layout.add_section(_LEFT_OUT_SECTION, ROOT)
+        for start, end in split(source.whole, len(content), len(source.whole), CHUNK_CHARS // 2, is_code=True):
+            layout.add_chunk(start, end, section, len(layout.starts))
+    spans = list(zip(layout.starts, layout.ends, strict=True))
+    sample = spans[: content_chunks : content_chunks // _LANGUAGE_SAMPLES + 1]
+    language = detect_language(" ".join(words_between(source, *span) for span in sample))
+    numbering = _Numbering(language)
+    text = numbering.tokens(words_between(source, *span) for span in spans)
+    names = numbering.tokens(name[:CHUNK_CHARS] for name in layout.names)
+    return Analysis(
+        layout,
+        language,
+        content_chunks,
+        source.is_json,
+        _is_listing(content),
+        list(numbering.vocabulary),
+        list(map(_defined_name, layout.names)),
+        text,
+        names,
+        np.array(sorted(numbering.stop_terms), np.int32),
+        np.array([source.whole.count("](", *span) for span in spans], np.int32),
+    )
+
+
+def words_between(source: Source, start: int, end: int) -> str:
+    text = source.whole[start:end]
+    return unescape(text) if source.is_json else without_addresses(text)
+
+
+class _Numbering(dict[str, bytes]):
+    """Gives each term a position in the vocabulary, and remembers those of each run of characters between blanks."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language
+        self.vocabulary: dict[str, int] = {}
+        self.stop_terms: set[int] = set()
+
+    def __missing__(self, run: str) -> bytes:
+        vocabulary, found = self.vocabulary, terms(run, self._language)
+        positions = [vocabulary.setdefault(text, len(vocabulary)) for text, _ in found]
+        self.stop_terms.update(vocabulary[text] for text, kind in found if kind is Kind.STOP)
+        packed = array("i", positions).tobytes()
+        if len(self) < _MOST_REMEMBERED_RUNS:
+            self[run] = packed
+        return packed
+
+    def tokens(self, texts: Iterable[str]) -> Tokens:
+        positions, ends = array("i"), []
+        for text in texts:
+            positions.frombytes(b"".join(map(self.__getitem__, text.split())))
+            ends.append(len(positions))
+        return Tokens(np.array(positions, np.int32), np.array(ends, np.int32))
+
+
+def _defined_name(heading: str) -> str:
+    found = _DEFINED.search(heading[:_LONGEST_HEADING].replace("\\_", "_"))
+    return found[1] or found[2] if found else ""
+
+
+def _is_listing(content: str) -> bool:
+    fences = [each.start() for each in _FENCE.finditer(content)]
+    fenced = sum(end - start for start, end in zip(fences[::2], fences[1::2], strict=False))
+    return fenced > max(_LISTING_CHARS, _LISTING_SHARE * len(content))
