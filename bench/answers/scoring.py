@@ -1,5 +1,6 @@
 """Whether a reply holds a question's evidence, and the table of how often it does."""
 
+import random
 import re
 import statistics
 from collections import defaultdict
@@ -28,3 +29,15 @@ def print_table(questions: list[dict], rows: dict[str, list[str]]) -> None:
         answered = [holds(text, each["evidence"]) for text, each in zip(texts, questions, strict=True)]
         shares = (f"{statistics.mean(answered[at] for at in members):.2f}" for members in groups.values())
         print(f"| {name} | {' | '.join(shares)} | {statistics.mean(map(len, texts)):,.0f} |")
+
+
+def with_wrong_guesses(questions: list[dict]) -> list[dict]:
+    """Each question gets, as `wrong`, the guess of another one about the same manual."""
+    draw = random.Random(0)
+    guesses = defaultdict(list)
+    for each in questions:
+        guesses[each["package"]].append(each.get("expect", ""))
+    return [
+        each | {"wrong": draw.choice([other for other in guesses[each["package"]] if other != each.get("expect")] or [""])}
+        for each in questions
+    ]
