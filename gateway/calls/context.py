@@ -17,8 +17,7 @@ from gateway.extract.pool import Pool
 from gateway.net.limits import DownloadLimiter, HostLimiter
 from gateway.net.outbound import USER_AGENT, Outbound
 from gateway.policy.agents import Agent
-from gateway.retrieval.library import Library
-from gateway.retrieval.ranker import Ranker
+from gateway.retrieval.engine import Engine
 from gateway.search.searcher import Searcher
 from gateway.state.audit import Entry
 from gateway.state.cache import Cache
@@ -48,8 +47,7 @@ class Services:
     outbound: Outbound
     providers: Searcher
     workers: Pool
-    ranker: Ranker
-    library: Library
+    engine: Engine
     browser: Browser
     operations: SingleFlight[Any] = field(default_factory=SingleFlight)
     hosts: HostLimiter = field(default_factory=HostLimiter)

@@ -1,6 +1,8 @@
 """A version for stored results that changes by itself when the code that made them does."""
 
+import ast
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -11,3 +13,21 @@ def source_digest(folder: Path) -> str:
         if path.suffix in (".py", ".npz", ".txt", ".json"):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def code_digest(paths: Iterable[Path]) -> str:
+    """Like `source_digest`, but blind to comments, docstrings and layout. It parses each module, so it is slower."""
+    digest = hashlib.sha256()
+    for path in paths:
+        digest.update(_without_prose(path.read_bytes()) if path.suffix == ".py" else path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _without_prose(module: bytes) -> bytes:
+    tree = ast.parse(module)
+    for node in ast.walk(tree):
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [
+                each for each in body if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))
+            ]
+    return ast.dump(tree).encode()

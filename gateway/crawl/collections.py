@@ -196,7 +196,7 @@ class Collections:
                 self._running[name].state = "reading"
                 ending = await crawl.run(afresh=afresh, accepts=accepts, first=first)
             self._running[name].state = "indexing"
-            await self._services.library.wait_until_indexed()
+            await self._services.engine.index.add_all()
             await self._frontier.end(name, ending)
             error = None
         except GatewayError as fault:
@@ -235,7 +235,7 @@ class Collections:
         await self._frontier.remove(name)
         self._errors.pop(name, None)
         await cache.compact()
-        await self._services.library.purge()
+        await self._services.engine.index.erase()
 
     def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         if self._is_stopping:

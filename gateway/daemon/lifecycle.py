@@ -38,8 +38,7 @@ from gateway.daemon.settings_file import SettingsFile
 from gateway.daemon.systemd import Systemd, start_logging
 from gateway.extract.pool import Pool
 from gateway.net.outbound import Outbound
-from gateway.retrieval.library import Library
-from gateway.retrieval.ranker import Ranker
+from gateway.retrieval.engine import Engine
 from gateway.search.searcher import Searcher
 from gateway.state.audit import Audit
 from gateway.state.cache import Cache
@@ -139,7 +138,6 @@ class Daemon:
         stack.push_async_callback(outbound.close)
         self._audit = stack.enter_context(closing(Audit(paths.state / "audit.db")))
         cache = stack.enter_context(closing(Cache(paths.cache / "cache.db", paths.state / "pages.db")))
-        ranker = stack.enter_context(closing(Ranker(cache)))
         self._services = Services(
             cache=cache,
             ledger=stack.enter_context(closing(Ledger(paths.state / "ledger.db"))),
@@ -147,8 +145,7 @@ class Daemon:
             outbound=outbound,
             providers=Searcher(outbound, self._mock_endpoints),
             workers=stack.enter_context(closing(Pool())),
-            ranker=ranker,
-            library=stack.enter_context(closing(Library(cache, ranker))),
+            engine=stack.enter_context(closing(Engine(cache))),
             browser=stack.enter_context(closing(Browser(paths.private_folders))),
         )
         self._departures = Departures(cache, self._services.seen)
@@ -259,8 +256,8 @@ class Daemon:
             self._sandbox_record.flush()
         await self._audit.reopen_if_deleted()
         if await self._services.cache.reopen_if_deleted():
-            await self._services.library.start_afresh()
-        self._services.library.tend()
+            await self._services.engine.index.erase()
+        self._services.engine.index.tend()
         self._services.browser.end_if_idle()
         answered = self._dispatcher.answered
         if self._was_busy and answered == self._answered:  # Work has just paused.

@@ -1,31 +1,35 @@
 """The index's file and the two stores of pages: opening them, and what the index lacks. The daemon imports this."""
 
+import fcntl
+import math
 import os
 import sqlite3
-import zlib
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import orjson
 
-from gateway import __version__
-from gateway.state.texts import DamagedValueError, Text, unpack
+from gateway.retrieval.messages import Fault, Files
+from gateway.retrieval.passages import Source
+from gateway.retrieval.version import analysis_version
+from gateway.state.texts import DamagedValueError, unpack
 from gateway.system.paths import open_private
 
-FORMAT = zlib.crc32(f"{__version__} 1".encode()) >> 1
-"""Another version may cut and stem texts differently, so its index is built anew."""
+T = TypeVar("T")
 
+_AMONG = "id IN (SELECT value FROM json_each(?))"
 _PARTS = ("", "-wal", "-shm")
 _GARBLED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
 
 
-class UnusableIndexError(Exception):
+class _UnusableIndexError(Exception):
     """The file is damaged or of another version, and must be built anew."""
 
 
-class UnreadableCacheError(Exception):
+class _UnreadableStoreError(Exception):
     """Apart from SQLite's own errors, so that a fault in a store of pages is not taken for one in the index's."""
 
 
@@ -44,24 +48,26 @@ class Difference(NamedTuple):
 class KeptTexts:
     """The library's texts, read from cache.db and pages.db. No id is in both, but a digest may be."""
 
-    def __init__(self, stores: Sequence[str]) -> None:
+    def __init__(self, paths: Files) -> None:
         with _noticing_faults(), ExitStack() as stack:
-            self._dbs = [stack.enter_context(closing(_connect(Path(path), "mode=ro"))) for path in stores]
+            self._dbs = [stack.enter_context(closing(_connect(Path(path), "mode=ro"))) for path in paths.stores]
             self.close = stack.pop_all().close
 
-    def digests(self) -> dict[int, str]:
-        lists = self._rows("SELECT json_group_object(digest, id) FROM library_texts")
+    def digests(self, ids: Sequence[int] | None = None) -> dict[int, str]:
+        """Of these texts, or of all in the library."""
+        query = "SELECT json_group_object(digest, id) FROM library_texts"
+        lists = self._rows(query) if ids is None else self._rows(f"{query} WHERE {_AMONG}", orjson.dumps(ids).decode())
         return {text_id: digest for (listed,) in lists for digest, text_id in orjson.loads(listed).items()}
 
-    def size(self, text_ids: list[int]) -> int:
-        query = "SELECT total(length(body)) FROM library_texts WHERE id IN (SELECT value FROM json_each(?))"
-        return int(sum(size for (size,) in self._rows(query, orjson.dumps(text_ids).decode())))
+    def size(self, ids: list[int]) -> int:
+        query = f"SELECT total(length(body)) FROM library_texts WHERE {_AMONG}"
+        return int(sum(size for (size,) in self._rows(query, orjson.dumps(ids).decode())))
 
-    def read(self, text_id: int) -> tuple[str, Text] | None:
-        """With its digest. None if it has gone, or is damaged: the daemon deals with that when it reads the page."""
+    def read(self, text_id: int) -> Source | None:
+        """None if it has gone, or is damaged: the daemon deals with that when it reads the page."""
         rows = self._rows("SELECT digest, body FROM library_texts WHERE id = ?", text_id)
         try:
-            return (rows[0][0], unpack(rows[0][1])) if rows else None
+            return Source(rows[0][0], **unpack(rows[0][1])._asdict()) if rows else None
         except DamagedValueError:
             return None
 
@@ -75,28 +81,35 @@ def _noticing_faults() -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, UnicodeDecodeError) as error:
-        raise UnreadableCacheError from error
+        raise _UnreadableStoreError from error
 
 
-def index_path(cache: Path) -> Path:
-    return cache.with_name("index.db")
+def or_fault(work: Callable[[], T]) -> T | Fault:
+    try:
+        return work()
+    except _UnusableIndexError:
+        return Fault("index", "it is damaged")
+    except _UnreadableStoreError:
+        return Fault("stores", "cache.db or pages.db could not be read")
+    except (sqlite3.Error, OSError) as error:
+        return Fault("disk", str(error))
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[sqlite3.Connection | None]:
+def reading(paths: Files) -> Iterator[sqlite3.Connection | None]:
     """One snapshot of the index, or None if there is none yet."""
-    if not path.exists():
+    if not (path := Path(paths.index)).exists():
         yield None
         return
-    with noticing_damage(), closing(_connect_to_read(path)) as db:
+    with _noticing_damage(), closing(_connect_to_read(path)) as db:
         db.execute("BEGIN")
         yield db if has_tables(db) else None
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[sqlite3.Connection]:
-    os.close(open_private(path))  # SQLite gives its side files the main file's mode.
-    with noticing_damage(), closing(_connect(path, "mode=rw")) as db:
+def writing(paths: Files, give_up: float = math.inf) -> Iterator[sqlite3.Connection]:
+    path = Path(paths.index)
+    with _locked(path, give_up), _noticing_damage(), closing(_connect_to_write(path)) as db:
         db.executescript(
             "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             "PRAGMA secure_delete = ON"
@@ -106,41 +119,69 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
 
 def has_tables(db: sqlite3.Connection) -> bool:
     [(found, tables)] = db.execute("SELECT user_version, count(name) FROM pragma_user_version LEFT JOIN sqlite_schema")
-    if found != FORMAT and tables:
-        raise UnusableIndexError
+    if tables and found != analysis_version():
+        raise _UnusableIndexError
     return bool(tables)
 
 
 @contextmanager
-def noticing_damage() -> Iterator[None]:
+def _noticing_damage() -> Iterator[None]:
     try:
         yield
     except (DamagedValueError, UnicodeDecodeError) as error:
-        raise UnusableIndexError from error
+        raise _UnusableIndexError from error
     except sqlite3.Error as error:
         if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF in _GARBLED:
-            raise UnusableIndexError from error
+            raise _UnusableIndexError from error
         raise
 
 
-def compare(index: Path, stores: Sequence[str]) -> Difference:
+def compare(paths: Files) -> Difference:
     indexed, has_remains = set[str](), False
-    with reading(index) as db:
+    with reading(paths) as db:
         if db:
             [(listed, has_remains)] = db.execute(
                 "SELECT (SELECT json_group_array(digest) FROM texts), has_remains FROM state"
             )
             indexed = set(orjson.loads(listed))
-    with closing(KeptTexts(stores)) as texts:
+    with closing(KeptTexts(paths)) as texts:
         digests = texts.digests()
         missing = sorted(text_id for text_id, digest in digests.items() if digest not in indexed)
         gone = indexed.difference(digests.values())
         return Difference(missing, texts.size(missing), list(gone), bool(has_remains), len(indexed) - len(gone))
 
 
-def delete(path: Path) -> None:
-    for suffix in _PARTS:
-        Path(f"{path}{suffix}").unlink(missing_ok=True)
+def delete(paths: Files) -> None:
+    with _locked(Path(paths.index), math.inf):
+        for suffix in _PARTS:
+            Path(paths.index + suffix).unlink(missing_ok=True)
+
+
+@contextmanager
+def _locked(path: Path, give_up: float) -> Iterator[None]:
+    """One process at a time writes or deletes the index. The lock is on the folder, which outlasts the file."""
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        while not _try_lock(folder):
+            if time.monotonic() > give_up:
+                raise TimeoutError("another process is writing it")
+            time.sleep(0.005)
+        yield
+    finally:
+        os.close(folder)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _connect_to_write(path: Path) -> sqlite3.Connection:
+    os.close(open_private(path))  # SQLite gives its side files the main file's mode.
+    return _connect(path, "mode=rw")
 
 
 def _connect_to_read(path: Path) -> sqlite3.Connection:

@@ -1,26 +1,31 @@
-"""What a question to the library gives. The daemon imports this, so it stays light."""
+"""What a question is given to fill, and what it gives. The daemon imports this, so it stays light."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from gateway.retrieval.passages import Passage
+from gateway.retrieval.query import Verdict
 
 TITLE_CHARS = 60
 """How much of a page's title is counted against a reply's room."""
 
 
 @dataclass(frozen=True)
-class Candidates:
-    question: str
-    by_id: dict[int, object]
-    """For each text, what the reader must be told again to pick its passages."""
-    unsearched: int
-    """How many of the caller's texts were not indexed yet."""
+class Room:
+    chars: int
+    headers: Sequence[int | None] | None = None
+    """What each text takes from `chars`, beside its title, if any of it is shown. None for a text leaves it out.
+
+    The texts in hand come first, and then the kept candidates. Without headers, a text takes only its passages.
+    """
 
 
 @dataclass(frozen=True)
 class FoundText:
     id: int
+    """A kept text's id, or the position of a text in hand."""
+    is_kept: bool
     title: str
     passages: list[tuple[Passage, str]]
     """In page order, each with its content."""
@@ -31,3 +36,6 @@ class Found:
     texts: list[FoundText]
     """Best first. Empty if nothing matches."""
     ranking: Literal["lexical", "semantic"] = "lexical"
+    verdict: Verdict = field(default_factory=Verdict)
+    unsearched: int = 0
+    """How many of the kept texts were not indexed yet."""

@@ -9,6 +9,8 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from gateway.retrieval.version import analysis_version
+
 _NETWORKS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
@@ -74,9 +76,8 @@ class Model:
         pooling = orjson.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).is_file() else {}
         self._pools_first_token = bool(pooling.get("pooling_mode_cls_token"))
         self.is_multilingual = self._tokenizer.get_vocab_size() >= _MULTILINGUAL_VOCABULARY
-        # Vectors also depend on how this package cuts pages, so its source is part of their name.
-        digest = hashlib.sha256(orjson.dumps(pooling))
-        for path in (network, folder / _TOKENIZER, *sorted(Path(__file__).parent.glob("*.py"))):
+        digest = hashlib.sha256(orjson.dumps([pooling, analysis_version()]))
+        for path in (network, folder / _TOKENIZER):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         self.id = digest.hexdigest()[:32]

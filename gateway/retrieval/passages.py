@@ -1,6 +1,5 @@
-"""What the ranker takes and gives, and how passages are written out. The daemon imports this, so it stays light."""
+"""What ranking takes and gives, and how passages are written out. The daemon imports this, so it stays light."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -33,11 +32,6 @@ class Source:
     def whole(self) -> str:
         """The text that the offsets of chunks and passages refer to."""
         return self.content + self.left_out
-
-    @cached_property
-    def index_id(self) -> str:
-        """Pages with the same content share their embeddings, but their left-out texts may differ."""
-        return self.id + hashlib.sha256(self.left_out.encode(errors="surrogatepass")).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -2,23 +2,26 @@
 
 import asyncio
 import logging
-import sqlite3
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TypeVar
 
-from gateway.common.wire import GatewayError, Json
+from gateway.common.wire import Code, GatewayError
 from gateway.retrieval import files
-from gateway.retrieval.files import Difference, UnreadableCacheError, UnusableIndexError
-from gateway.retrieval.requests import disk_fault, send, store_paths
-from gateway.retrieval.service import Service
+from gateway.retrieval.files import Difference
+from gateway.retrieval.messages import Add, Done, Erase, Fault, Files, Remove
+from gateway.retrieval.service import Service, request
 from gateway.state.cache import Cache
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
+WORKER = "gateway.retrieval.worker"
+
 _OWN_NAME = "(library)"
 _BATCH = 200
+_FIRST_CHECK_SECONDS = 2
 _CHECK_SECONDS = 10
 _ERASE_SECONDS = 60
 """Erasing rewrites all postings, so a full cache, which evicts at every fetch, must not cause it too often."""
@@ -31,15 +34,17 @@ _MUCH = (1500, 2**23)
 class Upkeep:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
-        self._path = files.index_path(cache.path)
-        self._writer = Service("gateway.retrieval.writer", _IDLE_SECONDS)
+        self.files = Files(str(cache.path.with_name("index.db")), [str(cache.path), str(cache.collections_path)])
+        self._writer = Service(WORKER, idle_seconds=_IDLE_SECONDS)
         self._task: asyncio.Task[None] | None = None
         self._erasing = asyncio.Lock()
-        self._next_check = self._next_erasure = 0.0
+        self._next_check = time.monotonic() + _FIRST_CHECK_SECONDS  # The daemon's first calls go before it.
+        self._next_erasure = 0.0
         self._last_version: int | None = None
         self._settled_version: int | None = None
         """The library's version when there was last nothing to do."""
         self._is_wanted = False
+        self._too_large: set[int] = set()
         self._logged_fault = ""
 
     def tend(self) -> None:
@@ -52,22 +57,19 @@ class Upkeep:
         if self._is_wanted or version != self._settled_version:
             self._task = asyncio.create_task(self._check(version, is_quiet=is_quiet))
 
-    def want(self, *, at_once: bool) -> None:
-        """A question has met texts that the file lacks."""
+    def catch_up(self) -> None:
+        """A question has met texts that it could not index itself."""
         self._is_wanted = True
-        if at_once and not self._logged_fault:
+        if not self._logged_fault:
             self._next_check = 0
             self.tend()
 
-    async def add(self, text_ids: list[int], agent: str) -> None:
-        """Index these texts now. The work takes turns with other agents' requests."""
-        await self.mending(lambda: self._add(text_ids, agent))
-
     async def add_all(self) -> None:
-        async def work() -> None:
-            await self._add((await self._compare()).missing, _OWN_NAME)
-
-        await self.mending(work)
+        """Returns when the index has all that is in the library now. Raises GatewayError if the disk refuses."""
+        missing = (await self._compare()).missing
+        missing = [text_id for text_id in missing if text_id not in self._too_large]
+        for first in range(0, len(missing), _BATCH):
+            await self._add(missing[first : first + _BATCH])
 
     async def erase(self) -> None:
         """Take what has left the library out of the file. If that fails, as on a full disk, the whole file goes."""
@@ -79,30 +81,25 @@ class Upkeep:
                     return
                 if difference.kept:
                     for first in range(0, len(difference.gone), _BATCH):
-                        await self._send(
-                            {"op": "remove", "digests": difference.gone[first : first + _BATCH]}, _OWN_NAME
-                        )
-                    await self._send({"op": "erase"}, _OWN_NAME)
+                        await self._send(Remove(self.files, difference.gone[first : first + _BATCH]))
+                    await self._send(Erase(self.files))
                     return
-            except (GatewayError, UnusableIndexError, UnreadableCacheError) as error:
-                log.warning("%s is deleted, and will be built anew. %s", self._path, error)
+            except GatewayError as error:
+                log.warning("%s is deleted, and will be built anew. %s", self.files.index, error)
             await self._delete()
 
-    async def mending(self, work: Callable[[], Awaitable[T]]) -> T:
+    async def mending(self, work: Callable[[], Awaitable[T | Fault]]) -> T:
         """If `work` finds the index or a store of pages damaged, it is run again once that file has been replaced."""
-        try:
-            return await work()
-        except UnreadableCacheError:
+        if not isinstance(reply := await work(), Fault):
+            return reply
+        if reply.of == "stores":
             await self._cache.check()
-        except UnusableIndexError:
-            log.warning("%s is damaged or of another version, and will be built anew.", self._path)
+        elif reply.of == "index":
+            log.warning("%s is damaged or of another version, and will be built anew.", self.files.index)
             await self._delete()
-        try:
-            return await work()
-        except UnreadableCacheError:
-            raise disk_fault(self._cache.path, "cache.db or pages.db could not be read") from None
-        except UnusableIndexError:
-            raise disk_fault(self._cache.path, "a new one was damaged too") from None
+        if isinstance(reply := await work(), Fault):
+            raise self._disk_fault(reply.why)
+        return reply
 
     def close(self) -> None:
         if self._task:
@@ -112,7 +109,7 @@ class Upkeep:
     async def _check(self, version: int, *, is_quiet: bool) -> None:
         is_wanted, self._is_wanted = self._is_wanted, False
         try:
-            difference = await self.mending(self._compare)
+            difference = await self._compare()
             has_gone = bool(difference.gone or difference.has_remains)
             if has_gone and time.monotonic() >= self._next_erasure:
                 await self.erase()
@@ -127,27 +124,37 @@ class Upkeep:
                 log.warning("%s", error)
 
     async def _compare(self) -> Difference:
-        try:
-            return await asyncio.to_thread(files.compare, self._path, store_paths(self._cache))
-        except (sqlite3.Error, OSError) as error:
-            raise disk_fault(self._cache.path, error) from error
+        return await self.mending(lambda: asyncio.to_thread(files.or_fault, partial(files.compare, self.files)))
 
-    async def _add(self, text_ids: list[int], agent: str) -> None:
-        done = 0
-        while done < len(text_ids):
-            done += (await self._send({"op": "add", "texts": text_ids[done : done + _BATCH]}, agent))["done"]
+    async def _add(self, ids: list[int]) -> None:
+        """A text that takes more memory than a worker has is found by halving, and is not tried again."""
+        try:
+            await self._send(Add(self.files, ids))
+        except GatewayError as error:
+            if error.code != Code.TOO_LARGE:
+                raise
+            if middle := len(ids) // 2:
+                await self._add(ids[:middle])
+                await self._add(ids[middle:])
+            else:
+                self._too_large.update(ids)
 
     async def _delete(self) -> None:
-        """In the writer's turn, so that nothing is being written."""
         self._settled_version = None
         try:
-            async with self._writer.turn(_OWN_NAME):
-                await asyncio.to_thread(files.delete, self._path)
+            await asyncio.to_thread(files.delete, self.files)
         except OSError as error:
-            raise disk_fault(self._cache.path, error.strerror) from error
+            raise self._disk_fault(error.strerror) from error
 
-    async def _send(self, request: Json, agent: str) -> Json:
-        return await send(self._writer, self._cache, request, agent)
+    async def _send(self, message: Add | Remove | Erase) -> None:
+        await self.mending(lambda: self._writer.run(lambda worker: request(worker, message, Done, Fault), _OWN_NAME))
+
+    def _disk_fault(self, why: str | None) -> GatewayError:
+        return GatewayError(
+            Code.INTERNAL,
+            f"The library's index, {self.files.index}, cannot be used: {why}. "
+            "Check the disk's free space and the file's permissions.",
+        )
 
 
 def _lacks(difference: Difference, amount: tuple[int, int]) -> bool:

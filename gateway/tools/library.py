@@ -1,7 +1,7 @@
 """get_search_content with a question or findText alone: ask or search every kept page that the caller may read."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,8 +13,8 @@ from gateway.common.text import one_line
 from gateway.common.wire import Json
 from gateway.net.urls import Url, parse_url
 from gateway.policy.links import links
-from gateway.retrieval.found import Found
-from gateway.retrieval.query import Verdict
+from gateway.retrieval.engine import Texts
+from gateway.retrieval.found import Found, Room
 from gateway.state.documents import Page
 from gateway.tools.arguments import Arguments
 from gateway.tools.domain_filter import page_filter
@@ -73,23 +73,26 @@ async def ask_library(call: Call, kept: Kept, options: ViewOptions, *, is_filter
     view = LibraryView(options.allowance, call.retrieval_tool, web_tools, options.query)
     if not pages:
         return view.empty(is_filtered=is_filtered)
-    library, agent = call.services.library, call.agent.name
+    texts, query = Texts(kept=list(reversed(pages))), options.query
+    origins: dict[int, Origin] = {}
+
+    def fit(candidates: Sequence[int], unsearched: int) -> Room:
+        origins.update({text: origin for text in candidates if (origin := _origin(call, pages[text]))})
+        chars, headers = view.room(origins, unsearched)
+        return Room(chars, [headers.get(text) for text in candidates])
+
+    def write(found: Found) -> Json:
+        return view.write(found, origins, len(pages) - found.unsearched, found.unsearched)
+
+    ask = partial(call.services.engine.ask, texts, query, fit, agent=call.agent.name, model=call.settings.answers.model)
     async with within_deadline(call):
-        candidates = await library.find(list(reversed(pages)), options.query.question, agent)
-        origins = {text: origin for text in candidates.by_id if (origin := _origin(call, pages[text]))}
-        searched = len(pages) - candidates.unsearched
-
-        async def pick(view: LibraryView) -> tuple[Found, Verdict]:
-            room, headers = view.room(origins, candidates.unsearched)
-            return await library.pick(candidates, room, headers, agent, call.settings.answers.model), Verdict()
-
-        found, verdict = await pick(view)
-        view = replace(view, verdict=verdict, cut_pages=0 if found.texts else cut_pages(call, pages))
-        if len(view.write(found, origins, searched, candidates.unsearched)["text"]) > options.allowance:
-            found, _ = await pick(view)  # The notice of a weak answer is longer than the one for which room was kept.
+        found = await ask()
+        view = replace(view, verdict=found.verdict, cut_pages=0 if found.texts else cut_pages(call, pages))
+        if len(write(found)["text"]) > options.allowance:
+            found = await ask()  # The notice of a weak answer is longer than the one for which room was kept.
     if found.texts and call.agent.only_urls is not None:
         await seen_urls.record_shown(call, _urls_in(call, found, origins), options.typed)
-    return view.write(found, origins, searched, candidates.unsearched)
+    return write(found)
 
 
 def _origin(call: Call, document_id: str) -> Origin | None:

@@ -29,7 +29,7 @@ VIEWS: tuple[tuple[View, Callable[[ViewOptions], object]], ...] = (
 async def show(call: Call, frame: Frame, options: ViewOptions, typed: Sequence[str] = ()) -> Shown:
     """`typed` is what an agent typed to get these documents. A URL in it does not count as one that it was shown."""
     view = next(view for view, applies in VIEWS if applies(options))
-    search = TextSearch(call.services.workers, call.services.ranker, call.agent.name, call.settings.answers.model)
+    search = TextSearch(call.services.workers, call.services.engine, call.agent.name, call.settings.answers.model)
     may_search = view is not read_slices or any(part.fragment for part in frame.parts)
     # A plain slice waits for no worker, so it needs no timer, which would make a cache hit 5% slower.
     async with within_deadline(call) if may_search else nullcontext():

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from gateway.extract.pool import Pool
+from gateway.retrieval.engine import Engine, Texts
+from gateway.retrieval.found import Room
 from gateway.retrieval.passages import Answer, Source
 from gateway.retrieval.query import Query, Verdict
-from gateway.retrieval.ranker import Ranker
 
 
 @dataclass(slots=True)
 class TextSearch:
     _workers: Pool
-    _ranker: Ranker
+    _engine: Engine
     _agent: str
     _model: str | None
 
@@ -22,5 +23,6 @@ class TextSearch:
         return await self._workers.run(task, arguments, text.encode(), self._agent)
 
     async def ask(self, sources: Sequence[Source], query: Query, room: int) -> tuple[Answer, Verdict]:
-        answer = await self._ranker.answer(sources, query.question, room=room, agent=self._agent, model=self._model)
-        return answer, Verdict()
+        found = await self._engine.ask(Texts(in_hand=sources), query, Room(room), agent=self._agent, model=self._model)
+        passages = [passage for text in sorted(found.texts, key=lambda text: text.id) for passage, _ in text.passages]
+        return Answer(passages, found.ranking, found.verdict, [text.id for text in found.texts]), found.verdict

@@ -5,14 +5,18 @@ from contextlib import suppress
 
 import pytest
 
+from gateway.retrieval.analysis.parts import token
+from gateway.retrieval.analysis.terms import terms
 from rig import eventually, page
 from rig.library import KETTLE, PUMP, ask, keep, manual, urls
 
 
 def index_has(gateway, word):
+    """Whether any of the word's tokens can be read in the files. FTS5 leaves out what one shares with the last."""
+    tail = token(next(iter(terms(word, "en"))).text, 0)[2:-1].encode()
     for name in ("index.db-wal", "index.db"):  # The log may be folded into the file, and deleted, meanwhile.
         with suppress(FileNotFoundError):
-            if word.encode() in (gateway.profile / "cache" / name).read_bytes():
+            if tail in (gateway.profile / "cache" / name).read_bytes():
                 return True
     return False
 
@@ -25,17 +29,17 @@ def indexed(unstarted, origin):
     keep(gateway, origin, "/pump", manual("Pumps", PUMP))
     url = origin.serve("/docs/", manual("Kettles", KETTLE), type="text/markdown")
     assert json.loads(gateway.cli("library", "add", url, "--json").stdout)["state"] == "complete"
-    assert index_has(gateway, "mpel")
-    assert index_has(gateway, "inegar")
+    assert index_has(gateway, "impeller")
+    assert index_has(gateway, "vinegar")
     return gateway
 
 
 def test_clearing_the_cache_and_removing_a_collection_leave_no_word_in_the_file(indexed, origin):
     indexed.admin("cache_clear")
-    assert (index_has(indexed, "mpel"), urls(ask(indexed, "impeller"))) == (False, [])
+    assert (index_has(indexed, "impeller"), urls(ask(indexed, "impeller"))) == (False, [])
     assert urls(ask(indexed, "vinegar")) == [origin.url("/docs/")]
     indexed.admin("library_remove", url=origin.url("/docs/"))
-    assert (index_has(indexed, "inegar"), urls(ask(indexed, "vinegar"))) == (False, [])
+    assert (index_has(indexed, "vinegar"), urls(ask(indexed, "vinegar"))) == (False, [])
 
 
 @pytest.mark.parametrize("how", ["expired", "evicted", "gone", "changed"])
@@ -51,8 +55,8 @@ def test_a_page_that_leaves_the_cache_leaves_the_answers_at_once_and_then_the_fi
     indexed.advance(2 * 3600)
     indexed.stop()
     indexed.start()
-    eventually(lambda: not index_has(indexed, "mpel"))
-    assert index_has(indexed, "inegar")
+    eventually(lambda: not index_has(indexed, "impeller"))
+    assert index_has(indexed, "vinegar")
 
 
 @pytest.mark.parametrize("content", [None, b"", b"not a database" * 999])

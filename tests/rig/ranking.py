@@ -3,9 +3,10 @@
 import json
 import re
 
-from gateway.retrieval.answering import find_passages
-from gateway.retrieval.index import Index
+from gateway.retrieval.analysis.analysis import analyse
+from gateway.retrieval.answering import Candidate, Ranking
 from gateway.retrieval.passages import Source
+from gateway.retrieval.query import Query
 
 FILLER = "".join(f"## Chapter {n}\n\nThe gardeners watered bed number {n} and raked its gravel.\n\n" for n in range(60))
 
@@ -20,7 +21,8 @@ def json_source(document, **layout):
 
 
 def passages(sources, question, room=1000):
-    return find_passages([Index(source) for source in sources], [None] * len(sources), question, room)
+    candidates = [Candidate(source, analyse(source)) for source in sources]
+    return Ranking(candidates, Query(question), None).answer(room, [0] * len(sources)).passages
 
 
 def ask(source, question, room=1000):

@@ -9,7 +9,7 @@ _SETTING = ("answers", "model")
 
 
 async def model_add(context: AdminContext, folder: AbsolutePath) -> Json:
-    if fault := await context.services.ranker.check_model(folder):
+    if fault := await context.services.engine.check_model(folder):
         raise GatewayError(Code.INVALID_ARGUMENTS, f"Nothing was saved. {fault}")
     await context.change(lambda _: [(_SETTING, folder)])
     return {"folder": folder}
@@ -17,7 +17,7 @@ async def model_add(context: AdminContext, folder: AbsolutePath) -> Json:
 
 async def model_check(context: AdminContext) -> Json:
     folder = context.rules.current().settings.answers.model
-    return {"folder": folder, "fault": folder and await context.services.ranker.check_model(folder)}
+    return {"folder": folder, "fault": folder and await context.services.engine.check_model(folder)}
 
 
 async def model_remove(context: AdminContext) -> Json:

@@ -82,7 +82,7 @@ async def cache_list(context: AdminContext) -> Json:
 
 async def cache_clear(context: AdminContext) -> Json:
     removed = await context.services.cache.clear()
-    await context.services.library.purge()
+    await context.services.engine.index.erase()
     context.services.browser.assets.clear()
     return {"removed": removed}
 
