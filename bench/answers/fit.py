@@ -67,7 +67,7 @@ def fit_logistic(cases: list[tuple[dict, bool, float]]) -> dict[str, float]:
     names = [*cases[0][0], "constant"]
     table = np.array([[*signals.values(), 1] for signals, _, _ in cases])
     labels, counts = (np.array([each[field] for each in cases], float) for field in (1, 2))
-    penalty, found = _SHRINKAGE * np.diag(table.var(axis=0)), np.zeros(len(names))
+    penalty, found = _SHRINKAGE * np.diag(table.var(axis=0) + 1e-4), np.zeros(len(names))
     for _ in range(_STEPS):
         chances = 1 / (1 + np.exp(-table @ found))
         curvature = (table.T * counts * chances * (1 - chances)) @ table + penalty

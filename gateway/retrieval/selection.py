@@ -11,6 +11,7 @@ from gateway.retrieval.analysis.json_layout import lay_out_json, pointer
 from gateway.retrieval.analysis.terms import Kind, terms
 from gateway.retrieval.candidate import Candidate
 from gateway.retrieval.passages import Passage, write_passages
+from gateway.retrieval.references import referenced
 
 _MOST_MISFITS = 20
 _CHUNKS_WITH_SEQUELS = 2
@@ -46,12 +47,16 @@ def select(
 
 
 def _with_sequels(candidates: Sequence[Candidate], places: Iterable[Place]) -> Iterator[Place]:
-    """One of the best chunks that ends in a colon is followed by the code or list that it announces."""
+    """One of the best chunks is followed by the code or list that it announces, or the values that it refers to."""
     for rank, place in enumerate(places):
         yield place
+        if rank >= _CHUNKS_WITH_SEQUELS:
+            continue
         source, analysis = candidates[place.candidate]
-        is_announcing = source.whole.endswith((":", "："), 0, analysis.layout.ends[place.chunk])  # noqa: RUF001
-        if rank < _CHUNKS_WITH_SEQUELS and is_announcing and place.chunk + 1 < analysis.chunks:
+        start, end = analysis.layout.starts[place.chunk], analysis.layout.ends[place.chunk]
+        if source.is_json:
+            yield from (place._replace(chunk=each) for each in referenced(source.content, analysis.layout, start, end))
+        elif source.whole.endswith((":", "："), 0, end) and place.chunk + 1 < analysis.chunks:  # noqa: RUF001
             yield place._replace(chunk=place.chunk + 1)
 
 
