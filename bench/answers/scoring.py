@@ -38,6 +38,7 @@ def with_wrong_guesses(questions: list[dict]) -> list[dict]:
     for each in questions:
         guesses[each["package"]].append(each.get("expect", ""))
     return [
-        each | {"wrong": draw.choice([other for other in guesses[each["package"]] if other != each.get("expect")] or [""])}
+        each
+        | {"wrong": draw.choice([other for other in guesses[each["package"]] if other != each.get("expect")] or [""])}
         for each in questions
     ]

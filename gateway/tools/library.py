@@ -23,7 +23,7 @@ from gateway.tools.page_filter import PageFilter
 from gateway.tools.viewing import view_options
 from gateway.views.answers import DEFAULT_ANSWER_CHARS
 from gateway.views.library import LibraryView, Origin
-from gateway.views.versions import other_versions
+from gateway.views.versions import other_versions, version_of, without_version
 from gateway.views.view import ViewOptions
 
 _SUGGESTED_CHARS = 300
@@ -84,12 +84,16 @@ async def ask_library(call: Call, kept: Kept, options: ViewOptions, *, is_filter
     def write(found: Found) -> Json:
         return view.write(found, origins, len(pages) - found.unsearched, found.unsearched)
 
-    ask = partial(call.services.engine.ask, texts, query, fit, agent=call.agent.name, model=call.settings.answers.model)
+    ask = partial(call.services.engine.ask, texts, agent=call.agent.name, model=call.settings.answers.model)
     async with within_deadline(call):
-        found = await ask()
+        found = await ask(query, fit)
+        # A version that only the URL gives would count as a missing word, and make a right answer look weak.
+        versions = [version_of(origins[text.id].url, text.title) for text in found.texts]
+        if (question := without_version(query.question, versions, found.verdict.not_found)) != query.question:
+            found = await ask(query := replace(query, question=question), fit)
         view = replace(view, verdict=found.verdict, cut_pages=0 if found.texts else cut_pages(call, pages))
         if len(write(found)["text"]) > options.allowance:
-            found = await ask()  # The notice of a weak answer is longer than the one for which room was kept.
+            found = await ask(query, fit)  # A weak answer's notice is longer than the one for which room was kept.
     if found.texts and call.agent.only_urls is not None:
         await seen_urls.record_shown(call, _urls_in(call, found, origins), options.typed)
     return write(found)

@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from functools import cache
+from operator import eq
 from typing import NamedTuple
 
 Number = tuple[int, ...]
@@ -91,6 +92,17 @@ def other_versions(question: str, urls: Collection[str], title_of: Callable[[str
                 else:  # Some sites keep the newest edition in no folder, so its copies of these pages go too.
                     dropped.update(copy for url in under(folder) if (copy := manual + url[len(folder) :]) in urls)
     return dropped
+
+
+def without_version(question: str, versions: Collection[str], not_found: Collection[str]) -> str:
+    """The question without the name of one of these versions, if their pages never spell it out."""
+
+    def shortened(mention: re.Match[str]) -> str:
+        asked, name = _number(mention[3]), mention.string[mention.start(2) : mention.end()]
+        is_given = any(all(map(eq, asked, _number(version))) for version in versions if version)
+        return mention[0].removesuffix(name) if is_given and any(word in name for word in not_found) else mention[0]
+
+    return _IN_QUESTION.sub(shortened, question).strip() or question
 
 
 def _folders(urls: Collection[str]) -> set[str]:

@@ -429,7 +429,7 @@ def test_a_site_is_added_paused_updated_searched_and_removed(gateway, origin, si
     expect(page.locator("main img")).to_have_count(0)
     page.get_by_label("Question").fill("Which zebra won?")
     page.get_by_label("Expected words").fill("violin")
-    with page.expect_request("**/library/search") as sent:
+    with page.expect_request(lambda request: "/library/search" in request.url) as sent:
         press(page, "Search")
     assert sent.value.post_data_json["expect"] == "violin"
     expect(page.get_by_text("Probably not answered here.")).to_be_visible()

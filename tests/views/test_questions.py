@@ -240,3 +240,22 @@ def test_close_matches_share_an_excerpt_that_keeps_its_lines(gateway, origin):
     assert (len(page(reply)["matches"]), len(page(reply)["excerpts"])) == (43, 2)
     assert (block in reply["text"], len(reply["text"]) < len(block) + 800) == (True, True)
     assert block in gateway.cli("fetch", url, "--find", "setting(").stdout
+
+
+@pytest.mark.parametrize("most", [512, 900, 3000])
+@pytest.mark.parametrize("expect", [None, "stripes"])
+def test_weak_passages_are_announced_first_and_keep_to_max_chars(gateway, url, most, expect):
+    question = "Which Zebra violinist conducted Vienna's orchestra, choir and ballet at the opera's winter gala?"
+    args = {"question": question, "expect": expect, "maxChars": most}
+    fetched, library = ask(gateway, url, **args), gateway.call(tool="get_search_content", args=args)
+    for text, data in ((fetched["text"], page(fetched)), (library["text"], library["data"])):
+        assert (data["weak"], bool(data["passages"]), "Zebra" in data["notFound"]) == (True, True, True)
+        notice = text.partition("\n")[0]
+        assert (notice.startswith("Probably not"), "Zebra" in notice, "expect" in notice) == (True, True, not expect)
+        assert len(text) <= min(most, 1700)
+
+
+def test_expect_finds_an_answer_that_is_worded_unlike_the_question(gateway, url):
+    question = "How do I let trapped air escape from my heater?"
+    assert ANSWER not in ask(gateway, url, question)["text"]
+    assert ANSWER in ask(gateway, url, question, expect="bleed radiator valve key")["text"]
