@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from gateway.extract.job import MAX_ANCHORS, MAX_TEXT_CHARS
-from gateway.retrieval.answering import find_passages
-from gateway.retrieval.index import Index
+from gateway.retrieval.analysis.analysis import analyse
+from gateway.retrieval.answering import Candidate, Ranking
+from gateway.retrieval.query import Query
 from gateway.retrieval.similarity import Similarity
 from rig import eventually, numbered, page
 from rig.pages import article, in_a_site, prose
@@ -155,10 +156,10 @@ def test_a_question_reaches_the_text_that_was_left_out(gateway, origin, paragrap
 
 
 def test_left_out_text_competes_with_content_that_the_model_finds_similar():
-    index = Index(replace(markdown(FILLER), left_out=PORT))
-    similarity = Similarity(np.eye(1, index.content_chunks)[0] * 4, best=0.3)
-    passages = find_passages([index], [similarity], QUESTION, 1000)
-    assert PORT in [index.source.content[each.start : each.end] for each in passages]
+    analysis = analyse(source := replace(markdown(FILLER), left_out=PORT))
+    similarity = Similarity(range(analysis.content_chunks), np.eye(1, analysis.content_chunks)[0] * 4, best=0.3)
+    answer = Ranking([Candidate(source, analysis)], Query(QUESTION), None).answer(1000, [0], [similarity])
+    assert PORT in [(source.content + source.left_out)[each.start : each.end] for each in answer.passages]
 
 
 def test_menus_that_do_not_match_stay_out_of_an_answer(gateway, origin):
