@@ -23,7 +23,8 @@ WEAK_CHARS = 1100
 """The room for a weak answer's passages."""
 
 _WEAK = 0.5
-_LEAST_CHANCE = 0.01
+_MOST_TRUST = 0.9
+_LEAST_CHANCE = 0.003
 """For each 400 characters of the reply. A chunk that is less likely is left out, so a clear answer is short."""
 _LISTING = -3
 """In log odds. A manual's source listings repeat the names and even the sentences of its prose."""
@@ -61,8 +62,8 @@ class Ranking:
         if guessed:
             # The guess is either right or misleading, so the chances are a mixture of those for the two cases.
             self._guessed = chances("guess", self.signals, self.prior)
-            trust = probability("trust", self.agreement())
-            self.chances = trust * self._guessed + (1 - trust) * self._unguessed
+            self._trust = _MOST_TRUST * probability("trust", self.agreement())
+            self.chances = self._trust * self._guessed + (1 - self._trust) * self._unguessed
 
     def best_chunks(self, count: int) -> list[Place]:
         return list(map(self._place, np.argsort(-self.chances, kind="stable")[:count].tolist()))
@@ -114,9 +115,19 @@ class Ranking:
                 found[f"{prefix}known"] = known / (sum(each.topical for each in wanted) or 1)
                 for name in ("chunk", "section", "pairs", "heading"):
                     found[prefix + name] = float(self.signals[prefix + name] @ self.chances)
-        missing = set(self._missing(self._query.question).values())
-        found["missing"] = math.log1p(len(missing))
-        found["missing_from_both"] = min(len(missing.intersection(self._missing(self._query.expect).values())), 2)
+        asked, missing = telling_words(self._query.question, self._language), self._missing(self._query.question)
+        unmatched = [term for term in missing.values() if not self._statistics.spreads[term]]
+        found |= {
+            "telling": math.log1p(len(asked)),
+            "missing_share": len(missing) / (len(asked) or 1),
+            "without_synonym": math.log1p(len(unmatched)),
+            "missing_name": any(not word.islower() and not self._query.question.startswith(word) for word in missing),
+        }
+        if self._query.expect:
+            # A caller that guesses a word of its own question thinks that the answer cannot do without it.
+            both = set(missing.values()).intersection(self._missing(self._query.expect).values())
+            found |= {"missing_from_both": min(len(both), 2), "shared_words": self.agreement()["shared_words"]}
+            found["distrusted_guess"] = (1 - self._trust) * (1 - 2 * found["guess_section"])
         return found
 
     def model_signals(self, similar: Sequence[Similarity | None]) -> Signals:

@@ -59,7 +59,7 @@ def shape_signals(analysis: Analysis) -> Signals:
     found = {
         "terms": np.log(terms),
         "opens_section": np.diff(analysis.sections, prepend=-1) != 0,
-        "prose": np.minimum(analysis.stop_words / terms, 0.3),
+        "prose": np.minimum(analysis.stop_words / terms, 0.2),
         "links": np.minimum(analysis.links / terms, 0.2),
         "text_links": np.full(analysis.chunks, min(analysis.links.sum() / terms.sum(), 0.1)),
         "text_chunks": np.full(analysis.chunks, np.log(analysis.chunks)),
