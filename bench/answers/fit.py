@@ -23,7 +23,7 @@ _SHRINKAGE = 4
 """The L2 penalty, on signals that are scaled to a standard deviation of 1."""
 _WRONG_GUESSES = 0.3
 """How much a wrong guess counts beside a right one."""
-_FALSE_ALARMS = 0.05
+_FALSE_ALARMS = 0.03
 """The share of the answerable questions that may be called weak."""
 
 
@@ -103,7 +103,7 @@ def fit(corpus: Corpus, questions: list[dict]) -> None:
     counts = {"expect": 1, "wrong": _WRONG_GUESSES}
     weights.WEIGHTS["trust"] = fit_logistic(
         [
-            (ranking.agreement(), guess == "expect", count)
+            (ranking.agreement, guess == "expect", count)
             for guess, count in counts.items()
             for _, (_, ranking) in asked(answerable, guess)
         ]
@@ -111,7 +111,7 @@ def fit(corpus: Corpus, questions: list[dict]) -> None:
     for model, guesses in (("doubt", {"": 1}), ("doubt_with_guess", counts)):
         weights.WEIGHTS[model] = fit_doubt(
             [
-                (ranking.evidence(), each["kind"] == "absent", count)
+                (ranking.judge.evidence(ranking.chances, ranking.trust), each["kind"] == "absent", count)
                 for guess, count in guesses.items()
                 for each, (_, ranking) in asked(answerable if guess == "wrong" else questions, guess)
             ]

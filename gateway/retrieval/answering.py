@@ -1,6 +1,5 @@
 """Gives each chunk of the candidates its probability of holding the answer, and makes an answer of the likeliest."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -8,13 +7,14 @@ import numpy as np
 
 from gateway.retrieval.bm25 import Scores, Statistics
 from gateway.retrieval.candidate import Candidate
+from gateway.retrieval.judge import Judge
 from gateway.retrieval.matches import Matches
 from gateway.retrieval.passages import Answer
 from gateway.retrieval.query import Query, Verdict
 from gateway.retrieval.selection import Place, select
 from gateway.retrieval.signals import Signals, has_a_word, query_signals, shape_signals
 from gateway.retrieval.similarity import Similarity, similarity_signals
-from gateway.retrieval.wanted import telling_words, words_of
+from gateway.retrieval.wanted import words_of
 from gateway.retrieval.weights import chances, probability
 
 __all__ = ["Candidate", "Ranking"]
@@ -22,16 +22,15 @@ __all__ = ["Candidate", "Ranking"]
 WEAK_CHARS = 1100
 """The room for a weak answer's passages."""
 
-_WEAK = 0.5
 _MOST_TRUST = 0.9
-_LEAST_CHANCE = 0.003
+"""Even a guess that fits the question leaves the rest to the question alone."""
+_LEAST_CHANCE = 0.004
 """For each 400 characters of the reply. A chunk that is less likely is left out, so a clear answer is short."""
 _LISTING = -3
 """In log odds. A manual's source listings repeat the names and even the sentences of its prose."""
 _LABEL_CHARS = 60
 _MOST_CHUNKS = 200
 _CLEARLY_SIMILAR = 0.4
-_MOST_NOT_FOUND = 8
 
 
 class Ranking:
@@ -42,15 +41,16 @@ class Ranking:
         self._candidates, self._query = candidates, query
         analyses = [each.analysis for each in candidates if each.analysis.chunks]
         self._starts = np.cumsum([0, *(each.analysis.chunks for each in candidates)])
-        self._language = Counter([each.language for each in analyses] or ["en"]).most_common(1)[0][0]
         asked, guessed = (
             [Matches(each, words_of(text, each.language)) for each in analyses if text]
             for text in (query.question, query.expect)
         )
-        self._statistics = statistics or _statistics(int(self._starts[-1]), asked, guessed)
+        statistics = statistics or _statistics(int(self._starts[-1]), asked, guessed)
         self.signals = _joined(shape_signals(each) for each in analyses)
-        self.signals |= _joined(query_signals(each, self._statistics) for each in asked)
-        self.signals |= _joined((query_signals(each, self._statistics) for each in guessed), "guess_")
+        self.signals |= _joined(query_signals(each, statistics) for each in asked)
+        self.signals |= _joined((query_signals(each, statistics) for each in guessed), "guess_")
+        self.judge = Judge(query, statistics, asked, self.signals)
+        self.trust = 0.0
         if not analyses:
             self.chances = np.zeros(0, np.float32)
             return
@@ -58,12 +58,13 @@ class Ranking:
         if guessed:
             self._has_a_word |= np.concatenate(list(map(has_a_word, guessed)))
         self.prior = np.concatenate([np.full(each.chunks, _LISTING * each.is_listing, np.float32) for each in analyses])
-        self.chances = self._unguessed = chances("question", self.signals, self.prior)
+        self.chances = chances("question", self.signals, self.prior)
         if guessed:
             # The guess is either right or misleading, so the chances are a mixture of those for the two cases.
-            self._guessed = chances("guess", self.signals, self.prior)
-            self._trust = _MOST_TRUST * probability("trust", self.agreement())
-            self.chances = self._trust * self._guessed + (1 - self._trust) * self._unguessed
+            guessed_chances = chances("guess", self.signals, self.prior)
+            self.agreement = self.judge.agreement(self.chances, guessed_chances)
+            self.trust = _MOST_TRUST * probability("trust", self.agreement)
+            self.chances = self.trust * guessed_chances + (1 - self.trust) * self.chances
 
     def best_chunks(self, count: int) -> list[Place]:
         return list(map(self._place, np.argsort(-self.chances, kind="stable")[:count].tolist()))
@@ -71,7 +72,7 @@ class Ranking:
     def answer(self, room: int, headers: Sequence[int], similar: Sequence[Similarity | None] | None = None) -> Answer:
         """`headers` has the room that each candidate takes if any of its passages is chosen."""
         if not len(self.chances):
-            return Answer([], "lexical", Verdict(is_weak=True, not_found=self._not_found()))
+            return Answer([], "lexical", Verdict(is_weak=True, not_found=self.judge.not_found()))
         is_semantic = any(similar or ())
         is_close = any(each.best >= _CLEARLY_SIMILAR for each in similar or () if each)
         chunk_chances = self.chances
@@ -79,56 +80,14 @@ class Ranking:
             chunk_chances = chances("model", self.model_signals(similar), np.zeros_like(self.prior))
         if not (is_semantic and (is_close or self._has_a_word.any())):
             chunk_chances = chunk_chances * self._has_a_word
-        is_weak = not is_close and self.doubt() > _WEAK
+        is_weak = not is_close and self.judge.is_weak(self.chances, self.trust)
         room = min(room, WEAK_CHARS) if is_weak else room
         places = self._worth_showing(chunk_chances)
         passages = select(self._candidates, places, f"{self._query.question} {self._query.expect}", room, headers)
         chosen = {each.source for each in passages}
         order = [each for each in dict.fromkeys(place.candidate for place in places) if each in chosen]
-        verdict = Verdict(is_weak or not passages, self._not_found())
+        verdict = Verdict(is_weak or not passages, self.judge.not_found())
         return Answer(passages, "semantic" if is_semantic else "lexical", verdict, order)
-
-    def doubt(self) -> float:
-        """The probability that no candidate holds the answer."""
-        return probability("doubt_with_guess" if self._query.expect else "doubt", self.evidence())
-
-    def agreement(self) -> dict[str, float]:
-        """The signs that the guess is about the same thing as the question."""
-        asked, guessed = (
-            {each.term for each in words_of(text, self._language).wanted if each.topical}
-            for text in (self._query.question, self._query.expect)
-        )
-        alone = np.exp(10 * (self.signals["guess_chunk"] + self.signals["guess_section"]))
-        return {
-            "overlap": math.log(np.sqrt(self._unguessed * alone / alone.sum()).sum() + 1e-3),
-            "asked_where_guessed": float(self.signals["section"] @ self._guessed - self.signals["section"].max()),
-            "shared_words": math.log1p(len(asked & guessed)),
-        }
-
-    def evidence(self) -> dict[str, float]:
-        """The signs that the answer is there at all."""
-        found = {"size": math.log(self._statistics.chunks + 1), "peak": float(self.chances.max())}
-        for prefix, text in (("", self._query.question), ("guess_", self._query.expect)):
-            if text:
-                wanted = words_of(text, self._language).wanted
-                known = sum(each.topical for each in wanted if each.term in self._statistics.present)
-                found[f"{prefix}known"] = known / (sum(each.topical for each in wanted) or 1)
-                for name in ("chunk", "section", "pairs", "heading"):
-                    found[prefix + name] = float(self.signals[prefix + name] @ self.chances)
-        asked, missing = telling_words(self._query.question, self._language), self._missing(self._query.question)
-        unmatched = [term for term in missing.values() if not self._statistics.spreads[term]]
-        found |= {
-            "telling": math.log1p(len(asked)),
-            "missing_share": len(missing) / (len(asked) or 1),
-            "without_synonym": math.log1p(len(unmatched)),
-            "missing_name": any(not word.islower() and not self._query.question.startswith(word) for word in missing),
-        }
-        if self._query.expect:
-            # A caller that guesses a word of its own question thinks that the answer cannot do without it.
-            both = set(missing.values()).intersection(self._missing(self._query.expect).values())
-            found |= {"missing_from_both": min(len(both), 2), "shared_words": self.agreement()["shared_words"]}
-            found["distrusted_guess"] = (1 - self._trust) * (1 - 2 * found["guess_section"])
-        return found
 
     def model_signals(self, similar: Sequence[Similarity | None]) -> Signals:
         analysed = [(each.analysis, own) for each, own in zip(self._candidates, similar, strict=True)]
@@ -164,19 +123,6 @@ class Ranking:
     def _place(self, chunk: int) -> Place:
         candidate = int(self._starts.searchsorted(chunk, "right")) - 1
         return Place(candidate, chunk - int(self._starts[candidate]))
-
-    def _missing(self, text: str) -> dict[str, str]:
-        """The telling words that stand nowhere, in the spelling of any candidate's language, each with its term."""
-        missing = telling_words(text, self._language)
-        for language in {self._language, *(each.analysis.language for each in self._candidates)}:
-            for word, term in telling_words(text, language).items():
-                # A term that the index was not asked about is not known to be missing.
-                if term in self._statistics.present or term not in self._statistics.spreads:
-                    missing.pop(word, None)
-        return missing
-
-    def _not_found(self) -> tuple[str, ...]:
-        return tuple(self._missing(self._query.question))[:_MOST_NOT_FOUND]
 
 
 def _statistics(chunks: int, *queries: Sequence[Matches]) -> Statistics:

@@ -1,0 +1,109 @@
+"""The signs that a guess fits its question, and that the texts hold an answer at all."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from gateway.retrieval.analysis.language import ENGLISH
+from gateway.retrieval.bm25 import Scores, Statistics
+from gateway.retrieval.matches import Matches
+from gateway.retrieval.query import Query
+from gateway.retrieval.signals import Signals
+from gateway.retrieval.wanted import telling_words, words_of
+from gateway.retrieval.weights import probability
+
+_SHARPNESS = 10
+"""Turns shares of a query's score into log odds, about as the fitted weights do."""
+_CHUNKS_INSPECTED = 5
+_CHUNKS_AROUND = 2
+_MOST_NOT_FOUND = 8
+
+
+class Judge:
+    def __init__(self, query: Query, statistics: Statistics, asked: Sequence[Matches], signals: Signals) -> None:
+        """`asked` has the question's matches in each text that has chunks."""
+        self._query, self._statistics, self._asked, self._signals = query, statistics, asked, signals
+        self._languages = Counter([each.analysis.language for each in asked] or [ENGLISH])
+        self._language = self._languages.most_common(1)[0][0]
+
+    def not_found(self) -> tuple[str, ...]:
+        return tuple(self._missing(self._query.question))[:_MOST_NOT_FOUND]
+
+    def is_weak(self, chances: Scores, trust: float) -> bool:
+        return probability("doubt_with_guess" if self._query.expect else "doubt", self.evidence(chances, trust)) > 0.5
+
+    def agreement(self, unguessed: Scores, guessed: Scores) -> dict[str, float]:
+        """From the chunks' chances without the guess, and with it."""
+        signals = self._signals
+        by_guess_alone = np.exp(_SHARPNESS * (signals["guess_chunk"] + signals["guess_section"]))
+        return {
+            "overlap": math.log(np.sqrt(unguessed * by_guess_alone / by_guess_alone.sum()).sum() + 1e-3),
+            "asked_where_guessed": float(signals["section"] @ guessed - signals["section"].max()),
+            "shared_words": self._shared_words(),
+        }
+
+    def evidence(self, chances: Scores, trust: float) -> dict[str, float]:
+        """The signals of the two models of doubt."""
+        question, expect = self._query.question, self._query.expect
+        telling, missing = telling_words(question, self._language), self._missing(question)
+        found = self._strength("", question, chances) | {
+            "size": math.log1p(self._statistics.chunks),
+            "peak": float(chances.max()),
+            "telling": math.log1p(len(telling)),
+            "missing_share": len(missing) / (len(telling) or 1),
+            "without_synonym": math.log1p(sum(not self._statistics.spreads[term] for term in missing.values())),
+            "missing_name": any(not word.islower() and not question.startswith(word) for word in missing),
+        }
+        if not expect:
+            return found
+        found |= self._strength("guess_", expect, chances)
+        # A caller that guesses a word of its own question thinks that the answer cannot do without that word.
+        return found | {
+            "shared_words": self._shared_words(),
+            "missing_from_both": min(len(set(missing.values()).intersection(self._missing(expect).values())), 2),
+            "nearest_shared": self._shared_words_near_the_best(chances),
+            "distrusted_guess": (1 - trust) * (1 - 2 * found["guess_section"]),
+        }
+
+    def _strength(self, prefix: str, text: str, chances: Scores) -> dict[str, float]:
+        """How well one query matches the likely chunks."""
+        wanted = words_of(text, self._language).wanted
+        known = sum(each.topical for each in wanted if each.term in self._statistics.present)
+        names = (prefix + name for name in ("chunk", "section", "pairs", "heading", "text"))
+        found = {name: float(self._signals[name] @ chances) for name in names}
+        return found | {f"{prefix}known": known / (sum(each.topical for each in wanted) or 1)}
+
+    def _shared_words(self) -> float:
+        asked, guessed = (
+            {each.term for each in words_of(text, self._language).wanted if each.topical}
+            for text in (self._query.question, self._query.expect)
+        )
+        return math.log1p(len(asked & guessed))
+
+    def _shared_words_near_the_best(self, chances: Scores) -> float:
+        """The share of the words that both queries have, by their rarity, that stands near the likeliest chunks."""
+        starts = np.cumsum([0, *(each.analysis.chunks for each in self._asked)])
+        best, shares = np.argsort(-chances)[:_CHUNKS_INSPECTED], []
+        for text, chunk in zip(starts.searchsorted(best, "right") - 1, best, strict=True):
+            matches, own = self._asked[text], chunk - starts[text]
+            guessed = {each.term for each in words_of(self._query.expect, matches.analysis.language).wanted}
+            is_shared = np.array([each.topical * (each.term in guessed) for each in matches.words.wanted])
+            worths = is_shared * self._statistics.rarities(matches.words) ** 2
+            around = slice(max(own - _CHUNKS_AROUND, 0), own + _CHUNKS_AROUND + 1)
+            is_near = (matches.counts[:, around] + matches.above[:, around]).max(axis=1) >= 1
+            shares.append((worths @ is_near + 1) / (worths.sum() + 1))
+        return float(np.average(shares, weights=chances[best]))
+
+    def _missing(self, text: str) -> dict[str, str]:
+        """The telling words that stand nowhere, in the spelling of any text's language, each with its term."""
+        missing = telling_words(text, self._language)
+        for language in self._languages:
+            for word, term in telling_words(text, language).items():
+                # A term that the index was not asked about is not known to be missing.
+                if term in self._statistics.present or (
+                    self._statistics.chunks and term not in self._statistics.spreads
+                ):
+                    missing.pop(word, None)
+        return missing
