@@ -23,7 +23,7 @@ _SHRINKAGE = 4
 """The L2 penalty, on signals that are scaled to a standard deviation of 1."""
 _WRONG_GUESSES = 0.3
 """How much a wrong guess counts beside a right one."""
-_FALSE_ALARMS = 0.03
+_FALSE_ALARMS = 0.04
 """The share of the answerable questions that may be called weak."""
 
 
