@@ -1,61 +1,53 @@
-"""Questions with no URL: to the questions' own pages, to whole manuals, and to 10,000 kept pages."""
+"""Questions with no URL: to whole manuals, and to 20,000 kept pages."""
 
 import asyncio
 import itertools
-import mimetypes
 import random
 import statistics
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
-from urllib.parse import unquote
 
-from bench.answers.scoring import SIZES
+from bench.answers.scoring import Reply, arguments
 from bench.speed.clients import line, pss_mib, round_trips, swarm
 from rig import eventually
 from rig.daemon import Gateway
 from rig.web import Origin, Request, response
 
-_FEW, _MANY = 100, 10_000
+_FEW, _MANY = 100, 20_000
+_FETCHED_MEANWHILE = 3000
 _PAGE_CHARS = 8000
 _HITS = 5000
 _REST_SECONDS = 4
 
 
-def ask(gateway: Gateway, question: str) -> dict:
+def ask(gateway: Gateway, **args: object) -> dict:
     """Waits until no page is left to index."""
 
     def whole() -> dict | None:
-        reply = gateway.kept(question=question, maxChars=SIZES[0])
+        reply = gateway.kept(**args)
         assert reply["ok"], reply
         return None if "unindexedPages" in reply["data"] else reply
 
     return eventually(whole, 900)
 
 
-def replies(gateway: Gateway, questions: list[dict]) -> list[str]:
-    """A reply that is too long counts as empty."""
-    texts = (ask(gateway, each["question"])["text"] for each in questions)
-    return [text if len(text) <= SIZES[0] else "" for text in texts]
+def replies(gateway: Gateway, origin: Origin, questions: list[dict], guess: str | None) -> list[Reply | None]:
+    """Each question is put to its own manual."""
+
+    def one(question: dict) -> Reply:
+        reply = ask(gateway, **arguments(question, guess), domainFilter=[origin.url(f"/{question['root']}")])
+        return Reply(reply["text"], "weak" in reply["data"])
+
+    return [one(each) if "root" in each else None for each in questions]
 
 
-def add_manuals(gateway: Gateway, origin: Origin, root: Path, questions: list[dict]) -> str:
-    """A page's manual is the outermost folder above it that has an index.html."""
-
-    def serve(request: Request) -> bytes:
-        path = root / unquote(request.target.partition("?")[0]).lstrip("/")
-        path = path / "index.html" if path.is_dir() else path
-        if not path.is_file():
-            return response(status=404)
-        return response(path.read_bytes(), type=mimetypes.guess_type(path)[0] or "text/plain")
-
-    origin.routes = {"*": serve}
-    parents = (reversed(Path(each["path"]).parents) for each in questions)
-    folders = {next((each for each in above if (root / each / "index.html").exists()), None) for above in parents}
+def add_manuals(gateway: Gateway, origin: Origin, questions: list[dict]) -> str:
+    folders = {each["root"] for each in questions if "root" in each}
     began = time.monotonic()
-    for folder in sorted(filter(None, folders)):
-        gateway.admin("library_add", url=origin.url(f"/{folder}/"), max_pages=_MANY)
+    for folder in sorted(folders):
+        gateway.admin("library_add", url=origin.url(f"/{folder}"), max_pages=_MANY)
         eventually(lambda: time.sleep(0.2) or all(map(_has_ended, gateway.admin("library_list")["collections"])), 1800)
     seconds, collections = time.monotonic() - began, gateway.admin("library_list")["collections"]
     pages, text = (sum(each[name] for each in collections) for name in ("pages", "bytes"))
@@ -69,7 +61,7 @@ def add_manuals(gateway: Gateway, origin: Origin, root: Path, questions: list[di
 def scale(small: Gateway, large: Gateway, texts: list[str], questions: list[dict]) -> Iterator[str]:
     """Each page is a different stretch of `texts`. The two daemons take turns, so that both meet the same drift."""
     source, draw = "\n\n".join(texts), random.Random(0)
-    starts = [draw.randrange(len(source) - _PAGE_CHARS) for _ in range(_MANY)]
+    starts = [draw.randrange(len(source) - _PAGE_CHARS) for _ in range(_MANY + _FETCHED_MEANWHILE)]
 
     def serve(request: Request) -> bytes:
         number = int(request.target[1:])
@@ -78,15 +70,16 @@ def scale(small: Gateway, large: Gateway, texts: list[str], questions: list[dict
 
     with closing(Origin()) as origin:
         origin.routes["*"] = serve
-        urls = [origin.url(f"/{number}", f"site{number % 50}.test") for number in range(_MANY)]
+        urls = [origin.url(f"/{number}", f"site{number % 50}.test") for number in range(len(starts))]
         memory, asked = [], []
         for gateway, count in ((small, _FEW), (large, _MANY)):
             outcomes = asyncio.run(swarm(gateway.socket, ["default"] * 4, urls[:count])).outcomes
             assert outcomes == {"miss": count}, outcomes
-            assert ask(gateway, "What is indexed first?")["data"]["searchedPages"] == count
+            assert ask(gateway, question="What is indexed first?")["data"]["searchedPages"] == count
             asked.append(_question_ms(gateway, questions))
             time.sleep(_REST_SECONDS)
             memory.append((pss_mib([gateway.process.pid]), pss_mib([gateway.process.pid, *gateway.workers()])))
+        meanwhile = _while_others_fetch(large, urls[_MANY:], questions)
     hits: tuple[list[float], list[float]] = [], []
     for _, (gateway, seconds) in itertools.product(range(_HITS // _FEW), zip((small, large), hits, strict=True)):
         seconds += round_trips(gateway.socket, (line(url, "default") for url in urls[:_FEW]))
@@ -97,6 +90,19 @@ def scale(small: Gateway, large: Gateway, texts: list[str], questions: list[dict
             f"With {count:,} pages: a question takes {question}, and a hit {statistics.median(seconds) * 1e6:.0f} µs. "
             f"PSS is {own:.0f} MiB, and {total:.0f} MiB with the workers. They take {_disk(gateway)}."
         )
+    yield meanwhile
+
+
+def _while_others_fetch(gateway: Gateway, urls: list[str], questions: list[dict]) -> str:
+    is_done, fetched = threading.Event(), []
+    until_done = itertools.takewhile(lambda _: not is_done.is_set(), urls)
+    fetching = swarm(gateway.socket, ["first", "second"], until_done, lambda url, _: fetched.append(url))
+    others = threading.Thread(target=asyncio.run, args=(fetching,))
+    others.start()
+    took = _question_ms(gateway, questions)
+    is_done.set()
+    others.join()
+    return f"While two other agents fetch {len(fetched):,} new pages without a pause, a question takes {took}."
 
 
 def _has_ended(collection: dict) -> bool:
@@ -107,9 +113,9 @@ def _question_ms(gateway: Gateway, questions: list[dict]) -> str:
     seconds = []
     for each in questions:
         began = time.perf_counter()
-        ask(gateway, each["question"])
+        ask(gateway, **arguments(each, "expect"))
         seconds.append(time.perf_counter() - began)
-    return f"{statistics.median(seconds) * 1e3:.0f} ms at the median"
+    return f"{statistics.median(seconds) * 1e3:.0f} ms at the median, and {max(seconds) * 1e3:.0f} ms at most"
 
 
 def _disk(gateway: Gateway) -> str:

@@ -2,11 +2,19 @@
 
 import random
 import re
-import statistics
 from collections import defaultdict
+from collections.abc import Iterable
+from statistics import mean
+from typing import NamedTuple
 
-SIZES = (4000, 3000)
+SIZE = 3000
+GUESSES = {"with expect": "expect", "question alone": None, "another question's expect": "wrong"}
 _ADDRESS = re.compile(r"\]\((?:[^()\s]|\([^()\s]*\))*\)")
+
+
+class Reply(NamedTuple):
+    text: str
+    is_weak: bool = False
 
 
 def words(text: str) -> list[str]:
@@ -17,28 +25,49 @@ def holds(text: str, evidence: str) -> bool:
     return "".join(words(evidence)) in "".join(words(text))
 
 
-def print_table(questions: list[dict], rows: dict[str, list[str]]) -> None:
-    groups = defaultdict(list)
-    for key in ("all", "kind", "language"):
-        for at, each in enumerate(questions):
-            groups[each.get(key, "all" if key == "all" else None)].append(at)
-    groups.pop(None, None)
-    print(f"| reply | {' | '.join(f'{name} ({len(members)})' for name, members in groups.items())} | mean chars |")
-    print("|---" * (len(groups) + 2) + "|")
-    for name, texts in rows.items():
-        answered = [holds(text, each["evidence"]) for text, each in zip(texts, questions, strict=True)]
-        shares = (f"{statistics.mean(answered[at] for at in members):.2f}" for members in groups.values())
-        print(f"| {name} | {' | '.join(shares)} | {statistics.mean(map(len, texts)):,.0f} |")
+def is_answered(reply: Reply, question: dict) -> bool:
+    return len(reply.text) <= SIZE and holds(reply.text, question["evidence"])
+
+
+def arguments(question: dict, guess: str | None) -> dict:
+    """`guess` is a value of GUESSES."""
+    return {"question": question["question"], "expect": question.get(guess), "maxChars": SIZE}
+
+
+def guesses_for(questions: list[dict]) -> dict[str, str | None]:
+    return {name: guess for name, guess in GUESSES.items() if guess is None or "expect" in questions[0]}
 
 
 def with_wrong_guesses(questions: list[dict]) -> list[dict]:
     """Each question gets, as `wrong`, the guess of another one about the same manual."""
-    draw = random.Random(0)
-    guesses = defaultdict(list)
+    draw, guesses = random.Random(0), defaultdict(list)
     for each in questions:
         guesses[each["package"]].append(each.get("expect", ""))
-    return [
-        each
-        | {"wrong": draw.choice([other for other in guesses[each["package"]] if other != each.get("expect")] or [""])}
-        for each in questions
-    ]
+    others = ([guess for guess in guesses[each["package"]] if guess != each.get("expect")] for each in questions)
+    return [each | {"wrong": draw.choice(choices)} for each, choices in zip(questions, others, strict=True)]
+
+
+def print_table(questions: list[dict], rows: dict[str, list[Reply | None]]) -> None:
+    """A row has None for each question that it does not ask."""
+    answerable = [at for at, each in enumerate(questions) if each["kind"] != "absent"]
+    absent = [at for at, each in enumerate(questions) if each["kind"] == "absent"]
+    groups = {"answered": answerable}
+    for key in ("kind", "language"):
+        for at in answerable:
+            groups.setdefault(questions[at].get(key), []).append(at)
+    groups.pop(None, None)
+    heads = [f"{name} ({len(members)})" for name, members in groups.items()]
+    print(f"| reply | {' | '.join(heads)} | mean chars | weak, of absent ({len(absent)}) | weak, of the others |")
+    print("|---" * (len(groups) + 4) + "|")
+    for name, replies in rows.items():
+        cells = [
+            _share(is_answered(reply, questions[at]) for at in members if (reply := replies[at]))
+            for members in groups.values()
+        ]
+        cells.append(f"{mean(len(reply.text) for at in answerable if (reply := replies[at])):,.0f}")
+        cells += (_share(reply.is_weak for at in each if (reply := replies[at])) for each in (absent, answerable))
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+def _share(outcomes: Iterable[bool]) -> str:
+    return f"{mean(counted):.2f}" if (counted := list(outcomes)) else ""
