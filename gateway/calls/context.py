@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 import orjson
+from cachetools import LRUCache
 
 from config_schema import Network, Settings
 from gateway.browser.browser import Browser
@@ -22,21 +23,27 @@ from gateway.search.searcher import Searcher
 from gateway.state.audit import Entry
 from gateway.state.cache import Cache
 from gateway.state.ledger import Ledger
+from gateway.state.library_rows import Mark
 from gateway.state.seen import Seen
 
 Source = Literal["origin", "revalidated", "hit", "stale"]
 """Where a document came from."""
 CacheStatus = Literal["hit", "merged", "miss", "bypass", "revalidated", "stale"]
 
+_LISTED_PAGES = 100_000
 
-@dataclass(slots=True)
+
+@dataclass(frozen=True, slots=True)
 class Listing:
     """The pages that an agent may read, kept for its next question."""
 
-    asked: object = None
-    pages: dict[str, tuple[int, str]] = field(default_factory=dict)
-    made_at: float = 0
-    good_until: float = 0
+    rules: object
+    pages: dict[str, tuple[int, str]]
+    mark: Mark
+
+
+def _new_listings() -> LRUCache[object, Listing]:
+    return LRUCache(_LISTED_PAGES, getsizeof=lambda listing: min(len(listing.pages) + 1000, _LISTED_PAGES))
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +59,8 @@ class Services:
     operations: SingleFlight[Any] = field(default_factory=SingleFlight)
     hosts: HostLimiter = field(default_factory=HostLimiter)
     downloads: DownloadLimiter = field(default_factory=DownloadLimiter)
-    library_listings: FairSemaphore = field(default_factory=lambda: FairSemaphore(1))
-    last_listing: Listing = field(default_factory=Listing)
+    library_listings: FairSemaphore = field(default_factory=lambda: FairSemaphore(4, share=1))
+    listings: LRUCache[object, Listing] = field(default_factory=_new_listings)
 
 
 @dataclass(slots=True)

@@ -1,14 +1,13 @@
 """Which stored documents a caller may read now. All that is read without a request is checked here."""
 
 import asyncio
-import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 import orjson
 
 from gateway.calls import seen_urls
-from gateway.calls.context import Call
+from gateway.calls.context import Call, Listing
 from gateway.common.wire import GatewayError
 from gateway.extract.job import is_route
 from gateway.net.urls import Url, parse_url
@@ -23,7 +22,7 @@ from gateway.policy.pages import (
     rule_against_sources,
 )
 from gateway.state.documents import Document, Page, Search
-from gateway.state.library_rows import Listed, Scope
+from gateway.state.library_rows import Listed, Mark, Scope, Urls
 
 Kept = dict[str, tuple[int, str]]
 """By the URL that answered, oldest first: the id of a page's text, and that of the page."""
@@ -59,7 +58,7 @@ async def kept_page(call: Call, url: Url) -> Page | None:
     """The newest page in the caller's library that was asked for at `url`, or that a redirect found there."""
     find = partial(call.services.cache.in_scope, _scope(call), call.settings.cache)
     for address in dict.fromkeys([url.href, str(url)]):
-        for document_id, *_ in reversed(await find(address)):
+        for document_id, *_ in reversed(await find([address])):
             page = call.services.cache.document(document_id)
             if not isinstance(page, Page) or refusing_rule(call, page) or needs_render(call, url, page):
                 continue
@@ -73,17 +72,30 @@ async def readable_pages(call: Call, domains: Domains = _ANY_DOMAIN) -> Kept:
     """The caller's library within `domains`."""
     agent, services = call.agent, call.services
     async with services.library_listings.take(agent.name):
-        asked = agent, call.settings, domains, await services.cache.listing_version()
-        last = services.last_listing
-        if last.asked == asked and last.made_at <= time.time() < last.good_until:
-            return last.pages
-        made_at, good_until = time.time(), await services.cache.next_expiry(call.settings.cache)
-        listed = await _listed(call)
-        may_fetch = None if agent.only_urls is None else await seen_urls.fetchable(call)
-        pages = await asyncio.to_thread(_within_rules, listed, agent, domains, may_fetch)
-        if may_fetch is None:  # What a run has been shown changes with every call.
-            last.asked, last.pages, last.made_at, last.good_until = asked, pages, made_at, good_until
+        if agent.only_urls is not None:  # What a run has been shown changes with every call, so nothing is kept.
+            listed, may_fetch = await _listed(call), await seen_urls.fetchable(call)
+            return await asyncio.to_thread(_within_rules, listed, agent, domains, may_fetch)
+        rules, last = (agent, call.settings), services.listings.get((agent.name, domains))
+        if last is None or last.rules != rules:
+            last = Listing(rules, {}, Mark())
+        mark, changed = await services.cache.changes(last.mark, call.settings.cache)
+        pages = last.pages
+        if changed is None or changed:
+            found = await asyncio.to_thread(_within_rules, await _listed(call, changed), agent, domains, None)
+            pages = found if changed is None else _mended(pages, changed, found)
+        services.listings[agent.name, domains] = Listing(rules, pages, mark)
         return pages
+
+
+def _mended(pages: Kept, changed: set[str], found: Kept) -> Kept:
+    """`found` has the pages that are now at the URLs that changed. Earlier calls may still be using `pages`."""
+    if not (differing := {url for url in changed if pages.get(url) != found.get(url)}):
+        return pages
+    mended = pages.copy()
+    for url in differing:
+        mended.pop(url, None)
+    mended.update((url, ids) for url, ids in found.items() if url in differing)
+    return mended
 
 
 async def readable_urls(call: Call) -> list[str]:
@@ -97,9 +109,9 @@ async def all_pages(call: Call, domains: Domains) -> Kept:
     return await asyncio.to_thread(_within_rules, listed, None, domains, None)
 
 
-async def _listed(call: Call) -> list[Listed]:
+async def _listed(call: Call, urls: Urls = None) -> list[Listed]:
     """The pages in the caller's scope. A fragment may be a key, so only those who gave it find the page by question."""
-    scope, find = _scope(call), partial(call.services.cache.in_scope, bounds=call.settings.cache)
+    scope, find = _scope(call), partial(call.services.cache.in_scope, bounds=call.settings.cache, urls=urls)
     listed = await find(scope)
     keyed = {each for each, _, _, final_url, _ in listed if "#" in final_url and not parse_url(final_url).has_route}
     if not keyed:

@@ -26,6 +26,7 @@ _HUGE_BYTES = 3 * 2**20
 """A larger kept text is indexed in the background, since a question to many texts should not wait for one."""
 _HELD_BYTES = 96 * 2**20
 _HELD_SETS = 4
+_HELD_DIGESTS = 500_000
 _MOST_VERSIONS = 2**32
 
 
@@ -67,7 +68,8 @@ class Gatherer:
     def kept(self, ask: Ask, in_hand: Container[str]) -> Gathered:
         """A text whose digest is `in_hand` is a candidate already."""
         # A store's version starts at a random number, and in a new store an id names another text.
-        if abs(ask.library_version - self._library_version) > _MOST_VERSIONS:
+        is_new_store = abs(ask.library_version - self._library_version) > _MOST_VERSIONS
+        if is_new_store or len(self._digests) > _HELD_DIGESTS:
             self._digests.clear()
             self._sets.clear()
         self._library_version = ask.library_version

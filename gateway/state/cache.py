@@ -20,10 +20,12 @@ import config_schema
 from gateway.common.wire import Json
 from gateway.policy.agents import Agent
 from gateway.state import cache_eviction, cache_rows, cache_schema, library_rows
+from gateway.state.changes import Changes
 from gateway.state.collection_pages import CollectionPages
 from gateway.state.database import Database, StoreError
 from gateway.state.document_file import DocumentFile, Place, new_memory
 from gateway.state.documents import Document, Item, Page, Response
+from gateway.state.library_rows import Mark
 
 T = TypeVar("T")
 
@@ -52,7 +54,7 @@ class Cache:
         self._used: dict[str, float] = {}
         self._renewed: dict[str, float] = {}
         self._fetched: dict[tuple[str, str], bool] = {}
-        self._fetchers_version = 0
+        self._changes, self._collection_changes = Changes("documents", "fetchers"), Changes("documents")
 
     # Entries
 
@@ -192,15 +194,23 @@ class Cache:
         """Changes whenever a page enters or leaves the library."""
         return sum(file.library_version for file in self._files)
 
-    async def listing_version(self) -> tuple[int, int]:
-        """Changes whenever `in_scope` may, except by the passing of time. For that, see `next_expiry`."""
+    async def changes(self, since: Mark, bounds: config_schema.Cache) -> tuple[Mark, set[str] | None]:
+        """This moment, and the final URLs for which `in_scope` may now give other pages. None if any may."""
         if self._fetched:
             with suppress(StoreError):
                 await self.flush()
-        return self.library_version, self._fetchers_version
+        now = time.time()
 
-    async def next_expiry(self, bounds: config_schema.Cache) -> float:
-        return await self._db.transact(lambda db: library_rows.next_expiry(db, bounds))
+        def own_changes(db: sqlite3.Connection) -> tuple[int, set[str] | None]:
+            count, urls = self._changes.since(db, since.cache)
+            return count, None if urls is None else urls.union(library_rows.expired(db, bounds, since.time))
+
+        own_count, own = await self._db.transact(own_changes, keeps_generation=True)
+        pinned_count, pinned = await self._collections.db.transact(
+            lambda db: self._collection_changes.since(db, since.collections), keeps_generation=True
+        )
+        urls = None if own is None or pinned is None or now < since.time else own | pinned
+        return Mark(own_count, pinned_count, now), urls
 
     def note_fetcher(self, page: Page, agent: Agent) -> None:
         """Put an entry in the library of an agent that was given it."""
@@ -208,14 +218,14 @@ class Cache:
             self._fetched[page.key, agent.account] = agent.own.sensitive_data
 
     async def in_scope(
-        self, scope: library_rows.Scope, bounds: config_schema.Cache, url: str | None = None
+        self, scope: library_rows.Scope, bounds: config_schema.Cache, urls: library_rows.Urls = None
     ) -> list[library_rows.Listed]:
-        """Oldest first, and only those at `url` if it is given. The agent's rules are the caller's to apply."""
+        """Oldest first, and only those at `urls` if they are given. The agent's rules are the caller's to apply."""
         with suppress(StoreError):  # On a full disk, what is stored can still be asked.
             await self.flush()
-        pinned = await self._collections.db.transact(lambda db: library_rows.in_collections(db, url))
+        pinned = await self._collections.db.transact(lambda db: library_rows.in_collections(db, urls))
         return await self._db.transact(
-            lambda db: library_rows.oldest_first(pinned + library_rows.in_scope(db, scope, bounds, url))
+            lambda db: library_rows.oldest_first(pinned + library_rows.in_scope(db, scope, bounds, urls))
         )
 
     def place(self, document_id: str) -> Place | None:
@@ -260,7 +270,7 @@ class Cache:
             given = "origins IS NULL AND key IN (SELECT key FROM fetchers WHERE account = :name)"
             db.execute(f"UPDATE documents SET key = NULL WHERE owner = :name OR {given}", {"name": name})
             db.execute("DELETE FROM responses WHERE agent = ?", (name,))
-            self._fetchers_version += db.execute("DELETE FROM fetchers WHERE account = ?", (name,)).rowcount
+            db.execute("DELETE FROM fetchers WHERE account = ?", (name,))
             cache_eviction.drop_unwanted(db)
 
         await self._write(work)
@@ -367,7 +377,7 @@ class Cache:
         def marked(db: sqlite3.Connection) -> T:
             db.executemany("UPDATE documents SET used_at = ? WHERE id = ?", [(at, key) for key, at in used.items()])
             db.executemany("UPDATE responses SET given_at = ? WHERE id = ?", [(at, key) for key, at in renewed.items()])
-            self._fetchers_version += library_rows.record_fetchers(db, fetched)
+            library_rows.record_fetchers(db, fetched)
             return work(db)
 
         result = await self._db.transact(marked, keeps_generation=keeps_generation)

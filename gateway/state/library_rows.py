@@ -1,7 +1,7 @@
 """The stored pages as a library: who fetched each, and which of them an agent's scope takes in."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -26,52 +26,67 @@ Listed = tuple[str, int, str, str, str]
 """A page's document id, the id of its text, the URL asked for, the URL that answered, and its `origins` column."""
 Dated = tuple[float, Listed]
 """With the time at which it was stored."""
+Urls = Collection[str] | None
+
+_AT_URLS = """rowid IN (
+    SELECT rowid FROM documents WHERE name IN (SELECT value FROM json_each(:urls))
+    UNION SELECT rowid FROM documents WHERE final_url IN (SELECT value FROM json_each(:urls))
+) AND"""
 
 
-def record_fetchers(db: sqlite3.Connection, fetched: Mapping[tuple[str, str], bool]) -> bool:
-    """`fetched` says, by cache key and account, whether others must not learn of a fetch. True if any is news."""
-    return (
-        db.executemany(
-            "INSERT INTO fetchers VALUES (?, ?, ?) "
-            "ON CONFLICT DO UPDATE SET is_secret = excluded.is_secret WHERE is_secret != excluded.is_secret",
-            [(key, account, is_secret) for (key, account), is_secret in fetched.items()],
-        ).rowcount
-        > 0
+class Mark(NamedTuple):
+    """A moment in the library's history: how many changes each store had had, and the time."""
+
+    cache: int = 0
+    collections: int = 0
+    time: float = 0
+
+
+def record_fetchers(db: sqlite3.Connection, fetched: Mapping[tuple[str, str], bool]) -> None:
+    """`fetched` says, by cache key and account, whether others must not learn of a fetch."""
+    db.executemany(
+        "INSERT INTO fetchers VALUES (?, ?, ?) "
+        "ON CONFLICT DO UPDATE SET is_secret = excluded.is_secret WHERE is_secret != excluded.is_secret",
+        [(key, account, is_secret) for (key, account), is_secret in fetched.items()],
     )
 
 
-def next_expiry(db: sqlite3.Connection, bounds: config_schema.Cache) -> float:
-    query = f"SELECT coalesce(min({KEPT_UNTIL}), 9e999) FROM documents WHERE key IS NOT NULL AND {KEPT_UNTIL} > :now"
-    return float(db.execute(query, lifetimes(bounds)).fetchone()[0])
+def expired(db: sqlite3.Connection, bounds: config_schema.Cache, since: float) -> list[str]:
+    query = f"""
+        SELECT json_group_array(final_url) FROM documents
+        WHERE key IS NOT NULL AND {KEPT_UNTIL} BETWEEN :since AND :now AND final_url IS NOT NULL
+    """
+    return list(orjson.loads(db.execute(query, lifetimes(bounds) | {"since": since}).fetchone()[0]))
 
 
-def in_collections(db: sqlite3.Connection, url: str | None) -> list[Dated]:
+def in_collections(db: sqlite3.Connection, urls: Urls) -> list[Dated]:
     """The collections' pages, which are for every agent."""
-    return _listed(db, "TRUE", {"url": url})
+    return _listed(db, "TRUE", {}, urls)
 
 
-def in_scope(db: sqlite3.Connection, scope: Scope, bounds: config_schema.Cache, url: str | None) -> list[Dated]:
-    """The cache's pages, and only those at `url` if it is given. The agent's rules are the caller's to apply."""
+def in_scope(db: sqlite3.Connection, scope: Scope, bounds: config_schema.Cache, urls: Urls) -> list[Dated]:
+    """The cache's pages, and only those at `urls` if they are given. The agent's rules are the caller's to apply."""
     condition = f"""
         key IS NOT NULL AND {KEPT_UNTIL} > :now AND (:is_operator OR coalesce(owner, :agent) = :agent AND EXISTS (
             SELECT 1 FROM fetchers WHERE fetchers.key = documents.key AND (account = :account
                 OR :is_box AND NOT is_secret AND account NOT IN (SELECT value FROM json_each(:secret_accounts)))
         ))
     """
-    values = scope._asdict() | {"secret_accounts": orjson.dumps(scope.secret_accounts).decode(), "url": url}
-    return _listed(db, condition, values | lifetimes(bounds))
+    values = scope._asdict() | {"secret_accounts": orjson.dumps(scope.secret_accounts).decode()}
+    return _listed(db, condition, values | lifetimes(bounds), urls)
 
 
 def oldest_first(pages: list[Dated]) -> list[Listed]:
     return [listed for _, listed in sorted(pages, key=itemgetter(0))]
 
 
-def _listed(db: sqlite3.Connection, condition: str, values: Mapping[str, object]) -> list[Dated]:
+def _listed(db: sqlite3.Connection, condition: str, values: dict[str, object], urls: Urls) -> list[Dated]:
     # One row of JSON: row by row, this thread would have to win back the GIL from the event loop for each.
     query = f"""
         SELECT json_group_array(json_array(stored_at, json_array(id, library_text, name, final_url, origins)))
-        FROM documents WHERE {"(name = :url OR final_url = :url) AND" if values["url"] else ""}
+        FROM documents WHERE {"" if urls is None else _AT_URLS}
             origins IS NOT NULL AND json_valid(origins) AND {condition}
     """
+    values = values | {"urls": orjson.dumps(list(urls or ())).decode()}
     listed: list[Dated] = orjson.loads(db.execute(query, values).fetchone()[0])
     return listed

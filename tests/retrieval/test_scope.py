@@ -70,3 +70,24 @@ def test_an_agent_held_to_seen_links_finds_only_what_its_run_may_fetch(gateway, 
     assert not gateway.fetch(parts, agent="held", run="1")["ok"]
     assert [urls(ask(gateway, QUESTION, "held", run=run)) for run in "12"] == [[pump], []]
     assert gateway.fetch(parts, agent="held", run="1")["ok"]
+
+
+def test_each_question_sees_the_library_as_it_then_is(unstarted, origin):
+    unstarted.configure(agents={"a": {}, "b": {}}, cache={"keep": 0})
+    unstarted.set_clock(0)
+    gateway = unstarted.start()
+    assert finders(gateway, "a", "b") == []
+    url = keep(gateway, origin, "/pump", manual("Pumps", PUMP), agent="a")
+    assert finders(gateway, "a", "b") == ["a"]
+    page(gateway.fetch(url, agent="b"))
+    assert finders(gateway, "a", "b") == ["a", "b"]
+    keep(gateway, origin, "/pump", manual("Kettles", KETTLE), agent="b", fresh=True)
+    assert finders(gateway, "a", "b") == []
+    keep(gateway, origin, "/other", manual("Pumps", PUMP), agent="b")
+    assert finders(gateway, "a", "b") == ["b"]
+    gateway.advance(3601)
+    assert finders(gateway, "a", "b") == []
+    keep(gateway, origin, "/pump", manual("Pumps", PUMP), agent="a")
+    assert finders(gateway, "a", "b") == ["a"]
+    gateway.admin("cache_clear")
+    assert finders(gateway, "a", "b") == []
