@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from cachetools import LRUCache
 
@@ -40,12 +41,14 @@ class Gathered:
 
 @dataclass(frozen=True)
 class _Set:
-    """One caller's kept texts, as the index had them at one version."""
+    """One caller's kept texts, by id."""
 
-    index_version: int | None
-    indexed: list[int]
-    catalogue: Catalogue
+    indexed: dict[int, Indexed]
     lacking: list[int]
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(list(self.indexed.values()))
 
 
 class Gatherer:
@@ -56,7 +59,8 @@ class Gatherer:
         self._sets = LRUCache[bytes, _Set](_HELD_SETS)
         self._digests: dict[int, str] = {}
         self._library_version = 0
-        self._in_index: tuple[int | None, dict[str, Indexed]] = None, {}
+        self._in_index: dict[str, Indexed] = {}
+        self._index_version = -1
 
     def in_hand(self, keys: Sequence[str], fetch: Callable[[list[int]], Sequence[Source]]) -> list[Candidate]:
         found = {key: self._held[key] for key in keys if key in self._held}
@@ -96,21 +100,32 @@ class Gatherer:
         best, statistics = [], None
         if store and own.indexed:
             found = shortlist(own.catalogue, store, ask.query)
-            best, statistics = [own.indexed[position] for position in found.positions], found.statistics
+            ids = list(own.indexed)
+            best, statistics = [ids[position] for position in found.positions], found.statistics
         loaded = self._load([*best, *own.lacking[:MOST_TEXTS]], texts, store, in_hand)
         return Gathered(loaded.candidates, statistics, loaded.unsearched + len(own.lacking[MOST_TEXTS:]))
 
     def _set(self, ask: Ask, texts: KeptTexts, store: Store | None) -> _Set:
-        version = store.version if store else None
-        if (own := self._sets.get(ask.kept)) and own.index_version == version and not own.lacking:
+        self._follow_index(store)
+        if (own := self._sets.get(ask.kept)) and not own.lacking:
             return own
-        if version != self._in_index[0]:
-            self._in_index = version, store.texts() if store else {}
-        in_index, distinct = self._in_index[1], self._distinct(array("q", ask.kept), texts)
-        indexed = {text_id: in_index[digest] for digest, text_id in distinct.items() if digest in in_index}
+        in_index, distinct = self._in_index, self._distinct(array("q", ask.kept), texts)
+        indexed = {text_id: entry for digest, text_id in distinct.items() if (entry := in_index.get(digest))}
         lacking = [text_id for text_id in distinct.values() if text_id not in indexed]
-        own = self._sets[ask.kept] = _Set(version, list(indexed), Catalogue(list(indexed.values())), lacking)
+        own = self._sets[ask.kept] = _Set(indexed, lacking)
         return own
+
+    def _follow_index(self, store: Store | None) -> None:
+        """As long as texts are only added to the index, all that is held stays true, and only those are read."""
+        version = store.version if store else -1
+        last = next(reversed(self._in_index.values()), None)
+        added = store.texts(after=last.first if last else 0) if store else {}
+        if version == self._index_version + len(added):
+            self._in_index |= added
+        else:
+            self._in_index = store.texts() if store and last else added
+            self._sets.clear()
+        self._index_version = version
 
     def _distinct(self, ids: Sequence[int], texts: KeptTexts) -> dict[str, int]:
         """The id for each digest, in the order of `ids`. A text that both stores have is searched once."""

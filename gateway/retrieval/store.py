@@ -33,11 +33,13 @@ class Store:
 
     @property
     def version(self) -> int:
-        """Changes whenever a text is added or removed, and differs between files."""
+        """Rises by one for each text that is added or removed, and differs between files."""
         return int(self._db.execute("SELECT version FROM state").fetchone()[0])
 
-    def texts(self) -> dict[str, Indexed]:
-        rows = self._db.execute("SELECT digest, first, parts, chunks, language FROM texts")
+    def texts(self, after: int = 0) -> dict[str, Indexed]:
+        """In the order in which they were added. `after` is the `first` of a text, and leaves out all up to it."""
+        query = "SELECT digest, first, parts, chunks, language FROM texts WHERE first > ? ORDER BY first"
+        rows = self._db.execute(query, (after,))
         return {digest: Indexed(*rest) for digest, *rest in rows}
 
     def has(self, digest: str) -> bool:

@@ -17,6 +17,7 @@ from gateway.retrieval.engine import Engine, Texts
 from gateway.retrieval.found import Room
 from gateway.retrieval.passages import Source
 from gateway.retrieval.query import Query
+from gateway.retrieval.store import Store as IndexStore
 from gateway.state.cache import Cache
 from gateway.state.documents import Page
 from gateway.state.texts import Text
@@ -194,6 +195,28 @@ def test_texts_in_hand_and_kept_texts_answer_together_and_each_once(scenario, co
         assert contents(found) == {kept, both, fetched}
         assert sorted((text.is_kept, text.id) for text in found.texts) == [(False, 0), (False, 1), (True, ids[-1])]
         assert (found.unsearched, (tmp_path / "index.db").exists()) == (0, count > 16)
+
+    scenario(steps)
+
+
+@pytest.mark.parametrize("change", ["added", "removed", "deleted", "damaged"])
+def test_many_texts_are_searched_whatever_has_become_of_the_index(scenario, tmp_path, change):
+    docks = "The zeppelin docks at the mast."
+
+    async def steps(running):
+        ids = await keep(running, [docks, *gardens(30)])
+        assert contents(await ask_all(running, "zeppelin", Texts(kept=ids))) == {docks}
+        if change == "added":
+            ids = await keep(running, [docks, *gardens(60)])
+        elif change == "removed":
+            with closing(sqlite3.connect(tmp_path / "index.db", isolation_level=None)) as db:
+                IndexStore(db).remove([Text(docks).digest()])
+        elif change == "deleted":
+            (tmp_path / "index.db").unlink()
+        else:
+            (tmp_path / "index.db").write_bytes(b"not a database" * 999)
+        found = await ask_all(running, "zeppelin", Texts(kept=ids))
+        assert (contents(found), found.unsearched) == ({docks}, 0)
 
     scenario(steps)
 
