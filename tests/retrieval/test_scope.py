@@ -87,7 +87,7 @@ def test_each_question_sees_the_library_as_it_then_is(unstarted, origin):
     assert finders(gateway, "a", "b") == ["b"]
     gateway.advance(3601)
     assert finders(gateway, "a", "b") == []
-    keep(gateway, origin, "/pump", manual("Pumps", PUMP), agent="a")
+    keep(gateway, origin, "/third", manual("Pumps", PUMP), agent="a")
     assert finders(gateway, "a", "b") == ["a"]
     gateway.admin("cache_clear")
     assert finders(gateway, "a", "b") == []
