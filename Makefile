@@ -12,7 +12,7 @@ FUZZ_SECONDS ?= 600
 FUZZ := $(addprefix fuzz-,framing arguments urls providers pages)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: run test test-fast lint check install clean model bench bench-answers bench-bridge bench-browser bench-cases bench-extract bench-kills bench-links bench-manuals bench-neighbours bench-sandbox bench-scaling fuzz $(FUZZ)
+.PHONY: run test test-fast lint check install clean model weights bench bench-answers bench-bridge bench-browser bench-cases bench-extract bench-kills bench-links bench-manuals bench-neighbours bench-sandbox bench-scaling fuzz $(FUZZ)
 
 run: $(READY)
 	@exec $(BIN)/webward serve
@@ -55,8 +55,11 @@ bench-cases: $(DEV)
 	PYTHONPATH=tests $(BIN)/python -m bench.cases $(CASES) $(if $(ONLY),--only '$(ONLY)')
 
 bench-answers: $(DEV)
-	PYTHONPATH=tests $(BIN)/python -m bench.answers "$(or $(QUESTIONS),bench/questions.json)" \
+	PYTHONPATH=tests $(BIN)/python -m bench.answers "$(or $(QUESTIONS),bench/questions-held-out.json)" \
 		$(if $(ROOT),--root "$(ROOT)") $(if $(MODEL),--model "$(MODEL)") $(if $(ONLY),--only $(ONLY))
+
+weights: $(DEV) .venv/model
+	$(BIN)/python -m bench.answers.fit .venv/model $(if $(ROOT),--root "$(ROOT)")
 
 bench-bridge: $(DEV) $(PEER)
 	PYTHONPATH=tests $(BIN)/python -m bench.bridge $(PEER)

@@ -3,46 +3,40 @@ import json
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from bench.answers import library
-from bench.answers.pages import Pages, plain_bm25
-from bench.answers.scoring import SIZES, print_table
+from bench.answers.manuals import serve_file, with_roots
+from bench.answers.pages import Pages
+from bench.answers.scoring import guesses_for, print_table, with_wrong_guesses
 from rig.daemon import Gateway
 from rig.dns import Dns
 from rig.web import Origin
 
-MEASURES = ("pages", "library", "manuals", "scale")
+MEASURES = ("pages", "manuals", "scale")
 
 
 def measure(options: argparse.Namespace, questions: list[dict], origin: Origin, start: Callable[[], Gateway]) -> None:
     pages = Pages(gateway := start(), origin, options.root, questions)
-    rows, notes = {}, []
-
-    def ask_library(name: str, asked: Gateway) -> None:
-        rows[f"{name}, lexical, {SIZES[0]:,}"] = library.replies(asked, questions)
-        if options.model:
-            asked.admin("model_add", folder=str(options.model.absolute()))
-            rows[f"{name}, with the model, {SIZES[0]:,}"] = library.replies(asked, questions)
-            asked.admin("model_remove")
-
-    if "library" in options.only:
-        ask_library(f"library of {len(pages.urls)} pages", gateway)
+    guesses, rows, notes = guesses_for(questions), {}, []
     if "pages" in options.only:
-        rows["first slice, 12,000"] = [pages.first_slices[each["path"]]["text"] for each in questions]
-        for size in SIZES:
-            plain = [plain_bm25(pages.contents[each["path"]], each["question"], size) for each in questions]
-            rows[f"plain BM25, {size:,}"] = plain
-        rows |= {f"lexical, {size:,}": pages.replies(size) for size in SIZES}
+        rows["a page, plain BM25"] = pages.plain_replies()
+        rows |= {f"a page, {name}": pages.replies(guess) for name, guess in guesses.items()}
         notes.append(f"A second lexical question costs {pages.second_question_ms():.1f} ms of CPU.")
         if options.model:
             gateway.admin("model_add", folder=str(options.model.absolute()))
             notes.append(f"The model embeds {pages.embed():,.0f} characters a second.")
-            rows |= {f"with the model, {size:,}": pages.replies(size) for size in SIZES}
+            rows |= {f"a page, model, {name}": pages.replies(guess) for name, guess in guesses.items()}
     gateway.stop()
+    origin.routes = {"*": partial(serve_file, options.root)}
     if "manuals" in options.only:
-        notes.append(library.add_manuals(gateway := start(), origin, options.root, questions))
-        ask_library("whole manuals", gateway)
+        notes.append(library.add_manuals(gateway := start(), origin, questions))
+        ask = partial(library.replies, gateway, origin, questions)
+        rows |= {f"a manual, {name}": ask(guess) for name, guess in guesses.items()}
+        if options.model:
+            gateway.admin("model_add", folder=str(options.model.absolute()))
+            rows |= {f"a manual, model, {name}": ask(guess) for name, guess in guesses.items()}
         gateway.stop()
     if "scale" in options.only:
         notes += library.scale(start(), start(), list(pages.contents.values()), questions)
@@ -52,7 +46,7 @@ def measure(options: argparse.Namespace, questions: list[dict], origin: Origin, 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench-answers")
-    parser.add_argument("questions", type=Path, help="a JSON list of package, path, question, kind and evidence")
+    parser.add_argument("questions", type=Path, help="a JSON list like bench/questions.json")
     parser.add_argument("--root", type=Path, default=Path("/"), help="where the Debian packages are unpacked")
     parser.add_argument("--model", type=Path, help="a model's folder, to measure with it too")
     parser.add_argument("--only", nargs="+", choices=MEASURES, default=MEASURES)
@@ -71,7 +65,7 @@ def main() -> None:
             gateway.configure(budget={"perRun": None, "perHour": None})
             return gateway.start()
 
-        measure(options, questions, origin, start)
+        measure(options, with_wrong_guesses(with_roots(options.root, questions)), origin, start)
 
 
 if __name__ == "__main__":

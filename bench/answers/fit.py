@@ -8,6 +8,7 @@ tell a right guess from a wrong one, and a question that has no answer from one 
 import argparse
 import json
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +17,18 @@ from bench.answers.corpus import Asked, Corpus
 from bench.answers.scoring import holds, with_wrong_guesses
 from gateway.retrieval import weights
 from gateway.retrieval.candidate import Candidate
+from gateway.retrieval.embedder import with_clauses
+from gateway.retrieval.model import Model
 from gateway.retrieval.query import Query
+from gateway.retrieval.similarity import similarities, texts_to_embed
 
 _STEPS = 12
 _SHRINKAGE = 4
 """The L2 penalty, on signals that are scaled to a standard deviation of 1."""
 _WRONG_GUESSES = 0.3
 """How much a wrong guess counts beside a right one."""
+_OTHER_SUBJECTS = 0.3
+"""How much a question about another manual counts beside one that was written for this one."""
 _FALSE_ALARMS = 0.04
 """The share of the answerable questions that may be called weak."""
 
@@ -108,14 +114,40 @@ def fit(corpus: Corpus, questions: list[dict]) -> None:
             for _, (_, ranking) in asked(answerable, guess)
         ]
     )
-    for model, guesses in (("doubt", {"": 1}), ("doubt_with_guess", counts)):
+    # A question about another manual has no answer either, and is the plainer case.
+    with_roots = [each for each in questions if "root" in each]
+    elsewhere = [
+        each | {"kind": "absent", "path": other["path"], "root": other["root"]}
+        for each, other in zip(with_roots, with_roots[::-1], strict=True)
+        if each["root"] != other["root"]
+    ]
+    for model, guess in (("doubt", ""), ("doubt_with_guess", "expect")):
+        sets = [(questions, guess, 1), (elsewhere, guess, _OTHER_SUBJECTS), (answerable, "wrong", _WRONG_GUESSES)]
         weights.WEIGHTS[model] = fit_doubt(
             [
                 (ranking.judge.evidence(ranking.chances, ranking.trust), each["kind"] == "absent", count)
-                for guess, count in guesses.items()
-                for each, (_, ranking) in asked(answerable if guess == "wrong" else questions, guess)
+                for some, own_guess, count in sets[: 3 if guess else 2]
+                for each, (_, ranking) in asked(some, own_guess)
             ]
         )
+
+
+def fit_model(corpus: Corpus, questions: list[dict], model: Model) -> None:
+    """How much the model's cosines add to the chances that the words gave, on single English pages."""
+
+    @cache
+    def vectors(path: str) -> bytes:
+        texts = texts_to_embed(corpus.page(path), None, is_multilingual=False)
+        return model.embed(texts) if texts else b""
+
+    cases = []
+    for each in (each for each in questions if each["kind"] != "absent" and vectors(each["path"])):
+        for guess in ("", each["expect"]):
+            candidates, ranking = corpus.ask_page(each, Query(each["question"], guess))
+            chunks, asked = range(candidates[0].analysis.content_chunks), model.embed(with_clauses(each["question"]))
+            signals = ranking.model_signals(similarities([vectors(each["path"])], [chunks], asked, model.baseline))
+            cases.append((signals, np.zeros_like(ranking.prior), evidence_in(candidates, each["evidence"])))
+    weights.WEIGHTS["model"] = fit_softmax(cases)
 
 
 def _rounded(names: list[str], values: np.ndarray) -> dict[str, float]:
@@ -125,8 +157,11 @@ def _rounded(names: list[str], values: np.ndarray) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make weights")
     parser.add_argument("--root", type=Path, default=Path("/"), help="where the Debian packages are unpacked")
-    questions = json.loads(Path("bench/questions.json").read_bytes())
-    fit(Corpus(parser.parse_args().root), with_wrong_guesses(questions))
+    parser.add_argument("model", type=Path, help="the folder of the default model")
+    options = parser.parse_args()
+    corpus, questions = Corpus(options.root), with_wrong_guesses(json.loads(Path("bench/questions.json").read_bytes()))
+    fit(corpus, questions)
+    fit_model(corpus, questions, Model(options.model))
     Path(weights.__file__).with_suffix(".json").write_text(json.dumps(weights.WEIGHTS, indent=2) + "\n")
 
 

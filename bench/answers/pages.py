@@ -1,4 +1,4 @@
-"""Questions to one page at a time, beside its first slice and plain BM25."""
+"""Questions to one page at a time, beside plain BM25."""
 
 import gzip
 import math
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import Stemmer
 
-from bench.answers.scoring import SIZES, words
+from bench.answers.scoring import SIZE, Reply, arguments, words
 from rig import page
 from rig.daemon import Gateway
 from rig.web import Origin
@@ -50,8 +50,7 @@ class Pages:
             body = (root / path).read_bytes()
             body = gzip.decompress(body) if path.endswith(".gz") else body
             self.urls[path] = origin.serve(f"/{path}", body, type="text/html")
-        self.first_slices = {path: gateway.fetch(url) for path, url in self.urls.items()}
-        self.contents = {path: "".join(self._slices(reply)) for path, reply in self.first_slices.items()}
+        self.contents = {path: "".join(self._slices(gateway.fetch(url))) for path, url in self.urls.items()}
 
     def _slices(self, reply: dict) -> Iterator[str]:
         piece = page(reply)
@@ -60,19 +59,21 @@ class Pages:
             piece = self.gateway.get(reply["data"]["responseId"], offset=piece["nextOffset"])["data"]
             yield piece["content"]
 
-    def ask(self, url: str, question: str, size: int = SIZES[0]) -> dict:
-        reply = self.gateway.call(tool="fetch_content", args={"url": url, "question": question, "maxChars": size})
+    def ask(self, url: str, question: dict, guess: str | None = None) -> dict:
+        reply = self.gateway.call(tool="fetch_content", args={"url": url, **arguments(question, guess)})
         assert reply["ok"], reply
         return reply
 
-    def replies(self, size: int) -> list[str]:
-        """A reply that is too long counts as empty."""
-        texts = (self.ask(self.urls[each["path"]], each["question"], size)["text"] for each in self.questions)
-        return [text if len(text) <= size else "" for text in texts]
+    def replies(self, guess: str | None) -> list[Reply]:
+        replies = (self.ask(self.urls[each["path"]], each, guess) for each in self.questions)
+        return [Reply(each["text"], "weak" in page(each)) for each in replies]
+
+    def plain_replies(self) -> list[Reply]:
+        return [Reply(plain_bm25(self.contents[each["path"]], each["question"], SIZE)) for each in self.questions]
 
     def embed(self) -> float:
         """Asks each English page until the model takes part. Gives the characters embedded in a second."""
-        english = {each["path"]: each["question"] for each in self.questions if each.get("language", "en") == "en"}
+        english = {each["path"]: each for each in self.questions if each.get("language", "en") == "en"}
         started = time.monotonic()
         for path, question in english.items():
             deadline = time.monotonic() + _EMBEDDING_SECONDS
@@ -86,10 +87,10 @@ class Pages:
         """The mean CPU time of the daemon and its workers, on a stored page of 200,000 characters."""
         content = "\n\n".join(self.contents.values())[:_COSTED_CHARS]
         url = self.origin.serve("/costed.md", content, type="text/markdown; charset=utf-8")
-        self.ask(url, "The first question builds the index.")
+        self.ask(url, {"question": "The first question has the page analysed."})
         before = self._cpu_seconds()
         for each in self.questions:
-            self.ask(url, each["question"])
+            self.ask(url, each, "expect")
         return 1000 * (self._cpu_seconds() - before) / len(self.questions)
 
     def _cpu_seconds(self) -> float:

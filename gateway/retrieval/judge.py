@@ -54,7 +54,7 @@ class Judge:
             "telling": math.log1p(len(telling)),
             "missing_share": len(missing) / (len(telling) or 1),
             "without_synonym": math.log1p(sum(not self._statistics.spreads[term] for term in missing.values())),
-            "missing_name": any(not word.islower() and not question.startswith(word) for word in missing),
+            "missing_names": min(sum(not word.islower() and not question.startswith(word) for word in missing), 3),
         }
         if not expect:
             return found

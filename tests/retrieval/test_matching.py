@@ -4,12 +4,12 @@ from collections import Counter
 from itertools import chain
 
 import pytest
+from gateway.retrieval.index import Postings, pairs
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.retrieval.analysis.language import detect_language
 from gateway.retrieval.analysis.terms import terms
-from gateway.retrieval.index import Postings, pairs
 from rig.ranking import FILLER, ask, markdown, passages, text
 
 LANGUAGES = {
