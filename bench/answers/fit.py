@@ -122,7 +122,7 @@ def fit(corpus: Corpus, questions: list[dict]) -> None:
         if each["root"] != other["root"]
     ]
     for model, guess in (("doubt", ""), ("doubt_with_guess", "expect")):
-        sets = [(questions, guess, 1), (elsewhere, guess, _OTHER_SUBJECTS), (answerable, "wrong", _WRONG_GUESSES)]
+        sets = [(questions, guess, 1), (elsewhere, guess, _OTHER_SUBJECTS), (answerable, "wrong", 1)]
         weights.WEIGHTS[model] = fit_doubt(
             [
                 (ranking.judge.evidence(ranking.chances, ranking.trust), each["kind"] == "absent", count)

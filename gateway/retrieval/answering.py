@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,6 +27,8 @@ _MOST_TRUST = 0.9
 """Even a guess that fits the question leaves the rest to the question alone."""
 _LEAST_CHANCE = 0.004
 """For each 400 characters of the reply. A chunk that is less likely is left out, so a clear answer is short."""
+_NAMED_ENTRY = 0.1
+"""The least chance of the API entries that a question writes as code, since an error message quotes much else."""
 _LISTING = -3
 """In log odds. A manual's source listings repeat the names and even the sentences of its prose."""
 _LABEL_CHARS = 60
@@ -45,7 +48,9 @@ class Ranking:
             [Matches(each, words_of(text, each.language)) for each in analyses if text]
             for text in (query.question, query.expect)
         )
-        statistics = statistics or _statistics(int(self._starts[-1]), asked, guessed)
+        own = _statistics(int(self._starts[-1]), asked, guessed)
+        # A candidate may not be indexed, so its own terms are added to those that the index knows.
+        statistics = replace(statistics, present=statistics.present | own.present) if statistics else own
         self.signals = _joined(shape_signals(each) for each in analyses)
         self.signals |= _joined(query_signals(each, statistics) for each in asked)
         self.signals |= _joined((query_signals(each, statistics) for each in guessed), "guess_")
@@ -65,6 +70,8 @@ class Ranking:
             self.agreement = self.judge.agreement(self.chances, guessed_chances)
             self.trust = _MOST_TRUST * probability("trust", self.agreement)
             self.chances = self.trust * guessed_chances + (1 - self.trust) * self.chances
+        if (named := self.chances * (self.signals["entry"] == 1)).any():
+            self.chances = (1 - _NAMED_ENTRY) * self.chances + _NAMED_ENTRY * named / named.sum()
 
     def best_chunks(self, count: int) -> list[Place]:
         return list(map(self._place, np.argsort(-self.chances, kind="stable")[:count].tolist()))
@@ -82,7 +89,7 @@ class Ranking:
             chunk_chances = chunk_chances * self._has_a_word
         is_weak = not is_close and self.judge.is_weak(self.chances, self.trust)
         room = min(room, WEAK_CHARS) if is_weak else room
-        places = self._worth_showing(chunk_chances)
+        places = [] if is_weak and self.judge.is_off_subject() else self._worth_showing(chunk_chances)
         passages = select(self._candidates, places, f"{self._query.question} {self._query.expect}", room, headers)
         chosen = {each.source for each in passages}
         order = [each for each in dict.fromkeys(place.candidate for place in places) if each in chosen]
@@ -127,7 +134,7 @@ class Ranking:
 
 def _statistics(chunks: int, *queries: Sequence[Matches]) -> Statistics:
     spreads: dict[str, float] = {}
-    present = set()
+    present: set[str] = set()
     for query in queries:
         own = Counter[str]()
         for matches in query:

@@ -38,7 +38,7 @@ class Statistics:
 
 
 def rarity(spreads: NDArray[np.floating], chunks: int) -> Scores:
-    return np.log((chunks + 1) / (np.minimum(spreads, chunks) + 0.5)).astype(np.float32)
+    return np.asarray(np.log((chunks + 1) / (np.minimum(spreads, chunks) + 0.5)), np.float32)
 
 
 def saturated(frequencies: Scores) -> Scores:
@@ -47,5 +47,5 @@ def saturated(frequencies: Scores) -> Scores:
 
 def relative(lengths: NDArray[np.number], effect: float) -> Scores:
     """What frequencies are divided by, so that a long text does not win by its length alone."""
-    mean = max(lengths.sum(), 1) / max(np.count_nonzero(lengths), 1)
+    mean = max(float(lengths.sum()), 1) / max(int(np.count_nonzero(lengths)), 1)
     return np.asarray(1 - effect + effect * lengths / mean, np.float32)

@@ -16,6 +16,7 @@ from gateway.retrieval.weights import probability
 
 _SHARPNESS = 10
 """Turns shares of a query's score into log odds, about as the fitted weights do."""
+_LEAST_KNOWN = 0.35
 _CHUNKS_INSPECTED = 5
 _CHUNKS_AROUND = 2
 _MOST_NOT_FOUND = 8
@@ -33,6 +34,10 @@ class Judge:
 
     def is_weak(self, chances: Scores, trust: float) -> bool:
         return probability("doubt_with_guess" if self._query.expect else "doubt", self.evidence(chances, trust)) > 0.5
+
+    def is_off_subject(self) -> bool:
+        """Any long page has a word or two of any question, so that alone is not worth showing."""
+        return max(self._known(self._query.question), self._known(self._query.expect)) < _LEAST_KNOWN
 
     def agreement(self, unguessed: Scores, guessed: Scores) -> dict[str, float]:
         """From the chunks' chances without the guess, and with it."""
@@ -69,11 +74,15 @@ class Judge:
 
     def _strength(self, prefix: str, text: str, chances: Scores) -> dict[str, float]:
         """How well one query matches the likely chunks."""
-        wanted = words_of(text, self._language).wanted
-        known = sum(each.topical for each in wanted if each.term in self._statistics.present)
         names = (prefix + name for name in ("chunk", "section", "pairs", "heading", "text"))
         found = {name: float(self._signals[name] @ chances) for name in names}
-        return found | {f"{prefix}known": known / (sum(each.topical for each in wanted) or 1)}
+        return found | {f"{prefix}known": self._known(text)}
+
+    def _known(self, text: str) -> float:
+        """The share of a query's subject that stands anywhere in the texts."""
+        wanted = words_of(text, self._language).wanted
+        known = sum(each.topical for each in wanted if each.term in self._statistics.present)
+        return known / (sum(each.topical for each in wanted) or 1)
 
     def _shared_words(self) -> float:
         asked, guessed = (

@@ -195,6 +195,7 @@ def test_texts_in_hand_and_kept_texts_answer_together_and_each_once(scenario, co
         assert contents(found) == {kept, both, fetched}
         assert sorted((text.is_kept, text.id) for text in found.texts) == [(False, 0), (False, 1), (True, ids[-1])]
         assert (found.unsearched, (tmp_path / "index.db").exists()) == (0, count > 16)
+        assert (await ask_all(running, "zeppelin tower", Texts(in_hand, ids))).verdict.not_found == ()
 
     scenario(steps)
 

@@ -1,15 +1,17 @@
 """Which words find which."""
 
 from collections import Counter
-from itertools import chain
 
 import pytest
-from gateway.retrieval.index import Postings, pairs
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gateway.retrieval.analysis.analysis import Analysis, analyse
 from gateway.retrieval.analysis.language import detect_language
 from gateway.retrieval.analysis.terms import terms
+from gateway.retrieval.candidate import Candidate
+from gateway.retrieval.matches import Matches
+from gateway.retrieval.wanted import words_of
 from rig.ranking import FILLER, ask, markdown, passages, text
 
 LANGUAGES = {
@@ -127,12 +129,19 @@ def test_sources_share_the_room_by_merit():
 
 
 @given(st.lists(st.lists(st.sampled_from(["pump", "the", "tank_top", "-n", "水槽", "valve,"])).map(" ".join)))
-def test_the_index_counts_each_term_and_each_pair_within_its_own_text(texts):
-    found = [terms(each, "en") for each in texts]
-    bags = [Counter([*(term.text for term in each), *pairs(each)]) for each in found]
-    postings = Postings(texts, "en", {})
-    for term in {"pump pump", "valv pump", "pump valv", *chain(*bags)}:
-        assert postings.count([term]).tolist() == [bag[term] for bag in bags]
+def test_a_stored_analysis_counts_each_term_within_its_own_chunk(texts):
+    source = markdown("".join(f"## {number}\n\n{each}.\n\n" for number, each in enumerate(texts)))
+    candidate = Candidate(source, Analysis.unpack(analyse(source).pack()))
+    language, chunks = candidate.analysis.language, range(candidate.analysis.chunks)
+    bags = [Counter(term.text for term in terms(candidate.words(chunk), language)) for chunk in chunks]
+    words = words_of("the pump -n 水槽 valve", language)
+    counts = Matches(candidate.analysis, words).counts.tolist()
+    assert counts == [[bag[each.term] for bag in bags] for each in words.wanted]
+
+
+def test_two_words_side_by_side_beat_the_same_two_apart():
+    apart, together = "Gates shut early and stay so until the flood.", "Stay shut early and so until the flood gates."
+    assert text(f"## A\n\n{apart}\n\n{FILLER}## B\n\n{together}\n\n{FILLER}", "flood gates", room=70) == together
 
 
 def test_the_tokenizer_gives_an_identifier_whole_and_in_parts():

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from gateway.extract.job import Job
 from gateway.extract.reading import read
-from gateway.retrieval.index import Index
+from gateway.retrieval.analysis.analysis import analyse
+from gateway.retrieval.candidate import Candidate
 from gateway.retrieval.passages import Passage, Source, write_passages
 from rig.ranking import FILLER, ask, json_source, markdown, passages, text
 
@@ -117,7 +118,7 @@ def test_passages_fit_stand_in_order_and_keep_links_whole(pieces, room):
 @given(st.lists(st.sampled_from(PIECES), max_size=40))
 def test_every_line_but_a_heading_is_in_one_chunk(pieces):
     source = markdown("".join(pieces))
-    layout = Index(source).layout
+    layout = analyse(source).layout
     bounds = [0, *(at for span in zip(layout.starts, layout.ends, strict=True) for at in span), len(source.content)]
     assert bounds == sorted(bounds)
     gaps = "\n".join(source.content[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
@@ -171,9 +172,10 @@ VALUES = st.recursive(
 
 @given(VALUES, st.sampled_from([None, 1]))
 def test_each_json_chunk_is_the_value_at_its_pointer(document, indent):
-    index = Index(json_source(json.dumps(document, indent=indent)))
-    for chunk, (start, end) in enumerate(zip(index.layout.starts, index.layout.ends, strict=True)):
+    source = json_source(json.dumps(document, indent=indent))
+    candidate = Candidate(source, analysis := analyse(source))
+    for chunk, (start, end) in enumerate(zip(analysis.layout.starts, analysis.layout.ends, strict=True)):
         value = document
-        for key in index.heading(chunk).split("/")[1:]:
+        for key in candidate.heading(chunk).split("/")[1:]:
             value = value[int(key) if isinstance(value, list) else key.replace("~1", "/").replace("~0", "~")]
-        assert json.loads(index.source.content[start:end]) == value
+        assert json.loads(source.content[start:end]) == value

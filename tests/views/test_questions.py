@@ -245,7 +245,7 @@ def test_close_matches_share_an_excerpt_that_keeps_its_lines(gateway, origin):
 @pytest.mark.parametrize("most", [512, 900, 3000])
 @pytest.mark.parametrize("expect", [None, "stripes"])
 def test_weak_passages_are_announced_first_and_keep_to_max_chars(gateway, url, most, expect):
-    question = "Which Zebra violinist conducted Vienna's orchestra, choir and ballet at the opera's winter gala?"
+    question = "Does the brass radiator key fit a Zebra or Danfoss thermostat?"
     args = {"question": question, "expect": expect, "maxChars": most}
     fetched, library = ask(gateway, url, **args), gateway.call(tool="get_search_content", args=args)
     for text, data in ((fetched["text"], page(fetched)), (library["text"], library["data"])):

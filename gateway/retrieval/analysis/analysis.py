@@ -101,7 +101,8 @@ class Analysis:
     def pack(self) -> bytes:
         layout = self.layout
         columns = [layout.starts, layout.ends, layout.sections, layout.blocks, layout.parents]
-        arrays = [each.tobytes() for each in (*columns, *self.text, *self.names, self.stop_terms, self.links)]
+        numbers = [*map(np.asarray, columns), *self.text, *self.names, self.stop_terms, self.links]
+        arrays = [each.tobytes() for each in numbers]
         outline = [list(layout.leads.items()), layout.names, sorted(layout.implied)]
         facts = [self.language, self.content_chunks, self.is_json, self.is_listing, self.vocabulary, self.defined]
         head = orjson.dumps([list(map(len, arrays)), outline, facts])
