@@ -23,6 +23,7 @@ __all__ = ["Candidate", "Ranking"]
 WEAK_CHARS = 1100
 """The room for a weak answer's passages."""
 
+_WEAK = 0.5
 _MOST_TRUST = 0.9
 """Even a guess that fits the question leaves the rest to the question alone."""
 _LEAST_CHANCE = 0.004
@@ -87,13 +88,14 @@ class Ranking:
             chunk_chances = chances("model", self.model_signals(similar), np.zeros_like(self.prior))
         if not (is_semantic and (is_close or self._has_a_word.any())):
             chunk_chances = chunk_chances * self._has_a_word
-        is_weak = not is_close and self.judge.is_weak(self.chances, self.trust)
+        doubt = self.judge.doubt(self.chances, self.trust)
+        is_weak = not is_close and doubt > _WEAK
         room = min(room, WEAK_CHARS) if is_weak else room
         places = [] if is_weak and self.judge.is_off_subject() else self._worth_showing(chunk_chances)
         passages = select(self._candidates, places, f"{self._query.question} {self._query.expect}", room, headers)
         chosen = {each.source for each in passages}
         order = [each for each in dict.fromkeys(place.candidate for place in places) if each in chosen]
-        verdict = Verdict(is_weak or not passages, self.judge.not_found())
+        verdict = Verdict(is_weak or not passages, self.judge.not_found(), doubt)
         return Answer(passages, "semantic" if is_semantic else "lexical", verdict, order)
 
     def model_signals(self, similar: Sequence[Similarity | None]) -> Signals:

@@ -41,8 +41,8 @@ def rarity(spreads: NDArray[np.floating], chunks: int) -> Scores:
     return np.asarray(np.log((chunks + 1) / (np.minimum(spreads, chunks) + 0.5)), np.float32)
 
 
-def saturated(frequencies: Scores) -> Scores:
-    return frequencies / (frequencies + _SATURATION)
+def saturated(frequencies: NDArray[np.floating]) -> Scores:
+    return np.asarray(frequencies / (frequencies + _SATURATION), np.float32)
 
 
 def relative(lengths: NDArray[np.number], effect: float) -> Scores:

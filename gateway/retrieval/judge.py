@@ -32,8 +32,13 @@ class Judge:
     def not_found(self) -> tuple[str, ...]:
         return tuple(self._missing(self._query.question))[:_MOST_NOT_FOUND]
 
-    def is_weak(self, chances: Scores, trust: float) -> bool:
-        return probability("doubt_with_guess" if self._query.expect else "doubt", self.evidence(chances, trust)) > 0.5
+    def doubt(self, chances: Scores, trust: float) -> float:
+        """The probability that no text holds the answer."""
+        evidence = self.evidence(chances, trust)
+        if not self._query.expect:
+            return probability("doubt", evidence)
+        # A guess that shares no word with its question may be about something else, and then proves nothing.
+        return probability("doubt_with_guess" if evidence["shared_words"] else "doubt", evidence)
 
     def is_off_subject(self) -> bool:
         """Any long page has a word or two of any question, so that alone is not worth showing."""

@@ -19,3 +19,5 @@ class Verdict:
     """Whether the passages probably do not answer the question."""
     not_found: tuple[str, ...] = ()
     """The question's telling words, as they were typed, that stand nowhere in what was searched."""
+    doubt: float = 1
+    """The probability that what was searched holds no answer."""

@@ -29,7 +29,8 @@ def query_signals(matches: Matches, statistics: Statistics) -> Signals:
     # A word that fills this text says little about where in it the answer is, however rare it is in the others.
     worths = (in_set + rarity(matches.spreads, analysis.chunks) * weights / possible) / 2
 
-    sections, lengths, headings = analysis.sections, analysis.text.lengths, matches.above * np.float32(_HEADING)
+    sections, lengths = analysis.sections, analysis.text.lengths
+    headings = _HEADING * matches.above
     # The values of one JSON record belong together, as the chunks of one section do.
     groups = np.asarray(analysis.layout.parents)[sections] if analysis.is_json else sections
     in_groups = _sums(counts, groups) / relative(np.bincount(groups, lengths), _SECTION_LENGTH_EFFECT)
