@@ -82,6 +82,8 @@ class Call:
     """The operator's own previews spend no agent's budget."""
     max_bytes: int | None = None
     """The most bytes of text that the host shows its model uncut."""
+    report_progress: Callable[[int, int, str], None] = lambda done, most, what: None
+    """For a call that reads several pages: how many it has read, of how many at most, and what it is doing."""
 
     @property
     def user_agent(self) -> str:

@@ -21,8 +21,8 @@ ENTRY_LEVEL = 7
 Heading = tuple[int, int, str]
 """Its offset, level and text."""
 
-Output = Literal["text", "links", "raw"]
-"""What to make of a body: its readable text, a list of its links, or the body itself."""
+Output = Literal["text", "links", "raw", "leads"]
+"""What to make of a body: its readable text, a list of its links, the body itself, or an index file's leads."""
 
 SNAPSHOT_STYLES = (
     *("visibility", "opacity", "overflow-x", "clip", "clip-path", "position", "font-size"),
@@ -48,6 +48,8 @@ class Job:
     """The most that an archive, such as a Word document, may unpack to."""
     is_rendered: bool = False
     """Whether the body is a browser's snapshot."""
+    with_leads: bool = False
+    """Whether a page's leads are wanted beside its text."""
 
     @property
     def media_type(self) -> str:
@@ -85,6 +87,8 @@ class Reading:
     """Whether the text goes on past its bound, and so `content` is only its start."""
     is_from_data: bool = False
     """Whether the text came from the data in the page's scripts."""
+    leads: str | None = None
+    """As `leads.written` gives them, if they were asked for."""
     markdown: "Reading | None" = None
     """For text that passes through because programs parse it, such as a feed: its conversion for a model."""
     image: Image | None = None

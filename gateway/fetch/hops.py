@@ -4,6 +4,7 @@ A `Fetcher` gets each hop and a `Reader` reads it. The pipeline and the crawler 
 whether to follow a redirect.
 """
 
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -84,11 +85,14 @@ class Hops:
             takes_any_type=self._reader.takes_any_type,
         )
 
-    async def run(self) -> Arrived | Gone:
+    async def run(self, before_hop: Callable[[Url], Awaitable[None]] | None) -> Arrived | Gone:
         """Follow every redirect."""
-        while isinstance(step := await self.step(), Redirected):
+        while True:
+            if before_hop:
+                await before_hop(self.url)
+            if not isinstance(step := await self.step(), Redirected):
+                return step
             self.follow(step)
-        return step
 
     async def step(self) -> Arrived | Redirected | Gone:
         request = self.request

@@ -1,8 +1,10 @@
 """How a page is to be fetched and read."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from gateway.extract.job import Output
+from gateway.net.urls import Url
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +15,10 @@ class FetchOptions:
     fetcher: str = "http"
     is_shell: bool = False
     """Whether the browser is used because the page is an app shell, and not because the caller asked."""
+    with_leads: bool = False
+    """Whether the page's leads are needed too. They come from its HTML, so no adapter or Markdown copy is used."""
+    before_hop: Callable[[Url], Awaitable[None]] | None = None
+    """A crawl's manners. It may wait, or raise to refuse."""
 
     @property
     def renders(self) -> bool:

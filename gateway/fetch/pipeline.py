@@ -52,9 +52,15 @@ Fetched = Arrived | AppShell | Gone
 
 
 async def fetch(call: Call, urls: Sequence[str], options: FetchOptions, view: ViewOptions) -> Json:
+    outcomes = await get_pages(call, urls, options)
+    return batch.total_failure(outcomes, "url", "pages") or await reply(call, urls, outcomes, view)
+
+
+async def get_pages(call: Call, urls: Sequence[str], options: FetchOptions) -> list[batch.Outcome[Page]]:
+    """All at once, each under the caller's rules and budget, and with an audit row of its own."""
     outcomes = await batch.each(call, urls, partial(_get_page, options), partial(printable, limit=MAX_URL_CHARS))
     await empty_pages.record_offers(call, outcomes)
-    return batch.total_failure(outcomes, "url", "pages") or await reply(call, urls, outcomes, view)
+    return outcomes
 
 
 async def _get_page(options: FetchOptions, target: Target) -> Served[Page]:
@@ -74,6 +80,8 @@ async def _cached_or_fetched(target: Target, url: Url, options: FetchOptions, ea
     # Nothing is awaited between the look-up and the merge, and an operation ends only once its page is stored, so
     # there is no gap in which a duplicate request could start.
     copy = copies.look_up(call, url, options) if may_reuse else None
+    if copy and options.with_leads and copy.leads is None:
+        copy = None
     if options.renders or (copy and copy.is_rendered):
         check_seen_fragment(agent, url, partial(seen_urls.was_shown, call))
     if copy and copy.is_fresh(call.settings.cache.ttl):
@@ -104,7 +112,11 @@ async def _cached_or_fetched(target: Target, url: Url, options: FetchOptions, ea
 async def _merged(target: Target, url: Url, options: FetchOptions, copy: Page | None, earlier: Responses) -> Fetched:
     call, agent = target.call, target.call.agent
     work = partial(_fetch_and_store, url, options, copy, earlier)
-    key = partial(copies.cache_key, call, url, options)
+
+    def key(owner: str | None) -> str:
+        """A crawl's fetch obeys robots.txt and gives more, so a plain one does not merge with it."""
+        return copies.cache_key(call, url, options, owner) + "crawl" * bool(options.before_hop)
+
     is_personal = is_local_host(agent, url) or options.renders
     fetched: Fetched = await merge(target, key(agent.name if is_personal else None), work)
     if isinstance(fetched, Arrived) and not copies.may_share(agent, fetched.page):
@@ -121,8 +133,8 @@ async def _fetch_and_store(
         operation, url, FETCHERS[options.fetcher](operation, plain), TextReader(operation, plain, options), expired
     )
     try:
-        adapted = await read_by_adapter(operation, plain, url, options)
-        fetched = Arrived(*adapted) if adapted else await hops.run()
+        adapted = None if options.with_leads else await read_by_adapter(operation, plain, url, options)
+        fetched = Arrived(*adapted) if adapted else await hops.run(options.before_hop)
     except GatewayError as error:
         if error.code is not Code.NO_CONTENT:
             raise

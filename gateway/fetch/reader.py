@@ -37,12 +37,11 @@ class Reader(Protocol):
 class TextReader:
     """Sends the body to a worker, which chooses how to read it from `formats.FORMATS`."""
 
-    takes_any_type = False
-
     def __init__(self, operation: Operation[Any], plain: HttpFetcher, options: FetchOptions) -> None:
         self._operation, self._plain, self._options = operation, plain, options
         self._call = operation.leader.call
-        self.prefers_markdown = options.output == "text" and not options.renders
+        self.prefers_markdown = options.output == "text" and not (options.renders or options.with_leads)
+        self.takes_any_type = options.output == "leads"
 
     async def read(self, url: Url, download: Download) -> Read:
         settings, response = self._call.settings, download.response
@@ -54,6 +53,7 @@ class TextReader:
             is_negotiated="accept" in headers.names(response.cache_headers.get("Vary", "")),
             max_bytes=settings.fetch.max_bytes,
             is_rendered=download.rendering is not None,
+            with_leads=self._options.with_leads,
         )
         return Read(await self._run(job, download))
 

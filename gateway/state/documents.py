@@ -75,6 +75,7 @@ class Page(Document):
     is_json: bool = False
     is_truncated: bool = False
     is_from_data: bool = False
+    leads: str | None = None
     image: Json | None = None
     markdown: Json | None = None
     """The fields above, for the Markdown conversion of text that passes through."""
@@ -134,13 +135,19 @@ class Page(Document):
 
     @cached_property
     def size(self) -> int:
-        beside = [self.left_out, *self.anchors, *(each[2] for each in self.headings), *self.headers.values()]
+        beside = [
+            self.left_out,
+            self.leads or "",
+            *self.anchors,
+            *(each[2] for each in self.headings),
+            *self.headers.values(),
+        ]
         beside.extend(map(str, (self.image or {}).values()))
         return self.content_bytes + len("".join(beside).encode()) + (self.converted.size if self.markdown else 0)
 
     @property
     def footprint(self) -> int:
-        beside = [self.left_out, *self.chain, *self.headers.values(), *(self.image or {}).values()]
+        beside = [self.left_out, self.leads or "", *self.chain, *self.headers.values(), *(self.image or {}).values()]
         places = len(self.headings) + len(self.anchors) + len(self.sections)
         own = super().footprint + sum(map(sys.getsizeof, beside)) + places * _PLACE_BYTES
         return own + (self.converted.footprint if self.markdown else 0)

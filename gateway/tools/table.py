@@ -83,6 +83,12 @@ _TOOLS = (
             Parameter("urls", "array", "Up to 6 URLs, in place of url.", most=6),
             Parameter("question", "string", _QUESTION, aliases=("prompt", "query")),
             _EXPECT,
+            Parameter(
+                "scope",
+                "string",
+                "site asks all pages under the URL's folder. Use it if you do not know the page.",
+                choices=("page", "site"),
+            ),
             _FIND_TEXT,
             _MAX_CHARS,
             Parameter(
