@@ -19,7 +19,7 @@ _LINKING = "a[href], area[href], frame[src], link[href][rel~=alternate i][type*=
     f"link[href][rel~={name} i]" for name in _RELATIONS
 )
 _BARE_URL = re.compile(r"""https?://(?:[^\s<>"`()\[\]\\|]|\([^\s<>"()]{0,200}\))++""", re.IGNORECASE)
-_SYNTAX = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES
+SYNTAX = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES
 
 
 @dataclass(slots=True)
@@ -56,7 +56,7 @@ def in_markdown(markdown: str, base: str) -> Iterator[Link]:
     href: str | None = None
     words: list[str] = []
     markup: list[str] = []
-    for event in pyromark.events(markdown, options=_SYNTAX, merge_text=True):
+    for event in pyromark.events(markdown, options=SYNTAX, merge_text=True):
         match event:
             case {"Start": {"Link": {"dest_url": str(target), "link_type": kind}}}:
                 href, words = f"mailto:{target}" if kind == "Email" else target, []
@@ -82,10 +82,10 @@ def _in_elements(page: Document, base: str) -> Iterator[Link]:
         if url := absolute(element.attr("href") or element.attr("src") or "", base):
             stated = (element.attr("rel") or "").lower().split()
             relation = next((name for name in (*_RELATIONS, "alternate") if name in stated), "")
-            yield Link(url, _label(_words(element)), relation.replace("previous", "prev"))
+            yield Link(url, _label(words_of(element)), relation.replace("previous", "prev"))
 
 
-def _words(element: Element) -> str:
+def words_of(element: Element) -> str:
     for block in element.select("br, div, p, li, h1, h2, h3, h4, h5, h6"):
         block.insert_before(Text(" "))
         block.insert_after(Text(" "))

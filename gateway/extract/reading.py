@@ -9,7 +9,11 @@ from gateway.extract.decoding import decode_text
 from gateway.extract.dom.characters import seen
 from gateway.extract.formats import HEAD_BYTES, HTML, Format, Reader, identify
 from gateway.extract.job import MAX_TEXT_CHARS, Job, Reading
+from gateway.extract.leads import urls_of
 from gateway.extract.readers import html
+from gateway.extract.scout import pages
+from gateway.extract.scout.bounds import within_bounds
+from gateway.extract.scout.indexes import read_index
 from gateway.extract.stubs.offers import find_offers
 
 MAX_TITLE_CHARS = 200
@@ -21,10 +25,14 @@ def read(job: Job, body: bytes, reader: Reader | None = None) -> Reading:
     """`reader` replaces the one in the table of formats."""
     if not body.strip():
         raise GatewayError(Code.NO_CONTENT, "The server sent an empty page. Check the URL, or use another source.")
+    if job.output == "leads":
+        return read_index(job, body)
     if job.is_rendered:
         job, body = replace(job, content_type="text/html; charset=utf-8"), snapshot.to_html(body)
     kind = HTML if reader else identify(job, body[:HEAD_BYTES])
     reading = reader(job, body) if reader else _OUTPUTS[job.output](kind, job, body)
+    if job.with_leads:
+        reading = _with_leads(kind, job, body, reading)
     if reading.refresh:
         return reading
     if not reading.content.strip():
@@ -33,6 +41,24 @@ def read(job: Job, body: bytes, reader: Reader | None = None) -> Reading:
         raise GatewayError(Code.NO_CONTENT, f"The page has no readable text.{why} Use another source.", **about)
     # A body that is text already has been admitted by fetch.maxBytes, so a reading of its size is never cut.
     return bounded(reading, MAX_TEXT_CHARS if kind.is_binary else max(MAX_TEXT_CHARS, len(body)))
+
+
+def _with_leads(kind: Format, job: Job, body: bytes, reading: Reading) -> Reading:
+    if kind is not HTML:
+        markdown = "" if kind.is_binary else (reading.markdown or reading).content
+        is_markdown = reading.markdown or "md" in kind.suffixes.split()
+        return replace(reading, leads=within_bounds(pages.in_markdown(markdown, job.url))[0] if is_markdown else "")
+    page = html.parse(html.decode(job, body))
+    is_shell = not job.is_rendered and page.select_one(_RUNS_SCRIPTS) and not page.select_one("frameset")
+    leads, _ = within_bounds(pages.in_html(page, job.url))
+    if reading.content.strip() or reading.refresh or is_shell:
+        return replace(reading, leads=leads)
+    frames = [links.Link(url) for url in urls_of(leads, "frame")]
+    if not frames and not urls_of(leads, "link"):
+        return reading
+    title = page.select_one("title")
+    content = links.list_links([*links.in_html(job, body), *frames], job.url)
+    return Reading(title.text if title else "", content, leads=leads)
 
 
 def _about_empty_page(job: Job, body: bytes) -> Json:

@@ -1,15 +1,11 @@
 """What a crawl needs from a body, in a worker: a page's text and links together, or the URLs that a sitemap lists."""
 
 import hashlib
-import io
 import re
-import zlib
 from collections.abc import Iterable
 
-from lxml import etree
-
 from gateway.common.wire import Code, GatewayError, Json
-from gateway.extract import links
+from gateway.extract import links, sitemaps
 from gateway.extract.decoding import decode_text
 from gateway.extract.formats import HEAD_BYTES, HTML, identify
 from gateway.extract.job import Job, Reading
@@ -17,15 +13,13 @@ from gateway.extract.readers import html
 from gateway.extract.reading import read
 from gateway.extract.writing import absolute
 
-MAX_LINKS = 50_000
-MAX_SITEMAP_BYTES = 50 * 2**20  # Both are the limits of the sitemap protocol.
+MAX_LINKS = 50_000  # The limit of the sitemap protocol.
 
 _LINKING = (
     "a[href]:not([rel~=nofollow i]), area[href], frame[src], iframe[src], "
     "link[href][rel~=next i], link[href][rel~=prev i]"
 )
 _NOINDEX = "meta[name=robots i][content*=noindex i]"
-_XML_ROOT = re.compile(r"<(\w+:)?(urlset|sitemapindex|rss|RDF|feed)\b")
 _ADDRESS = re.compile(r"https?://[^\s)>]++")
 _WORD = re.compile(r"[^\W\d_]++")
 _TOKEN = re.compile(r"\b(?=[a-z]*+\d)[a-z\d]{16,}+")  # A session's or a request's id.
@@ -71,58 +65,25 @@ def listing(job: Job, body: bytes, prefix: str) -> Json:
 
     A broken file gives what can be read of it, and `fault` says what is wrong.
     """
-    fault = None
-    if body.startswith(b"\x1f\x8b"):
-        body, fault = _unzip(body)
+    body, fault = sitemaps.unzipped(body)
     text = decode_text(job, body).lstrip("\ufeff \t\r\n")
     found: dict[str, list[str]] = {"pages": [], "sitemaps": []}
-    is_html = bool(re.match(r"<(!doctype\s+html|html)", text, re.IGNORECASE))
-    if text.startswith("<") and not is_html and _XML_ROOT.search(text[:HEAD_BYTES]):
-        addresses, is_whole = _addresses(text)
+    is_html = sitemaps.is_html(text)
+    if sitemaps.is_listing(text):
+        addresses, is_whole = sitemaps.addresses(text)
         for kind, address in addresses:
             found[kind].append(absolute(address, job.url) or "")
         fault = fault or (None if is_whole else "Its XML is broken or cut short.")
     elif not is_html:
         found["pages"] = [link.url for link in links.in_markdown(text, job.url)]
-    pages, sitemaps = _distinct(found["pages"], prefix), _distinct(found["sitemaps"], "")
+    pages, further = _distinct(found["pages"], prefix), _distinct(found["sitemaps"], "")
     return {
         "pages": pages[:MAX_LINKS],
-        "sitemaps": sitemaps[:MAX_LINKS],
-        "hasMoreLinks": max(len(pages), len(sitemaps)) > MAX_LINKS,
+        "sitemaps": further[:MAX_LINKS],
+        "hasMoreLinks": max(len(pages), len(further)) > MAX_LINKS,
         "isHtml": is_html,
         "fault": fault,
     }
-
-
-def _unzip(body: bytes) -> tuple[bytes, str | None]:
-    stream = zlib.decompressobj(wbits=31)
-    try:
-        body = stream.decompress(body, MAX_SITEMAP_BYTES + 1)
-    except zlib.error:
-        return b"", "Its gzip data is damaged."
-    if len(body) > MAX_SITEMAP_BYTES:
-        return body, f"It unpacks to over {MAX_SITEMAP_BYTES // 2**20} MiB, which is more than a sitemap may hold."
-    return body, None if stream.eof else "Its gzip data is cut short."
-
-
-def _addresses(xml: str) -> tuple[list[tuple[str, str]], bool]:
-    """Each entry's address, after "pages" or "sitemaps", and whether the XML is well-formed."""
-    source = io.BytesIO(re.sub(r"&(?!#?\w+;)", "&amp;", xml).encode())  # Generators often leave a query unescaped.
-    tags = "{*}url", "{*}sitemap", "{*}item", "{*}entry"
-    entries = etree.iterparse(source, tag=tags, encoding="utf-8", recover=True, resolve_entities=False)
-    found = []
-    try:
-        for _, entry in entries:
-            kind = "sitemaps" if entry.tag.rpartition("}")[2] == "sitemap" else "pages"
-            for child in entry.iterchildren("{*}loc", "{*}link"):
-                # A sitemap's own links are its page's translations, and a feed's other links are attachments.
-                is_own = entry.find("{*}loc") in (None, child) and child.get("rel", "alternate") == "alternate"
-                if is_own and (address := child.get("href") or child.text):
-                    found.append((kind, address))
-            entry.clear()
-    except etree.XMLSyntaxError:
-        return found, False
-    return found, not any(each.level_name == "FATAL" for each in entries.error_log)
 
 
 def _distinct(urls: Iterable[str], prefix: str) -> list[str]:
