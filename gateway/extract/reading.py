@@ -6,6 +6,7 @@ from gateway.common.text import clean, one_line
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.extract import links, snapshot
 from gateway.extract.decoding import decode_text
+from gateway.extract.dom import visible_body
 from gateway.extract.dom.characters import seen
 from gateway.extract.formats import HEAD_BYTES, HTML, Format, Reader, identify
 from gateway.extract.job import MAX_TEXT_CHARS, Job, Reading
@@ -44,10 +45,11 @@ def read(job: Job, body: bytes, reader: Reader | None = None) -> Reading:
 
 
 def _with_leads(kind: Format, job: Job, body: bytes, reading: Reading) -> Reading:
+    """A frameset or a menu has no text, so it gets a list of its links. An app's shell is left to the browser."""
     if kind is not HTML:
-        markdown = "" if kind.is_binary else (reading.markdown or reading).content
         is_markdown = reading.markdown or "md" in kind.suffixes.split()
-        return replace(reading, leads=within_bounds(pages.in_markdown(markdown, job.url))[0] if is_markdown else "")
+        found = pages.in_markdown((reading.markdown or reading).content, job.url) if is_markdown else ()
+        return replace(reading, leads=within_bounds(found)[0])
     page = html.parse(html.decode(job, body))
     is_shell = not job.is_rendered and page.select_one(_RUNS_SCRIPTS) and not page.select_one("frameset")
     leads, _ = within_bounds(pages.in_html(page, job.url))
@@ -57,8 +59,10 @@ def _with_leads(kind: Format, job: Job, body: bytes, reading: Reading) -> Readin
     if not frames and not urls_of(leads, "link"):
         return reading
     title = page.select_one("title")
-    content = links.list_links([*links.in_html(job, body), *frames], job.url)
-    return Reading(title.text if title else "", content, leads=leads)
+    name = title.text if title else ""
+    shown = {" ".join(each.text.split()) for each in visible_body(page, is_rendered=job.is_rendered).select("a")}
+    listed = (each if each.text in shown else replace(each, text="") for each in links.in_html(job, body))
+    return Reading(name, links.list_links([*listed, *frames], job.url), leads=leads)
 
 
 def _about_empty_page(job: Job, body: bytes) -> Json:

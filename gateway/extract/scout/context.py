@@ -50,7 +50,7 @@ class _Run:
     def term(self) -> str:
         """What the entry says of those inside it. In a table of contents, a linked title speaks only for its page."""
         term = self.gaps[0] or (self.labels[0] if self.is_in_index and self.labels else "")
-        return term if len(term) <= _TERM_CHARS else ""
+        return term if len(term) <= _TERM_CHARS and any(map(str.isalpha, term)) else ""
 
 
 def described(root: Element, target: Callable[[Element], str | None]) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """The `leads` output: recognises an index file by its content, and reads it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -12,6 +13,12 @@ from gateway.extract.scout import pages, records, sphinx
 from gateway.extract.scout.bounds import within_bounds
 from gateway.extract.scout.site import Site
 from gateway.extract.scout.values import data_in
+
+# An llms.txt may open with a comment or a note to a model. An error page may open with a line of warning.
+_NOT_MARKDOWN = re.compile(
+    r"\{|(?:<!--.*?-->\s*)*+<(?!SYSTEM>)|.{0,1000}?^<(?:!doctype|html|body)\b",
+    re.IGNORECASE | re.DOTALL | re.MULTILINE,
+)
 
 
 def read_index(job: Job, body: bytes) -> Reading:
@@ -43,6 +50,6 @@ def _recognise(job: Job, body: bytes) -> tuple[str, Iterable[Lead], bool]:
         return "A Sphinx search index", sphinx.in_search_index(data, job.url), True
     if data is not None:
         return "A search index", records.in_records(data, job.url), True
-    if text.startswith("<") and not text.startswith("<SYSTEM>"):  # Some llms.txt files open with this note to a model.
+    if _NOT_MARKDOWN.match(text):
         return "", (), True
     return "A list of pages", (lead for lead in pages.in_markdown(text, job.url) if lead.kind == "link"), True

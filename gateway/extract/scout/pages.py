@@ -6,11 +6,13 @@ import pyromark
 from turbohtml import Document, Element
 
 from gateway.extract.leads import Lead
-from gateway.extract.links import SYNTAX
+from gateway.extract.links import SYNTAX, in_text
 from gateway.extract.readers.html import parse
-from gateway.extract.scout.context import described
+from gateway.extract.scout.context import MAX_WORDS_CHARS, described
 from gateway.extract.scout.generators import indexes
 from gateway.extract.scout.site import Site
+
+_LONGEST_LINE = 2000
 
 
 def in_html(page: Document, url: str) -> Iterator[Lead]:
@@ -35,4 +37,13 @@ def in_html(page: Document, url: str) -> Iterator[Lead]:
 
 
 def in_markdown(markdown: str, url: str) -> Iterator[Lead]:
-    return in_html(parse(pyromark.html(markdown, options=SYNTAX)), url)
+    yield from in_html(parse(pyromark.html(markdown, options=SYNTAX)), url)
+    site = Site(url)
+    for line in markdown.splitlines():
+        # Markdown makes no link of a bare address, which is all that a sitemap in plain text has.
+        if "://" in line and len(line) <= _LONGEST_LINE and not any(mark in line for mark in "[<"):
+            words = " ".join(word for word in line.split() if "://" not in word).lstrip("-* ")
+            found = (site.page(link.url) for link in in_text(line, url))
+            yield from (
+                Lead("link", each, words[:MAX_WORDS_CHARS]) for each in found if each and each != site.page(url)
+            )
