@@ -12,8 +12,8 @@ from cachetools import LRUCache
 
 from gateway.retrieval import files
 from gateway.retrieval.analysis.analysis import analyse
-from gateway.retrieval.answering import Candidate
 from gateway.retrieval.bm25 import Statistics
+from gateway.retrieval.candidate import Candidate
 from gateway.retrieval.candidates import MOST_TEXTS, Catalogue, shortlist
 from gateway.retrieval.files import KeptTexts
 from gateway.retrieval.indexing import add_texts

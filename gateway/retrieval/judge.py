@@ -3,10 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import filterfalse, islice
 
 import numpy as np
 
-from gateway.retrieval.analysis.language import ENGLISH
+from gateway.retrieval.analysis.analysis import Analysis
+from gateway.retrieval.analysis.language import ENGLISH, stop_stems
+from gateway.retrieval.analysis.terms import UNSPACED, Kind, terms
 from gateway.retrieval.bm25 import Scores, Statistics
 from gateway.retrieval.matches import Matches
 from gateway.retrieval.query import Query
@@ -30,7 +33,9 @@ class Judge:
         self._language = self._languages.most_common(1)[0][0]
 
     def not_found(self) -> tuple[str, ...]:
-        return tuple(self._missing(self._query.question))[:_MOST_NOT_FOUND]
+        # A word is typed without a blank before the Chinese or Japanese that follows it.
+        words = dict.fromkeys(UNSPACED.split(word)[0] or word for word in self._missing(self._query.question))
+        return tuple(islice(filterfalse(self._may_stand_there, words), _MOST_NOT_FOUND))
 
     def doubt(self, chances: Scores, trust: float) -> float:
         """The probability that no text holds the answer."""
@@ -110,6 +115,18 @@ class Judge:
             shares.append((worths @ is_near + 1) / (worths.sum() + 1))
         return float(np.average(shares, weights=chances[best]))
 
+    def _may_stand_there(self, word: str) -> bool:
+        """Whether a text can have the word though its main term was not found."""
+        for language in self._languages:
+            main, *rest = terms(word, language)
+            if main.text in stop_stems(language):  # The index does not list "needs", since it has the stem of "need".
+                return True
+            parts = [text for text, kind in rest if kind in (Kind.PART, Kind.STOP)]
+            analyses = (each.analysis for each in self._asked if each.analysis.language == language)
+            if len(parts) > 1 and any(_has_in_a_row(each, parts) for each in analyses):
+                return True
+        return False
+
     def _missing(self, text: str) -> dict[str, str]:
         """The telling words that stand nowhere, in the spelling of any text's language, each with its term."""
         missing = telling_words(text, self._language)
@@ -121,3 +138,16 @@ class Judge:
                 ):
                     missing.pop(word, None)
         return missing
+
+
+def _has_in_a_row(analysis: Analysis, parts: Sequence[str]) -> bool:
+    """So "read only" holds read-only, and max_wal_size holds wal_size."""
+    if not all(part in analysis.positions for part in parts):
+        return False
+    for text in (analysis.text.terms, analysis.names.terms):
+        starts = np.flatnonzero(text[: 1 - len(parts)] == analysis.positions[parts[0]])
+        for step, part in enumerate(parts[1:], 1):
+            starts = starts[text[starts + step] == analysis.positions[part]]
+        if len(starts):
+            return True
+    return False

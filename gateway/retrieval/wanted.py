@@ -63,7 +63,9 @@ def words_of(text: str, language: str) -> Words:
     # A stop word can be the name of what is asked about, as in any() or `with`.
     called = {stem("".join(word).lower()) for word in _CALLED.findall(text)}
     kinds |= dict.fromkeys(called & kinds.keys(), Kind.NAME)
-    wanted = [_wanted(term, kind, language) for term, kind in kinds.items()]
+    # Only the first terms are used, and a long question, such as a traceback, has its point at either end.
+    from_both_ends = dict.fromkeys(each.text for pair in zip(found, reversed(found), strict=True) for each in pair)
+    wanted = [_wanted(term, kinds[term], language) for term in from_both_ends]
     wanted = sorted(wanted, key=lambda each: -each.weight * each.topical)[:MOST_TERMS]
     positions = {each.term: position for position, each in enumerate(wanted)}
     in_order = [positions[term] for term, kind in found if kind in (Kind.WORD, Kind.PART) and term in positions]

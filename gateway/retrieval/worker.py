@@ -56,7 +56,7 @@ class _Worker:
             shown = [(text, size) for text, size in zip(texts, room.headers, strict=True) if size is not None]
             texts = [text for text, _ in shown]
             headers = [size + min(len(found.title), TITLE_CHARS) for (found, _), size in shown]
-        if not (candidates := [candidate for _, candidate in texts]):
+        if not (candidates := [candidate for _, candidate in texts]) and not kept.statistics:
             return Found([], verdict=Verdict(is_weak=True), unsearched=kept.unsearched)
 
         ranking = Ranking(candidates, ask.query, kept.statistics)

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from gateway.retrieval.candidates import MOST_TEXTS
 from rig import code, eventually
 from rig.library import KETTLE, PUMP, ask, keep, manual, urls
 from webward import Client
@@ -140,3 +141,32 @@ def test_the_operator_searches_all_pages_or_an_agents(gateway, origin):
     assert json.loads(gateway.cli("library", "search", "impeller", "--json").stdout)["passages"][0]["url"] == url
     assert gateway.cli("library", "search", " ").returncode == 2
     assert gateway.cli("library", "search", "impeller", "--domain", "a b").returncode == 2
+
+
+def fill(gateway, origin, pages):
+    for number in range(pages):
+        keep(gateway, origin, f"/kettle{number}", f"# Kettle {number}\n\n{KETTLE}\n")
+
+
+@pytest.mark.parametrize("other_pages", [0, MOST_TEXTS])
+def test_a_question_of_73_words_is_answered_though_its_subject_comes_last(gateway, origin, other_pages):
+    names = " ".join(f"{first}{last}ox" for first in "bcdfghjklm" for last in "aeiouyr")
+    keep(gateway, origin, "/log", "".join(f"## Entry\n\nIt names {name}.\n\n" for name in names.split()))
+    url = keep(gateway, origin, "/pump", manual("Pumps", PUMP))
+    fill(gateway, origin, other_pages)
+    assert url in urls(ask(gateway, f"{names} impeller greased spring"))
+
+
+@pytest.mark.parametrize("other_pages", [0, MOST_TEXTS])
+def test_not_found_names_only_words_that_stand_nowhere(gateway, origin, other_pages):
+    care = "Since v2.7 it is read only, up to max_wal_size, with TLSv1.3. It needs any oil that you need."
+    keep(gateway, origin, "/pump", manual("Pumps", care))
+    fill(gateway, origin, other_pages)
+    for question, missing in {
+        "zebra giraffe": ["zebra", "giraffe"],
+        "zebra needs any()": ["zebra"],
+        "Is it read-only in 2.7, with 1.3 or 1.4?": ["1.4"],
+        "wal_size or size_wal": ["size_wal"],
+        "nginx的配置文件在哪里": ["nginx"],
+    }.items():
+        assert ask(gateway, question)["data"].get("notFound") == missing

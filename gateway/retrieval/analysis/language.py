@@ -86,6 +86,11 @@ def stemmer(language: str) -> Callable[[str], str]:
     return stem
 
 
+@cache
+def stop_stems(language: str) -> frozenset[str]:
+    return frozenset(map(stemmer(language), stop_words(language)))
+
+
 def language_of(word: str, page_language: str) -> str:
     """The page's, unless the word is in another script: then the commonest language of that script."""
     script = _script(word)

@@ -30,6 +30,8 @@ _TOKEN = regex.compile(
     | (?<=[a-zA-Z0-9)\]])(?P<infix>->>?|=>|\?[.?]|\*\*|[=!]==?|[<>]=|:=|&&|\|\|)(?=[a-zA-Z0-9_$])""",
     regex.VERBOSE | regex.V1,
 )
+_ATTACHED_VERSION = re.compile(r"(?<=[a-zA-Z])\d++(?:\.\d++){1,3}")  # As in v2.7 and TLSv1.3.
+UNSPACED = regex.compile(rf"[{_SYLLABIC}{_ALPHABETIC}]")
 _PART = regex.compile(r"\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?=\p{Lu}\p{Ll})|\p{Lu}*[^-_\p{Lu}\d]+|\p{Lu}+|\d+")
 _SIGN = r"[-+*/\\<>=!&|@#?~^%:.$]"
 _QUOTED_OPERATOR = re.compile(rf"""[(\[*]*[`"'‘“]+({_SIGN}{{1,3}})[`"'’”]+[)\]*,.;:?!]*""")  # noqa: RUF001
@@ -101,6 +103,8 @@ def _terms(run: str, language: str) -> Iterable[Term]:
                 found.append(Term(token[0], Kind.SYMBOL))
             case _:
                 found += _signed_terms(token["sigil"], token["name"][:_LONGEST_WORD], token["suffix"], language)
+    if "." in run:
+        found += (Term(version, Kind.NAME) for version in _ATTACHED_VERSION.findall(run))
     if not found and (operator := _BARE_OPERATOR.fullmatch(run)):
         return [Term(operator[1], Kind.SYMBOL)]
     return found
