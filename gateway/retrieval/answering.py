@@ -18,8 +18,6 @@ from gateway.retrieval.similarity import Similarity, similarity_signals
 from gateway.retrieval.wanted import words_of
 from gateway.retrieval.weights import chances, probability
 
-__all__ = ["Candidate", "Ranking"]
-
 WEAK_CHARS = 1100
 """The room for a weak answer's passages."""
 

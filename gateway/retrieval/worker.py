@@ -8,7 +8,8 @@ from contextlib import closing
 
 from gateway.retrieval import files
 from gateway.retrieval.analysis.language import is_english
-from gateway.retrieval.answering import Candidate, Ranking
+from gateway.retrieval.answering import Ranking
+from gateway.retrieval.candidate import Candidate
 from gateway.retrieval.found import TITLE_CHARS, Found, FoundText, Room
 from gateway.retrieval.gathering import Gathered, Gatherer
 from gateway.retrieval.indexing import add_texts, open_store

@@ -5,7 +5,8 @@ import pytest
 from gateway.extract.job import Job
 from gateway.extract.reading import read
 from gateway.retrieval.analysis.analysis import analyse
-from gateway.retrieval.answering import Candidate, Ranking
+from gateway.retrieval.answering import Ranking
+from gateway.retrieval.candidate import Candidate
 from gateway.retrieval.passages import Source
 from gateway.retrieval.query import Query
 from rig.ranking import FILLER, ask, json_source, markdown, passages, text

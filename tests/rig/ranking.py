@@ -4,7 +4,8 @@ import json
 import re
 
 from gateway.retrieval.analysis.analysis import analyse
-from gateway.retrieval.answering import Candidate, Ranking
+from gateway.retrieval.answering import Ranking
+from gateway.retrieval.candidate import Candidate
 from gateway.retrieval.passages import Source
 from gateway.retrieval.query import Query
 

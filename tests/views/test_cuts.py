@@ -10,7 +10,8 @@ import pytest
 
 from gateway.extract.job import MAX_ANCHORS, MAX_TEXT_CHARS
 from gateway.retrieval.analysis.analysis import analyse
-from gateway.retrieval.answering import Candidate, Ranking
+from gateway.retrieval.answering import Ranking
+from gateway.retrieval.candidate import Candidate
 from gateway.retrieval.query import Query
 from gateway.retrieval.similarity import Similarity
 from rig import eventually, numbered, page
