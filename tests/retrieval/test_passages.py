@@ -179,3 +179,12 @@ def test_each_json_chunk_is_the_value_at_its_pointer(document, indent):
         for key in candidate.heading(chunk).split("/")[1:]:
             value = value[int(key) if isinstance(value, list) else key.replace("~1", "/").replace("~0", "~")]
         assert json.loads(source.content[start:end]) == value
+
+
+def test_a_document_of_very_many_keys_has_a_bounded_number_of_chunks_that_hold_every_key(monkeypatch):
+    monkeypatch.setattr("gateway.retrieval.analysis.layout._MOST_CHUNKS", 50)
+    monkeypatch.setattr("gateway.retrieval.analysis.json_layout._MOST_SINGLE_MEMBERS", 100)
+    source = json_source({f"key{number}": number for number in range(2000)})
+    assert analyse(source).chunks <= 150
+    for number in (5, 1234, 1999):
+        assert any(f"key{number}" in heading + content for heading, content in ask(source, f"key{number}"))

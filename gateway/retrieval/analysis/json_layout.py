@@ -9,6 +9,8 @@ from gateway.retrieval.analysis.layout import CHUNK_CHARS, ROOT, Layout, shortes
 
 _DEEPEST = 64
 _LONGEST_KEY = 500
+_MOST_SINGLE_MEMBERS = 100_000
+"""After this many chunks, an object's tiny members share chunks as an array's do, or a question would time out."""
 _BLANKS = re.compile(r"[\s,:\ufeff]*+")
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
 _decode = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).raw_decode
@@ -55,22 +57,21 @@ class _Reader:
         layout, is_object, position = self.layout, self._next() == "{", 0
         self.at += 1
         while self._next() not in ("}", "]"):
-            if is_object:
-                key, self.at = _decode(self._text, self.at)
-                self.read_value(
-                    layout.add_section(str(key)[:_LONGEST_KEY].encode(errors="replace").decode(), section), depth + 1
-                )
-            elif position and (end := self._end_of_run(section)):
+            key, self.at = _decode(self._text, self.at) if is_object else (position, self.at)
+            may_share = not is_object or len(layout.starts) > _MOST_SINGLE_MEMBERS
+            if position and may_share and (end := self._end_of_run(section)):
                 layout.ends[-1] = self.at = end
             else:
-                self.read_value(layout.add_section(str(position), section), depth + 1)
+                name = str(key)[:_LONGEST_KEY].encode(errors="replace").decode()
+                self.read_value(layout.add_section(name, section), depth + 1)
             position += 1
         self.at += 1
 
-    def _end_of_run(self, array: int) -> int | None:
-        """In a huge document, a tiny element of an array shares its chunk with the next."""
+    def _end_of_run(self, parent: int) -> int | None:
+        """In a huge document, a tiny value shares its chunk with the next."""
         layout = self.layout
-        if layout.blocks and layout.blocks[-1] == array and layout.ends[-1] - layout.starts[-1] < self._shortest:
+        if layout.blocks and layout.blocks[-1] == parent and layout.ends[-1] - layout.starts[-1] < self._shortest:
+            self._next()
             return self._end_of_small_value(self._shortest * 4)
         return None
 
