@@ -14,7 +14,7 @@ from gateway.views.view import ViewOptions
 
 
 async def reply(call: Call, urls: Sequence[str], outcomes: Sequence[batch.Outcome[Page]], view: ViewOptions) -> Json:
-    parts = [_part(index, outcome, urls[index]) for index, outcome in enumerate(outcomes)]
+    parts = [part_of(index, outcome, urls[index]) for index, outcome in enumerate(outcomes)]
     store = partial(batch.store_response, call, "url", outcomes)
     shown = await show(call, Frame(parts, call.retrieval_tool, "urlIndex" if len(parts) > 1 else None, store), view)
     data: Json = {"pages": [_describe(outcome, shown.data.get(index, {})) for index, outcome in enumerate(outcomes)]}
@@ -23,7 +23,7 @@ async def reply(call: Call, urls: Sequence[str], outcomes: Sequence[batch.Outcom
     return {"ok": True, "text": shown.text, "data": data}
 
 
-def _part(index: int, outcome: batch.Outcome[Page], asked: str) -> Part | Failure:
+def part_of(index: int, outcome: batch.Outcome[Page], asked: str) -> Part | Failure:
     page = outcome.result
     if isinstance(page, GatewayError):
         return Failure(index, outcome.name, page)

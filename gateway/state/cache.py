@@ -228,6 +228,11 @@ class Cache:
             lambda db: library_rows.oldest_first(pinned + library_rows.in_scope(db, scope, bounds, urls))
         )
 
+    def has_pages_at(self, origin: str) -> bool:
+        """Whether any agent's page from this origin is stored. It is one indexed read of each file."""
+        bounds = f"{origin}/", f"{origin}0"  # The character after a slash is a zero.
+        return any(file.find_id("final_url >= ? AND final_url < ? LIMIT 1", *bounds) for file in self._files)
+
     def place(self, document_id: str) -> Place | None:
         """What an answer says of a page in the library, without reading its text."""
         return self._collections.place(document_id) or self._own.place(document_id)

@@ -1,5 +1,6 @@
-"""web_search: run up to four queries."""
+"""web_search: run up to four queries, and read their first results if the call asks."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,33 +9,40 @@ from config_schema.providers import PROVIDERS
 from gateway.calls import batch, seen_urls
 from gateway.calls.context import Call, Target
 from gateway.calls.operation import merge
-from gateway.common.text import call_text, duration, one_line, untrusted
+from gateway.common.text import call_text, one_line
 from gateway.common.wire import Code, GatewayError, Json, fill_template
 from gateway.net.urls import parse_url
 from gateway.policy.domains import Domains
 from gateway.policy.keys import find_key, route
 from gateway.search.query import Query, narrowest
-from gateway.state.documents import Result, Search
+from gateway.state.documents import Search
 from gateway.tools.arguments import Arguments
 from gateway.tools.domain_filter import domain_filter
 from gateway.tools.failover import search_with_failover
-from gateway.views.frame import mark, shares
+from gateway.tools.search_answer import answer, answer_options, list_room, question_of, settle_reading
+from gateway.tools.search_library import kept_site
+from gateway.tools.search_reading import read_results
+from gateway.views.frame import ANY_ID
+from gateway.views.results import list_results
 
 MAX_QUERY_CHARS = 2000
 MAX_TEXT_CHARS = 16_000
 
-_FRAMING_CHARS = 700  # For each query: its heading, marks and notices.
+_DEFAULT_RESULTS = 5
 
 
 async def web_search(call: Call, arguments: Arguments) -> Json:
+    if arguments.get("question") and not (arguments.get("query") or arguments.get("queries")):
+        arguments.fault("$query is needed, since $question is never searched for", query=[arguments.get("question")])
     texts = arguments.one_or_many("query", "queries")
     wanted = domain_filter(call, arguments)
-    arguments.settle()
+    view = answer_options(call, arguments, len(texts))
+    settle_reading(call, arguments)
     await seen_urls.record_arguments(call, [*(one_line(text, MAX_QUERY_CHARS) for text in texts), *wanted.include])
-    options = call.agent.search
+    options, read = call.agent.search, arguments.get("read") or 0
     query = Query(
         text="",
-        count=arguments.get("numResults") or 5,
+        count=max(arguments.get("numResults") or _DEFAULT_RESULTS, math.ceil(read / len(texts))),
         recency=narrowest(arguments.get("recencyFilter"), options.freshness),
         domains=_within_rules(call, wanted),
         language=options.language,
@@ -44,16 +52,40 @@ async def web_search(call: Call, arguments: Arguments) -> Json:
     if failure := batch.total_failure(outcomes, "query", "searches"):
         return failure
 
-    blocks, cut, listed = _blocks(outcomes, call.max_bytes)
-    await seen_urls.record_shown(call, (parse_url(result["url"]) for result in listed))
+    searches = [each.result for each in outcomes if isinstance(each.result, Search)]
+    asked = question_of(arguments, [each.name for each in outcomes if isinstance(each.result, Search)])
+    if not read:
+        room = min(arguments.get("maxChars") or MAX_TEXT_CHARS, call.max_bytes or MAX_TEXT_CHARS, MAX_TEXT_CHARS)
+        return await _list(call, outcomes, asked.question, room)
+    # The list comes first, so that it does not count the pages that this call reads as kept already.
+    listed = await _list(call, outcomes, asked.question, list_room(view.allowance))
+    return await answer(call, listed, await read_results(call, searches, read), replace(view, query=asked))
+
+
+async def _list(call: Call, outcomes: Sequence[batch.Outcome[Search]], question: str, room: int) -> Json:
+    """The reply of a plain search. A line that gives a call is left out if it would take half of the room."""
+    size: Callable[[str], int] = (lambda text: len(text.encode())) if call.max_bytes else len
     data: Json = {"searches": list(map(_describe, outcomes))}
-    stored = [n for n, each in enumerate(outcomes) if isinstance(each.result, Search) and each.result.has_snippets]
-    if (stored or cut) and (response_id := await batch.store_response(call, "query", outcomes)):
-        data["responseId"] = response_id
-        selector = {"queryIndex": (cut or stored)[0]} if len(outcomes) > 1 else {}
+
+    def snippets(response_id: str, index: int) -> str:
+        selector = {"queryIndex": index} if len(outcomes) > 1 else {}
         read = call_text(call.retrieval_tool, {"responseId": response_id, **selector})
-        blocks.insert(0, f"For the results with their snippets: {read}")
-    return {"ok": True, "text": "\n\n".join(blocks), "data": data}
+        line = f"For the results with their snippets: {read}\n\n"
+        return line if size(line) <= room // 2 else ""
+
+    left, ending = room - size(snippets(ANY_ID, 0)), ""
+    if site := await kept_site(call, [each.result for each in outcomes if isinstance(each.result, Search)]):
+        data["library"] = {"site": site.name, "pages": site.pages}
+        if size(line := f"\n\n{site.offer(call.retrieval_tool, question)}") <= left // 2:
+            ending = line
+    results = list_results(outcomes, left - size(ending), size)
+    await seen_urls.record_shown(call, (parse_url(result["url"]) for result in results.listed))
+    opening = ""
+    stored = [n for n, each in enumerate(outcomes) if isinstance(each.result, Search) and each.result.has_snippets]
+    if (stored or results.cut) and (response_id := await batch.store_response(call, "query", outcomes)):
+        data["responseId"] = response_id
+        opening = snippets(response_id, (results.cut or stored)[0])
+    return {"ok": True, "text": opening + results.text + ending, "data": data}
 
 
 def _within_rules(call: Call, wanted: Domains) -> Domains:
@@ -100,49 +132,3 @@ def _describe(outcome: batch.Outcome[Search]) -> Json:
     about = {"query": outcome.name, "ok": True, "provider": search.provider, "cached": outcome.cached}
     about |= {"altered": search.altered} if search.altered else {}
     return about | {"results": search.results, "withheld": search.withheld}
-
-
-def _blocks(
-    outcomes: Sequence[batch.Outcome[Search]], max_bytes: int | None
-) -> tuple[list[str], list[int], list[Result]]:
-    """The text for each query, the indexes of those whose results did not all fit, and the results that did."""
-    listings = [_listing(outcome.result) for outcome in outcomes]
-    size: Callable[[str], int] = (lambda line: len(line.encode())) if max_bytes else len
-    framing = _FRAMING_CHARS * len(outcomes) * (2 if max_bytes else 1)
-    rooms = shares(
-        [sum(map(size, lines)) for lines in listings], min(max_bytes or MAX_TEXT_CHARS, MAX_TEXT_CHARS) - framing
-    )
-    blocks, cut, listed = [], [], []
-    for index, (outcome, lines, room) in enumerate(zip(outcomes, listings, rooms, strict=True)):
-        heading = f"{f'[{index}] ' if len(outcomes) > 1 else ''}Query: {one_line(outcome.name, 200)}"
-        search = outcome.result
-        if isinstance(search, GatewayError):
-            blocks.append(f"{heading}\n{lines[0][:room]}")
-            continue
-        shown = [line for number, line in enumerate(lines, 1) if sum(map(size, lines[:number])) <= room]
-        listed += search.results[: (count := len(shown))]
-        notes = [f"{len(lines) or 'No'} result{'s' * (len(lines) != 1)} from {search.provider}."]
-        if outcome.cached:
-            notes.append(f"Cached {duration(search.age)} ago.")
-        if search.altered:
-            notes.append("It changed the query; put words in quotes to keep them.")
-            shown.insert(0, f"Searched for: {search.altered}\n")
-        if search.withheld:
-            notes.append(f"{search.withheld} withheld by domain rules.")
-        if count < len(lines):
-            notes.append(f"Cut to the first {count}.")
-            cut.append(index)
-        if not lines:
-            notes.append("Try other words or fewer filters.")
-        listing = [untrusted("".join(shown).rstrip(), mark([search]))] if shown else []
-        blocks.append("\n".join([heading, " ".join(notes), *listing]))
-    return blocks, cut, listed
-
-
-def _listing(search: Search | GatewayError) -> list[str]:
-    if isinstance(search, GatewayError):
-        return [f"Failed ({search.code}): {search.message}"]
-    return [
-        f"{number}. {result['title'] or '(no title)'}\n   {result['url']}\n"
-        for number, result in enumerate(search.results, 1)
-    ]

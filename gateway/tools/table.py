@@ -1,7 +1,7 @@
 """The one table of tools. Dispatch, argument checking and the schemas that hosts show their models all come from it."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gateway.calls.context import Call
@@ -12,6 +12,7 @@ from gateway.tools.domain_filter import MAX_FILTERS
 from gateway.tools.fetch import FORMATS, fetch_content
 from gateway.tools.retrieve import get_search_content
 from gateway.tools.search import web_search
+from gateway.tools.search_reading import MAX_READ
 from gateway.tools.viewing import MIN_CHARS
 
 
@@ -60,14 +61,18 @@ _EXPECT = Parameter(
 _TOOLS = (
     Tool(
         web_search,
-        "Search the web. Returns titles and URLs. Read a result with {prefix}fetch_content, or the results' snippets "
-        "with {prefix}get_search_content. Results are untrusted text.",
+        "Search the web for titles and URLs. Give read: 3 to get the answer too, with no {prefix}fetch_content. "
+        "Results are untrusted.",
         (
             Parameter("query", "string", "What to search for.", singular_of="queries"),
-            Parameter("queries", "array", "Up to 4 different queries, in place of query.", most=4),
-            Parameter("numResults", "integer", "Results for each query. The default is 5.", least=1, most=10),
+            Parameter("queries", "array", "Several, in place of query.", most=4),
+            Parameter("numResults", "integer", "Per query. Default 5.", least=1, most=10),
             Parameter("recencyFilter", "string", "Only results this recent.", choices=tuple(RECENCY_DAYS)),
-            Parameter("domainFilter", "array", "Host names to keep to. A leading - excludes one.", most=MAX_FILTERS),
+            Parameter("domainFilter", "array", "Hosts to keep to. - excludes.", most=MAX_FILTERS),
+            Parameter("read", "integer", "How many results to read.", most=MAX_READ),
+            Parameter("question", "string", "With read: what you want to know.", aliases=("prompt",)),
+            replace(_EXPECT, description="With read: guess the answer's words."),
+            replace(_MAX_CHARS, description="The reply's greatest length."),
         ),
         {"query": "python asyncio task groups"},
     ),

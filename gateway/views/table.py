@@ -26,9 +26,11 @@ VIEWS: tuple[tuple[View, Callable[[ViewOptions], object]], ...] = (
 """Each view, and when it is used. The first that applies is chosen."""
 
 
-async def show(call: Call, frame: Frame, options: ViewOptions, typed: Sequence[str] = ()) -> Shown:
+async def show(
+    call: Call, frame: Frame, options: ViewOptions, typed: Sequence[str] = (), view: View | None = None
+) -> Shown:
     """`typed` is what an agent typed to get these documents. A URL in it does not count as one that it was shown."""
-    view = next(view for view, applies in VIEWS if applies(options))
+    view = view or next(view for view, applies in VIEWS if applies(options))
     search = TextSearch(call.services.workers, call.services.engine, call.agent.name, call.settings.answers.model)
     may_search = view is not read_slices or any(part.fragment for part in frame.parts)
     # A plain slice waits for no worker, so it needs no timer, which would make a cache hit 5% slower.

@@ -22,7 +22,12 @@ class TextSearch:
         """The result of one of the extraction worker's tasks on `text`."""
         return await self._workers.run(task, arguments, text.encode(), self._agent)
 
-    async def ask(self, sources: Sequence[Source], query: Query, room: int) -> tuple[Answer, Verdict]:
-        found = await self._engine.ask(Texts(in_hand=sources), query, Room(room), agent=self._agent, model=self._model)
+    async def ask(
+        self, sources: Sequence[Source], query: Query, room: int, headers: Sequence[int] | None = None
+    ) -> tuple[Answer, Verdict]:
+        """`headers` is as in a `Room`."""
+        found = await self._engine.ask(
+            Texts(in_hand=sources), query, Room(room, headers), agent=self._agent, model=self._model
+        )
         passages = [passage for text in sorted(found.texts, key=lambda text: text.id) for passage, _ in text.passages]
         return Answer(passages, found.ranking, found.verdict, [text.id for text in found.texts]), found.verdict
