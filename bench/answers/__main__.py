@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from bench.answers import library
+from bench.answers import library, searches
 from bench.answers.manuals import serve_file, with_roots
 from bench.answers.pages import Pages
 from bench.answers.scoring import guesses_for, print_table, with_wrong_guesses
@@ -14,7 +14,7 @@ from rig.daemon import Gateway
 from rig.dns import Dns
 from rig.web import Origin
 
-MEASURES = ("pages", "manuals", "scale")
+MEASURES = ("pages", "manuals", "searches", "scale")
 
 
 def measure(options: argparse.Namespace, questions: list[dict], origin: Origin, start: Callable[[], Gateway]) -> None:
@@ -38,9 +38,12 @@ def measure(options: argparse.Namespace, questions: list[dict], origin: Origin, 
             gateway.admin("model_add", folder=str(options.model.absolute()))
             rows |= {f"a manual, model, {name}": ask(guess) for name, guess in guesses.items()}
         gateway.stop()
+    if "searches" in options.only:
+        notes += searches.compare(start(), origin, options.root, questions)
     if "scale" in options.only:
         notes += library.scale(start(), start(), list(pages.contents.values()), questions)
-    print_table(questions, rows)
+    if rows:
+        print_table(questions, rows)
     print("", *notes, sep="\n")
 
 

@@ -21,9 +21,9 @@ from gateway.tools.domain_filter import domain_filter
 from gateway.tools.failover import search_with_failover
 from gateway.tools.search_answer import answer, answer_options, list_room, question_of, settle_reading
 from gateway.tools.search_library import kept_site
+from gateway.tools.search_list import list_results
 from gateway.tools.search_reading import read_results
 from gateway.views.frame import ANY_ID
-from gateway.views.results import list_results
 
 MAX_QUERY_CHARS = 2000
 MAX_TEXT_CHARS = 16_000

@@ -24,7 +24,6 @@ _PATIENCE = 1 / 3  # Of fetch.timeout: how long a page in hand waits for the nex
 _LEAST_SECONDS = 0.25  # A request sent any nearer to the deadline would be paid for and then time out.
 
 Stop = Literal["budget", "deadline", "failures"]
-_STOPS: dict[Code, Stop] = {Code.BUDGET_EXHAUSTED: "budget", Code.TIMEOUT: "deadline"}
 
 
 @dataclass
@@ -45,12 +44,10 @@ async def read_results(call: Call, searches: Sequence[Search], wanted: int) -> R
         while True:
             running = [each for each in fetches if not each.task.done()]
             reading = _gathered(fetches)
+            reading.stopped = _reason_to_stop(call, fetches, reading)
             while waiting and not reading.stopped and len(reading.pages) + len(running) < wanted:
-                if call.deadline - asyncio.get_running_loop().time() < _LEAST_SECONDS:
-                    reading.stopped = "deadline"
-                else:
-                    fetches.append(_Fetch(call, waiting.popleft()))
-                    running.append(fetches[-1])
+                fetches.append(_Fetch(call, waiting.popleft()))
+                running.append(fetches[-1])
             call.report_progress(len(reading.pages), wanted, "Reading the results")
             if not running:
                 break
@@ -109,11 +106,17 @@ def _gathered(fetches: Sequence[_Fetch]) -> Reading:
     for outcome in (each.outcome for each in fetches if each.task.done()):
         if isinstance(result := outcome.result, GatewayError):
             reading.failures.append((outcome.name, result))
-            reading.stopped = reading.stopped or _STOPS.get(result.code)
         elif result.chain[-1] not in places:
             places.add(result.chain[-1])
             reading.pages.append(outcome)
     return reading
+
+
+def _reason_to_stop(call: Call, fetches: Sequence[_Fetch], reading: Reading) -> Stop | None:
+    if any(error.code is Code.BUDGET_EXHAUSTED for _, error in reading.failures):
+        return "budget"
+    is_late = call.deadline - asyncio.get_running_loop().time() < _LEAST_SECONDS
+    return "deadline" if is_late or any(each.task.cancelled() for each in fetches) else None
 
 
 def _in_turns(searches: Sequence[Search]) -> list[Url]:
