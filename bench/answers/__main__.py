@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from bench.answers import library, searches
+from bench.answers import library, searches, sites
 from bench.answers.manuals import serve_file, with_roots
 from bench.answers.pages import Pages
 from bench.answers.scoring import guesses_for, print_table, with_wrong_guesses
@@ -14,7 +14,7 @@ from rig.daemon import Gateway
 from rig.dns import Dns
 from rig.web import Origin
 
-MEASURES = ("pages", "manuals", "searches", "scale")
+MEASURES = ("pages", "manuals", "sites", "searches", "scale")
 
 
 def measure(options: argparse.Namespace, questions: list[dict], origin: Origin, start: Callable[[], Gateway]) -> None:
@@ -40,6 +40,11 @@ def measure(options: argparse.Namespace, questions: list[dict], origin: Origin, 
         gateway.stop()
     if "searches" in options.only:
         notes += searches.compare(start(), origin, options.root, questions)
+    if "sites" in options.only:
+        replies, cost = sites.ask_sites(gateway := start(), origin, questions, "expect")
+        rows["a site, with expect"] = replies
+        notes.append(f"A question to a site {cost}.")
+        gateway.stop()
     if "scale" in options.only:
         notes += library.scale(start(), start(), list(pages.contents.values()), questions)
     if rows:

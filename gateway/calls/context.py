@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Literal
+from weakref import WeakValueDictionary
 
 import orjson
 from cachetools import LRUCache
@@ -15,7 +16,7 @@ from gateway.common.fair_semaphore import FairSemaphore
 from gateway.common.single_flight import SingleFlight
 from gateway.common.wire import GatewayError
 from gateway.extract.pool import Pool
-from gateway.net.limits import DownloadLimiter, HostLimiter
+from gateway.net.limits import DownloadLimiter, HostLimiter, Pace
 from gateway.net.outbound import USER_AGENT, Outbound
 from gateway.policy.agents import Agent
 from gateway.retrieval.engine import Engine
@@ -58,6 +59,7 @@ class Services:
     browser: Browser
     operations: SingleFlight[Any] = field(default_factory=SingleFlight)
     hosts: HostLimiter = field(default_factory=HostLimiter)
+    paces: WeakValueDictionary[str, Pace] = field(default_factory=WeakValueDictionary)
     downloads: DownloadLimiter = field(default_factory=DownloadLimiter)
     library_listings: FairSemaphore = field(default_factory=lambda: FairSemaphore(4, share=1))
     listings: LRUCache[object, Listing] = field(default_factory=_new_listings)

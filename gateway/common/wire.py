@@ -79,14 +79,14 @@ class GatewayError(Exception):
     def __init__(self, code: Code, message: str, *, quote: str = "", **details: Any) -> None:
         self.code = code
         self.quote = one_line(quote, MAX_QUOTE_CHARS)
-        self._own_words = message
+        self.own_words = message
         self.message = self.shortened(2000)
         self.details = {name: value for name, value in details.items() if value is not None}
         super().__init__(self.message)
 
     def shortened(self, limit: int) -> str:
         """The message in at most `limit` characters. The quote is cut first, and always keeps both of its marks."""
-        message = one_line(self._own_words, limit)
+        message = one_line(self.own_words, limit)
         if not self.quote:
             return message
         mark = os.urandom(4).hex()

@@ -6,14 +6,13 @@ import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from typing import Any
-from weakref import WeakValueDictionary
 
 from config_schema import AgentSettings, Settings
 from gateway.calls.context import Call, Services
 from gateway.common.text import one_line
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.crawl import gaps
-from gateway.crawl.client import Client, Pace
+from gateway.crawl.client import Client
 from gateway.crawl.crawl import Crawl
 from gateway.crawl.frontier import Frontier
 from gateway.crawl.landing import land
@@ -53,7 +52,6 @@ class Collections:
         self._errors: dict[str, GatewayError] = {}  # In memory, since the error may be that the disk is full.
         self._paused: set[str] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._paces = WeakValueDictionary[str, Pace]()
         self._turns = asyncio.Semaphore(_CRAWLS_AT_ONCE)
         self._changing = asyncio.Lock()
         self._is_stopping = False
@@ -64,7 +62,7 @@ class Collections:
         self._new_call().agent.check_outgoing(text, "URL")
         if plan := _find(await self._plans(), url, is_exact=True):
             return await self.update(plan.name, max_pages)
-        client = Client(self._new_call, self._paces)
+        client = Client(self._new_call, self._services.paces)
         scope, start, first = await self._unless_stopped(self._spawn(land(client, url)))
         takes_noindex = isinstance(first, Visited) and bool(first.found and first.found.get("noindex"))
         plan = Plan(scope.name, str(url), str(start), max_pages or DEFAULT_MAX_PAGES, takes_noindex)
@@ -80,7 +78,7 @@ class Collections:
         self._rules()
         async with self._changing:
             plan = await self._named(text)
-            await self._resume(plan, max_pages, Client(self._new_call, self._paces), accepts=accepts)
+            await self._resume(plan, max_pages, Client(self._new_call, self._services.paces), accepts=accepts)
         return plan.name
 
     async def pause(self, text: str) -> str:
@@ -148,7 +146,7 @@ class Collections:
             "updatedAt": plan.updated_at,
             **progress,
             "gaps": left,
-            "waitSeconds": round(running.client.waiting_seconds) if running else 0,
+            "waitSeconds": round(running.client.manners.waiting_seconds) if running else 0,
             "error": error and error.to_json(),
         }
 

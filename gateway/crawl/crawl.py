@@ -10,11 +10,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from gateway.common.wire import REFUSALS, Code, GatewayError
-from gateway.crawl.client import REQUESTS_AT_ONCE, Client, ForbiddenError, HaltError, may_pass
+from gateway.crawl.client import Client, HaltError
 from gateway.crawl.frontier import Frontier
 from gateway.crawl.gaps import update_command
 from gateway.crawl.likeness import gist, resembles
 from gateway.crawl.links import Links
+from gateway.crawl.manners import ForbiddenError, may_pass
 from gateway.crawl.records import (
     CONFIRMED,
     MISSED_PAGES,
@@ -32,6 +33,7 @@ from gateway.crawl.review import Review, UnhealthyError
 from gateway.crawl.scope import Scope
 from gateway.crawl.traps import Traps
 from gateway.crawl.visit import MovedError, Visited, Want
+from gateway.net.limits import Pace
 from gateway.net.urls import parse_url
 from gateway.state.cache import Cache
 from gateway.state.database import StoreError
@@ -93,7 +95,7 @@ class Crawl:
             await self._reconsider_noindex()
         await self._frontier.begin(self.plan, seeds, afresh=afresh)
         await self._recall()
-        if self._client.has_cut_robots(self._scope.root):
+        if self._client.manners.has_cut_robots(self._scope.root):
             robots = str(self._scope.root.join("/robots.txt"))
             await self._frontier.record(name, robots, Result(None, gaps={Gap.CUT_ROBOTS: ""}))
         if first and afresh and not self._kept and seeds[0].rank != Rank.LISTING:
@@ -185,7 +187,7 @@ class Crawl:
 
     def _may_start(self, queued: Queued, reading: list[Queued]) -> bool:
         rank = queued.link.rank
-        if len(reading) >= REQUESTS_AT_ONCE:
+        if len(reading) >= Pace.REQUESTS_AT_ONCE:
             return False
         if rank <= Rank.KEPT:
             return True

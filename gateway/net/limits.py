@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from http.client import responses
@@ -96,3 +97,21 @@ class DownloadLimiter:
 
 def _now() -> float:
     return asyncio.get_running_loop().time()
+
+
+class Pace:
+    """When one origin may be asked next. All the crawls of that origin share it."""
+
+    REQUESTS_AT_ONCE = 4
+
+    def __init__(self) -> None:
+        self.slots = asyncio.Semaphore(self.REQUESTS_AT_ONCE)
+        self.paused_until = 0.0
+        self._last_request = -float("inf")
+        self._turn = asyncio.Lock()
+
+    async def wait(self, delay: float) -> None:
+        async with self._turn:
+            while (left := max(self._last_request + delay, self.paused_until) - time.monotonic()) > 0:  # noqa: ASYNC110
+                await asyncio.sleep(left)
+            self._last_request = time.monotonic()

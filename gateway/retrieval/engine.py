@@ -12,7 +12,7 @@ from typing import TypeVar
 from gateway.common.subprocess_worker import Worker
 from gateway.retrieval.embedder import Embedder, UnusableModelError
 from gateway.retrieval.found import Found, Room
-from gateway.retrieval.messages import Ask, Fault, NeedRoom, NeedSources, Sources, Unembedded
+from gateway.retrieval.messages import Ask, Fault, NeedRoom, NeedSources, Order, Ordered, Sources, Unembedded
 from gateway.retrieval.passages import Source
 from gateway.retrieval.query import Query
 from gateway.retrieval.service import Service, request
@@ -49,7 +49,7 @@ class Engine:
 
     async def ask(self, texts: Texts, query: Query, room: Room | Fit, *, agent: str, model: str | None) -> Found:
         """The passages that best answer the query and fit the room. Cancelling this ends the work."""
-        query = Query(*(each.encode(errors="replace").decode() for each in (query.question, query.expect)))
+        query = _encodable(query)
         ask = Ask(
             query,
             in_hand=[_key(source) for source in texts.in_hand],
@@ -88,6 +88,18 @@ class Engine:
             self.index.catch_up()
         return reply
 
+    async def order(self, leads: Sequence[Source], query: Query, folder: str, agent: str) -> list[tuple[str, float]]:
+        """The URLs under `folder` that the leads name, likeliest first, each with its chance of holding the answer."""
+
+        async def exchange(worker: Worker) -> Ordered:
+            message: object = Order(_encodable(query), [source.id for source in leads], folder)
+            while isinstance(reply := await request(worker, message, Ordered, NeedSources), NeedSources):
+                message = Sources([leads[each] for each in reply.positions])
+            assert isinstance(reply, Ordered)
+            return reply
+
+        return (await self._workers.run(exchange, agent)).pages
+
     async def check_model(self, model: str) -> str | None:
         """What is wrong with the model in this folder, and the remedy."""
         try:
@@ -111,6 +123,10 @@ class Engine:
                 self._logged_fault = str(error)
                 _log.warning("Ranking is lexical. %s", error)
             return None
+
+
+def _encodable(query: Query) -> Query:
+    return Query(*(each.encode(errors="replace").decode() for each in (query.question, query.expect)))
 
 
 def _key(source: Source) -> str:

@@ -99,6 +99,22 @@ class Unembedded:
     excerpts: list[Excerpt]
 
 
+# The order in which to read a site's pages. The worker may send `NeedSources` before its reply.
+
+
+@dataclass(frozen=True)
+class Order:
+    query: Query
+    in_hand: list[str]
+    """The key of each text of leads."""
+    folder: str
+
+
+@dataclass(frozen=True)
+class Ordered:
+    pages: list[tuple[str, float]]
+
+
 # The index's upkeep. The reply is `Done`.
 
 

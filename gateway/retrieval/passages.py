@@ -27,6 +27,8 @@ class Source:
     """As in a `Reading`. They say where its API entries end."""
     left_out: str = ""
     """As in a `Reading`. It is ranked with the content, at the offsets that follow the content's."""
+    is_leads: bool = False
+    """Whether the content is a text of leads, which says what the pages of a site are about."""
 
     @cached_property
     def whole(self) -> str:

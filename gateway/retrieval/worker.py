@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 
-from gateway.retrieval import files
+from gateway.retrieval import files, leads
 from gateway.retrieval.analysis.language import is_english
 from gateway.retrieval.answering import Ranking
 from gateway.retrieval.candidate import Candidate
@@ -21,6 +21,8 @@ from gateway.retrieval.messages import (
     Excerpt,
     NeedRoom,
     NeedSources,
+    Order,
+    Ordered,
     Remove,
     Sources,
     Unembedded,
@@ -41,13 +43,17 @@ class _Worker:
         self._daemon = daemon
         self._gatherer = Gatherer()
 
-    def handle(self, request: Ask | Add | Remove | Erase) -> object:
+    def handle(self, request: Ask | Order | Add | Remove | Erase) -> object:
+        if isinstance(request, Order):
+            analyses = [each.analysis for each in self._in_hand(request.in_hand)]
+            return Ordered(leads.order(analyses, request.query, request.folder))
         return files.or_fault(lambda: self._answer(request) if isinstance(request, Ask) else _write(request))
 
+    def _in_hand(self, keys: Sequence[str]) -> list[Candidate]:
+        return self._gatherer.in_hand(keys, lambda lacking: self._daemon.request(NeedSources(lacking), Sources).sources)
+
     def _answer(self, ask: Ask) -> Found | Unembedded:
-        in_hand = self._gatherer.in_hand(
-            ask.in_hand, lambda positions: self._daemon.request(NeedSources(positions), Sources).sources
-        )
+        in_hand = self._in_hand(ask.in_hand)
         kept = self._gatherer.kept(ask, {each.source.id for each in in_hand}) if ask.kept else Gathered({})
         room = ask.room or self._daemon.request(NeedRoom(list(kept.candidates), kept.unsearched), Room)
         texts = [(FoundText(at, False, each.source.title, []), each) for at, each in enumerate(in_hand)]
@@ -129,4 +135,4 @@ if __name__ == "__main__":
     parent = Daemon(niceness=5)
     gc.freeze()
     gc.set_threshold(50_000)  # A question makes a few objects for each text, and none is in a cycle.
-    parent.serve(_Worker(parent).handle, Ask, Add, Remove, Erase)
+    parent.serve(_Worker(parent).handle, Ask, Order, Add, Remove, Erase)

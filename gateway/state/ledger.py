@@ -65,7 +65,10 @@ class Ledger:
     def __init__(self, path: Path) -> None:
         self._db = Database(path, _MIGRATIONS, expendable=False)
 
-    async def reserve(self, settings: Settings, agent: Agent, run: str | None, *, search: bool) -> None:
+    async def reserve(
+        self, settings: Settings, agent: Agent, run: str | None, *, search: bool, is_trial: bool = False
+    ) -> None:
+        """Spend one operation, or raise. A trial raises likewise, and spends nothing."""
         limits = [w for w in windows(settings, None) + windows(settings, agent) if search or not w.searches_only]
 
         def work(db: sqlite3.Connection) -> GatewayError | None:
@@ -78,10 +81,11 @@ class Ledger:
                 [used] = db.execute("SELECT used FROM runs WHERE agent = ? AND run = ?", where).fetchone() or [0]
                 spent = agent.per_run is not None and used >= agent.per_run
                 # A refusal is activity too: a model that keeps looping does not get its run back by waiting.
-                db.execute("REPLACE INTO runs VALUES (?, ?, ?, ?)", (*where, used + (not spent), now))
+                db.execute("REPLACE INTO runs VALUES (?, ?, ?, ?)", (*where, used + (not (spent or is_trial)), now))
                 if spent:
                     return _run_spent(agent)
-            db.execute("INSERT INTO operations VALUES (?, ?, ?)", (now, agent.account, search))
+            if not is_trial:
+                db.execute("INSERT INTO operations VALUES (?, ?, ?)", (now, agent.account, search))
             return None
 
         if refusal := await self._db.transact(work):

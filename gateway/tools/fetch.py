@@ -7,6 +7,7 @@ from gateway.common.wire import Json
 from gateway.fetch.options import FetchOptions
 from gateway.fetch.pipeline import fetch
 from gateway.tools.arguments import Arguments
+from gateway.tools.site import ask_site, check_site_arguments
 from gateway.tools.viewing import view_options
 
 FORMATS = {
@@ -25,7 +26,11 @@ async def fetch_content(call: Call, arguments: Arguments) -> Json:
     if arguments.get("format") == "rendered" and not call.settings.browser.enabled:
         advice = "the operator can turn it on with: webward browser on"
         arguments.fault(f"$format rendered needs the browser, which is off; {advice}", format=None)
+    if is_site := arguments.get("scope") == "site":
+        check_site_arguments(arguments, urls, view)
     arguments.settle()
     call.fresh = call.fresh or bool(arguments.get("fresh"))
+    if is_site:
+        return await ask_site(call, urls[0], view)
     options = FORMATS.get(arguments.get("format")) or FetchOptions(converts=call.markdown or bool(view.query))
     return await fetch(call, urls, options, view)

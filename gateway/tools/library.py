@@ -15,6 +15,8 @@ from gateway.net.urls import Url, parse_url
 from gateway.policy.links import links
 from gateway.retrieval.engine import Texts
 from gateway.retrieval.found import Found, Room
+from gateway.retrieval.passages import Source
+from gateway.retrieval.query import Verdict
 from gateway.state.documents import Page
 from gateway.tools.arguments import Arguments
 from gateway.tools.domain_filter import page_filter
@@ -67,36 +69,57 @@ def _title(call: Call, document_id: str) -> str:
 
 async def ask_library(call: Call, kept: Kept, options: ViewOptions, *, is_filtered: bool) -> Json:
     """`kept` has the pages that the caller may read."""
-    pages = dict(kept.values())
-    web_tools = [call.prefix + tool for tool in ("web_search", "fetch_content") if call.agent.may_use(tool)]
     assert options.query
-    view = LibraryView(options.allowance, call.retrieval_tool, web_tools, options.query)
-    if not pages:
-        return view.empty(is_filtered=is_filtered)
-    texts, query = Texts(kept=list(reversed(pages))), options.query
-    origins: dict[int, Origin] = {}
+    view = LibraryView(options.allowance, call.retrieval_tool, web_tools(call), options.query)
+    return (await ask_pages(call, kept, [], view))[0] if kept else view.empty(is_filtered=is_filtered)
+
+
+def web_tools(call: Call) -> list[str]:
+    return [call.prefix + tool for tool in ("web_search", "fetch_content") if call.agent.may_use(tool)]
+
+
+async def ask_pages(
+    call: Call, kept: Kept, in_hand: Sequence[Page], view: LibraryView, *, is_shown: bool = True
+) -> tuple[Json, Found]:
+    """One answer from kept pages and from pages that were just read. In `Found`, the latter have negative ids."""
+    pages, query = dict(kept.values()), view.query
+    if not (pages or in_hand):
+        return {}, Found([], verdict=Verdict(is_weak=True))
+    by_id = {-1 - position: page.converted for position, page in enumerate(in_hand)}
+    texts = Texts([Source(page.digest, **page.text._asdict()) for page in by_id.values()], list(reversed(pages)))
+    origins = {text: _origin_of(call, page) for text, page in by_id.items()}
 
     def fit(candidates: Sequence[int], unsearched: int) -> Room:
         origins.update({text: origin for text in candidates if (origin := _origin(call, pages[text]))})
         chars, headers = view.room(origins, unsearched)
-        return Room(chars, [headers.get(text) for text in candidates])
+        return Room(chars, [headers.get(text) for text in (*by_id, *candidates)])
 
-    def write(found: Found) -> Json:
-        return view.write(found, origins, len(pages) - found.unsearched, found.unsearched)
+    async def ask() -> Found:
+        found = await call.services.engine.ask(texts, query, fit, agent=call.agent.name, model=model)
+        return replace(found, texts=[each if each.is_kept else replace(each, id=-1 - each.id) for each in found.texts])
 
-    ask = partial(call.services.engine.ask, texts, agent=call.agent.name, model=call.settings.answers.model)
+    def write() -> Json:
+        return view.write(found, origins, len(by_id) + len(pages) - found.unsearched, found.unsearched)
+
+    model = call.settings.answers.model
     async with within_deadline(call):
-        found = await ask(query, fit)
+        found = await ask()
         # A version that only the URL gives would count as a missing word, and make a right answer look weak.
         versions = [version_of(origins[text.id].url, text.title) for text in found.texts]
         if (question := without_version(query.question, versions, found.verdict.not_found)) != query.question:
-            found = await ask(query := replace(query, question=question), fit)
+            query = replace(query, question=question)
+            found = await ask()
         view = replace(view, verdict=found.verdict, cut_pages=0 if found.texts else cut_pages(call, pages))
-        if len(write(found)["text"]) > options.allowance:
-            found = await ask(query, fit)  # A weak answer's notice is longer than the one for which room was kept.
-    if found.texts and call.agent.only_urls is not None:
-        await seen_urls.record_shown(call, _urls_in(call, found, origins), options.typed)
-    return write(found)
+        if is_shown and len(write()["text"]) > view.allowance:
+            found = await ask()  # A weak answer's notice is longer than the one for which room was kept.
+    if is_shown and call.agent.only_urls is not None:
+        typed = [view.query.question, view.query.expect]
+        await seen_urls.record_shown(call, _urls_in(call, found, origins, by_id), typed)
+    return write(), found
+
+
+def _origin_of(call: Call, page: Page) -> Origin:
+    return Origin(page.id, page.chain[-1], page.age if page.age > call.settings.cache.ttl else None, page.is_truncated)
 
 
 def _origin(call: Call, document_id: str) -> Origin | None:
@@ -106,11 +129,11 @@ def _origin(call: Call, document_id: str) -> Origin | None:
     return Origin(document_id, place.final_url, age if age > call.settings.cache.ttl else None, place.is_truncated)
 
 
-def _urls_in(call: Call, found: Found, origins: Mapping[int, Origin]) -> Iterator[Url]:
+def _urls_in(call: Call, found: Found, origins: Mapping[int, Origin], in_hand: Mapping[int, Page]) -> Iterator[Url]:
     for text in found.texts:
         origin = origins[text.id]
         yield (base := parse_url(origin.url))
-        if isinstance(page := call.services.cache.document(origin.document_id), Page):
+        if isinstance(page := in_hand.get(text.id) or call.services.cache.document(origin.document_id), Page):
             for passage, _ in text.passages:
                 yield from links(page.converted.content, passage.start, passage.end, base)
 

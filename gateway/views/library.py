@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 from gateway.common.text import call_text, duration, one_line, untrusted
 from gateway.common.wire import Json
@@ -39,11 +40,15 @@ class LibraryView:
     cut_pages: int = 0
     """How many of the pages are known to be only the start of a longer text."""
 
+    lead: ClassVar = "The library's best passages."
+    weak_lead: ClassVar = "Probably not answered in the library."
+    place: ClassVar = "the library"
+
     def room(self, origins: Mapping[int, Origin], unsearched: int) -> tuple[int, dict[int, int]]:
         """The characters left for passages, and those that each text takes from them if any of it is shown."""
         notice = max((len(self._notice(origin, _ANY_OFFSET)) for origin in origins.values()), default=0)
         headers = {text: len(self._section(origin, "", "", _ANY_MARK)) for text, origin in origins.items()}
-        return self.allowance - notice - len(_caveat(unsearched)), headers
+        return self.allowance - notice - len(self.caveat(unsearched)), headers
 
     def empty(self, *, is_filtered: bool) -> Json:
         where = "within domainFilter" if is_filtered else "yet"
@@ -52,10 +57,9 @@ class LibraryView:
 
     def write(self, found: Found, origins: Mapping[int, Origin], searched: int, unsearched: int) -> Json:
         if not found.texts:
-            text = self._weak_notice(
-                f"No passage in the library ({_pages(searched)}) matches the question.{cut_caveat(self.cut_pages)}"
-            )
-            return self._reply(text + _caveat(unsearched), found, origins, searched, unsearched)
+            lead = f"No passage in {self.place} ({counted_pages(searched)}) matches the question."
+            text = self._weak_notice(lead + cut_caveat(self.cut_pages))
+            return self._reply(text + self.caveat(unsearched), found, origins, searched, unsearched)
         ids = "".join(origins[text.id].document_id for text in found.texts)
         mark = hashlib.sha256(ids.encode()).hexdigest()[: len(_ANY_MARK)]
         sections = [
@@ -63,7 +67,18 @@ class LibraryView:
         ]
         best = found.texts[0]
         notice = self._notice(origins[best.id], best.passages[0][0].start)
-        return self._reply("".join([notice, _caveat(unsearched), *sections]), found, origins, searched, unsearched)
+        return self._reply("".join([notice, self.caveat(unsearched), *sections]), found, origins, searched, unsearched)
+
+    def caveat(self, unsearched: int) -> str:
+        return f"\n{counted_pages(unsearched)} not indexed yet. Ask again soon." if unsearched else ""
+
+    def next_step(self) -> str:
+        """After a weak answer."""
+        again = call_text(self.retrieval_tool, with_expect(self.query, self.allowance))
+        return self._elsewhere() if self.query.expect else f"Try: {again} {self._elsewhere()}"
+
+    def more_data(self) -> Json:
+        return {}
 
     def _label(self, origin: Origin) -> str:
         """The URL, cut if it would take much of the reply."""
@@ -71,15 +86,13 @@ class LibraryView:
 
     def _notice(self, origin: Origin, offset: int) -> str:
         if self.verdict.is_weak:
-            return self._weak_notice("Probably not answered in the library.")
+            return self._weak_notice(self.weak_lead)
         url = origin.url if origin.url == self._label(origin) else "<its URL>"
         read = call_text(self.retrieval_tool, {"url": url, "offset": offset, "maxChars": DEFAULT_ANSWER_CHARS})
-        return f"The library's best passages. Read on: {read}"
+        return f"{self.lead} Read on: {read}"
 
     def _weak_notice(self, lead: str) -> str:
-        again = call_text(self.retrieval_tool, with_expect(self.query, self.allowance))
-        step = self._elsewhere() if self.query.expect else f"Try: {again} {self._elsewhere()}"
-        return weak_notice(lead, self.verdict, step, self.allowance)
+        return weak_notice(lead, self.verdict, self.next_step(), self.allowance)
 
     def _section(self, origin: Origin, title: str, passages: str, mark: str) -> str:
         age = "" if origin.age is None else f"\nCached {duration(origin.age)} ago."
@@ -110,6 +123,7 @@ class LibraryView:
         ]
         data = {"passages": passages, "ranking": found.ranking, "searchedPages": searched}
         data |= verdict_fields(self.verdict if passages else replace(self.verdict, is_weak=True))
+        data |= self.more_data()
         return {"ok": True, "text": text, "data": data | ({"unindexedPages": unsearched} if unsearched else {})}
 
 
@@ -122,12 +136,8 @@ def _short_title(title: str, version: str) -> str:
 
 
 def cut_caveat(cut_pages: int) -> str:
-    return f" Of {_pages(cut_pages)} that had to be cut, only the start was searched." if cut_pages else ""
+    return f" Of {counted_pages(cut_pages)} that had to be cut, only the start was searched." if cut_pages else ""
 
 
-def _caveat(unsearched: int) -> str:
-    return f"\n{_pages(unsearched)} not indexed yet. Ask again soon." if unsearched else ""
-
-
-def _pages(count: int) -> str:
+def counted_pages(count: int) -> str:
     return f"{count} page{'s' * (count != 1)}"

@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from gateway.common.zstd import zstd
 from gateway.retrieval.analysis.cuts import split, without_addresses
 from gateway.retrieval.analysis.json_layout import lay_out_json, unescape
-from gateway.retrieval.analysis.language import detect_language
+from gateway.retrieval.analysis.language import ENGLISH, detect_language
 from gateway.retrieval.analysis.layout import CHUNK_CHARS, ROOT, Layout
+from gateway.retrieval.analysis.leads_layout import lay_out_leads
 from gateway.retrieval.analysis.terms import Kind, terms
 from gateway.retrieval.analysis.text_layout import lay_out_text
 from gateway.retrieval.passages import Source
@@ -125,8 +126,7 @@ class Analysis:
 
 def analyse(source: Source) -> Analysis:
     content = source.content
-    headings = [(offset, level, name) for offset, level, name in source.headings]
-    layout = lay_out_json(content) if source.is_json else lay_out_text(content, headings, source.sections)
+    layout = _lay_out(source)
     layout.names[ROOT] = source.title
     content_chunks = len(layout.starts)
     if source.left_out:
@@ -135,7 +135,10 @@ def analyse(source: Source) -> Analysis:
             layout.add_chunk(start, end, section, len(layout.starts))
     spans = list(zip(layout.starts, layout.ends, strict=True))
     sample = spans[: content_chunks : content_chunks // _LANGUAGE_SAMPLES + 1]
-    language = detect_language(" ".join(words_between(source, *span) for span in sample))
+    # Leads are too terse to show their language, and those of one site must all be stemmed alike.
+    language = (
+        ENGLISH if source.is_leads else detect_language(" ".join(words_between(source, *each) for each in sample))
+    )
     numbering = _Numbering(language)
     text = numbering.tokens(words_between(source, *span) for span in spans)
     names = numbering.tokens(name[:CHUNK_CHARS] for name in layout.names)
@@ -152,6 +155,14 @@ def analyse(source: Source) -> Analysis:
         np.array(sorted(numbering.stop_terms), np.int32),
         np.array([source.whole.count("](", *span) for span in spans], np.int32),
     )
+
+
+def _lay_out(source: Source) -> Layout:
+    if source.is_leads:
+        return lay_out_leads(source.content)
+    if source.is_json:
+        return lay_out_json(source.content)
+    return lay_out_text(source.content, [(at, level, name) for at, level, name in source.headings], source.sections)
 
 
 def words_between(source: Source, start: int, end: int) -> str:

@@ -1,0 +1,231 @@
+"""Reads a few pages of a site for one call, the likeliest first. Every request is the calling agent's own fetch."""
+
+import asyncio
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from gateway.calls import seen_urls
+from gateway.calls.context import Call
+from gateway.common.wire import Code, GatewayError
+from gateway.crawl.manners import ROBOT_NAME, ForbiddenError, Manners
+from gateway.crawl.scope import Scope, path_of, twin_of
+from gateway.crawl.traps import Traps
+from gateway.extract.leads import urls_of
+from gateway.fetch.options import FetchOptions
+from gateway.fetch.pipeline import get_pages
+from gateway.net.urls import Url, parse_url
+from gateway.retrieval.passages import Source
+from gateway.retrieval.query import Query
+from gateway.state.documents import Page
+
+MOST_PAGES = 8
+
+_MOST_SITEMAPS = 4
+_MOST_FRAMES = 3
+_TIME_FOR_THE_REPLY = 0.15
+"""The share of fetch.timeout that is kept for asking the pages that were read."""
+_TIME_FOR_A_REQUEST = 1 / 3
+"""After the first page, the share that one request may take, so that a page that hangs does not end the search."""
+_LONGEST_DELAY_FOR_GUESSES = 1
+_RATE_LIMITED = 429
+_PAGE = FetchOptions(with_leads=True)
+
+
+class Explorer:
+    def __init__(self, call: Call, start: Url, query: Query) -> None:
+        self.scope, self._start, self._call, self._query = Scope.of(start), start, call, query
+        self._ends_at = call.deadline - _TIME_FOR_THE_REPLY * call.settings.fetch.timeout
+        self._request_seconds = call.settings.fetch.timeout * _TIME_FOR_A_REQUEST
+        self._manners = Manners(self._robots_file, call.services.paces)
+        self._leads: dict[str, Source] = {}
+        self._done: set[str] = set()
+        self._unreadable: set[str] = set()
+        self._has_budget = False
+        self.pages: list[Page] = []
+        self.attempts = 0
+        self.failures: list[GatewayError] = []
+        self.forbidden = 0
+        """How many of the likely pages robots.txt kept it from."""
+        self.stopped: GatewayError | None = None
+        """Why nothing more can be read, if that is so before MOST_PAGES."""
+
+    @property
+    def may_go_on(self) -> bool:
+        return self.attempts < MOST_PAGES and not self.stopped
+
+    def has_already(self, urls: Iterable[str]) -> None:
+        self._done.update(twin_of(url)[0] for url in urls)
+
+    def learn(self, page: Page) -> None:
+        if page.leads:
+            self._leads[page.chain[-1]] = Source(f"leads of {page.id}", page.leads, [], is_leads=True)
+
+    async def land_on(self, front: Page) -> None:
+        """The first page may redirect, as from /docs/ to /docs/stable/, and so show which folder is meant."""
+        links = urls_of(front.leads or "", "link")
+        self.scope = await asyncio.to_thread(Scope.after_redirect, self._start, parse_url(front.chain[-1]), links)
+
+    async def begin(self, front: Page | None) -> None:
+        """Read the first page, unless it is given, and all that it names as a guide to the site."""
+        try:
+            if front is None:
+                await self._check_budget()
+                front = await self._read_front()
+        except GatewayError as error:
+            self.stopped = error
+            return
+        if front:
+            self.learn(front)
+        leads = (front and front.leads) or ""
+        frames = self._taken(urls_of(leads, "frame"))[:_MOST_FRAMES]
+        await asyncio.gather(self.read(frames), self._read_indexes(self._beside(urls_of(leads, "index"))))
+
+    async def likeliest(self) -> list[tuple[Url, float]]:
+        """The pages that are still to be read, each with its chance of holding the answer."""
+        call, traps, found = self._call, Traps(self.scope), dict[str, tuple[Url, float]]()
+        ordered = await call.services.engine.order(
+            list(self._leads.values()), self._query, self.scope.name, call.agent.name
+        )
+        # A page that could not be read gives up its chance to the others.
+        searchable = sum(chance for address, chance in ordered if twin_of(address)[0] not in self._unreadable)
+        for address, chance in ordered:
+            for url in self._taken([address]):
+                if not traps.is_absurd(str(url)) and traps.family(str(url)).kind in ("plain", "query"):
+                    found.setdefault(twin_of(str(url))[0], (url, chance / (searchable or 1)))
+        return list(found.values())
+
+    async def read(self, urls: Sequence[Url]) -> None:
+        self.has_already(map(str, urls))
+        await asyncio.gather(*map(self._read_page, urls))
+
+    async def _read_front(self) -> Page | None:
+        """None for a folder that has no page of its own, since a sitemap may still list its pages."""
+        await self._manners.check(self._start)
+        began, self.attempts = time.monotonic(), 1
+        self.has_already([str(self._start)])
+        try:
+            page = await self._fetch(self._start, _PAGE, self._ends_at)
+        except GatewayError as error:
+            if error.details.get("status") not in (403, 404) or not path_of(self._start).endswith("/"):
+                raise
+            self.failures.append(error)
+            return None
+        self._request_seconds = max(self._request_seconds, 2 * (time.monotonic() - began))
+        await self.land_on(page)
+        self._keep(page)
+        return page
+
+    async def _read_page(self, url: Url) -> None:
+        try:
+            await self._check_budget()
+            await self._manners.check(url)
+            self.attempts += 1
+            await seen_urls.record_shown(self._call, [url], [self._query.question, self._query.expect])
+            self._keep(await self._fetch(url, replace(_PAGE, before_hop=self._before_hop_within)))
+        except GatewayError as error:
+            self._unreadable.add(twin_of(str(url))[0])
+            self._note(error)
+
+    def _keep(self, page: Page) -> None:
+        self.has_already(page.chain)
+        self.learn(page)
+        if not page.image and page.chain[-1] not in {each.chain[-1] for each in self.pages}:
+            self.pages.append(page)
+        self._call.report_progress(self.attempts, MOST_PAGES, f"Read {page.chain[-1]}")
+
+    def _note(self, error: GatewayError) -> None:
+        is_late = asyncio.get_running_loop().time() >= self._ends_at
+        if error.code is Code.BUDGET_EXHAUSTED or error.details.get("status") == _RATE_LIMITED or is_late:
+            self.stopped = self.stopped or error
+        elif isinstance(error, ForbiddenError):
+            self.forbidden += 1
+        else:
+            self.failures.append(error)
+
+    async def _read_indexes(self, named: Sequence[Url]) -> None:
+        """A search index says all that the others do, so they are asked for only without one."""
+        try:
+            await self._check_budget()
+            for url in named:
+                if await self._read_index(url):
+                    return
+            rules = await self._manners.rules(self.scope.root)
+            if (rules.crawl_delay(ROBOT_NAME) or 0) > _LONGEST_DELAY_FOR_GUESSES:
+                return
+            sitemaps = self._beside(await self._manners.sitemaps(self.scope.root)) or self._in_folders("sitemap.xml")
+        except GatewayError as error:
+            self._note(error)
+            return
+        wanted = [*self._in_folders("llms.txt"), *self._nearest(sitemaps)]
+        found = await asyncio.gather(*map(self._read_index, wanted))
+        further = self._beside(url for leads in found for url in urls_of(leads, "sitemap"))
+        await asyncio.gather(*map(self._read_index, self._nearest(further)))
+
+    async def _read_index(self, url: Url) -> str:
+        """Its leads. Most index files are only guessed at, so one that fails is passed over."""
+        with suppress(GatewayError):
+            await self._manners.check(url)
+            self.learn(page := await self._fetch(url, FetchOptions("leads"), is_free=True))
+            return page.leads or ""
+        return ""
+
+    async def _robots_file(self, url: Url) -> bytes:
+        options = FetchOptions("raw", before_hop=lambda hop: self._manners.pace(hop).wait(0))
+        return (await self._get(url, options, self._ends_at, is_free=True)).content.encode()
+
+    async def _fetch(self, url: Url, options: FetchOptions, ends_at: float = 0, *, is_free: bool = False) -> Page:
+        ends_at = ends_at or min(asyncio.get_running_loop().time() + self._request_seconds, self._ends_at)
+        options = replace(options, before_hop=options.before_hop or self._manners.before_hop)
+        try:
+            async with asyncio.timeout_at(ends_at):
+                await self._manners.pace(url).slots.acquire()
+        except TimeoutError:
+            raise GatewayError(Code.TIMEOUT, f"Other crawls of {url.authority} left no turn in time.") from None
+        try:
+            return await self._get(url, options, ends_at, is_free=is_free)
+        finally:
+            self._manners.pace(url).slots.release()
+
+    async def _get(self, url: Url, options: FetchOptions, ends_at: float, *, is_free: bool) -> Page:
+        call = replace(self._call, deadline=ends_at, is_free=is_free or self._call.is_free)
+        if is_free:  # An index file's address is fixed or comes from the site, so it carries nothing of the agent's.
+            call.agent = replace(call.agent, only_urls=None)
+        [outcome] = await get_pages(call, [url.href], options)
+        if isinstance(outcome.result, GatewayError):
+            raise outcome.result
+        return outcome.result
+
+    async def _before_hop_within(self, url: Url) -> None:
+        if not self.scope.take(str(url)):
+            raise GatewayError(Code.NO_CONTENT, f"It redirects out of {self.scope.name}.")
+        await self._manners.before_hop(url)
+
+    async def _check_budget(self) -> None:
+        """Index files cost nothing, but an agent that can pay for no page gets no request at all."""
+        call = self._call
+        if not (self._has_budget or call.is_free):
+            await call.services.ledger.reserve(call.settings, call.agent, call.run, search=False, is_trial=True)
+        self._has_budget = True
+
+    def _taken(self, addresses: Iterable[str]) -> list[Url]:
+        return [url for url in map(self.scope.take, addresses) if url and twin_of(str(url))[0] not in self._done]
+
+    def _beside(self, addresses: Iterable[str]) -> list[Url]:
+        """Those on the site's own origin."""
+        origin = f"{self.scope.root.origin}/"
+        urls = []
+        for address in (each for each in addresses if each.startswith(origin)):
+            with suppress(GatewayError):
+                urls.append(parse_url(address))
+        return urls
+
+    def _in_folders(self, name: str) -> list[Url]:
+        """In the site's folder, the one above it, and the origin's top."""
+        return list(dict.fromkeys(self.scope.root.join(folder + name) for folder in ("./", "../", "/")))
+
+    def _nearest(self, sitemaps: Sequence[Url]) -> list[Url]:
+        """Of too many, those whose names share the most with the site's folder."""
+        names = self.scope.root.target.split("/")
+        return sorted(sitemaps, key=lambda url: -sum(name in url.target for name in names))[:_MOST_SITEMAPS]
