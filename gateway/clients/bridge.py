@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from gateway.clients.channel import Channel, data_of
 from gateway.clients.reconnect import ReconnectingChannel
@@ -123,7 +124,9 @@ class Bridge:
         """None if the call was cancelled."""
         try:
             arguments = {"message": message, "host": self._host}
-            data = data_of(self._link.send(call.attach, op="mcp", args=arguments, **self._identity))
+            progress = mcp.Progress.asked_by(message)
+            notify = partial(self._notify, call, progress) if progress else None
+            data = data_of(self._link.send(call.attach, notify, op="mcp", args=arguments, **self._identity))
             self._silence = max(_LEAST_SILENCE_SECONDS, data["timeout"] + _PAST_THE_DEADLINE_SECONDS)
             answer = data["message"]
         except _CancelledError:
@@ -135,6 +138,11 @@ class Bridge:
         finally:
             self._calls.pop(message["id"], None)
         return None if call.is_cancelled else self._keep(answer, message)
+
+    def _notify(self, call: _Call, progress: mcp.Progress, report: Json) -> None:
+        """In the call's own thread, so that it holds one at a time, and writes none after its answer."""
+        if not call.is_cancelled and (notification := progress.notification(report)):
+            self._write(self._keep(notification))
 
     def _keep(self, answer: Json, request: Json | None = None) -> bytes:
         """Encode an answer, and count it until it is written. Without room for it, `request` is refused."""

@@ -3,6 +3,7 @@
 import json
 import select
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,15 +51,24 @@ class Channel:
         self._received = bytearray()
         self.longest_silence: float | None = None
         """If set, the daemon is pinged while a call waits, and counts as hung once it is silent for this long."""
+        self.on_progress: Callable[[Json], None] | None = None
+        """If set, a call asks for reports of progress, and this gets each."""
 
     def wait_at_most(self, seconds: float) -> None:
         self._socket.settimeout(seconds)
 
     def send(self, **request: object) -> Json:
         """The reply, whether or not it is ok."""
-        line = encode(request)
+        reply = self._exchange(encode(request | {"progress": True} if self.on_progress else request))
+        while self.on_progress and "progress" in reply:
+            self.on_progress(reply["progress"])
+            reply = self._exchange()
+        return reply
+
+    def _exchange(self, line: bytes = b"") -> Json:
         try:
-            self._socket.sendall(line)
+            if line:
+                self._socket.sendall(line)
             while (reply := decode(self._read_line(), self._path)).get("id") == _PING:
                 pass
             return reply

@@ -19,7 +19,7 @@ let socket = process.env.WEBWARD_SOCKET?.trim() || SETUP.socket;
 let hasAnswered = false;
 
 /** One call on a connection of its own, so that hanging up cancels just that call. */
-async function exchange(request, signal) {
+async function exchange(request, signal, onProgress) {
   const connection = connect({ path: socket, signal }).setEncoding("utf8");
   connection.write(`${JSON.stringify({ id: 1, ...request })}\n`);
   // A daemon that is only slow still answers pings.
@@ -33,8 +33,10 @@ async function exchange(request, signal) {
     for await (const chunk of connection) {
       const lines = (rest + chunk).split("\n");
       [rest, heardAt] = [lines.pop(), Date.now()];
-      const reply = lines.map((line) => JSON.parse(line)).find(({ id }) => id !== "ping");
-      if (reply) return reply;
+      for (const message of lines.map((line) => JSON.parse(line))) {
+        if (message.progress) onProgress(message.progress);
+        else if (message.id !== "ping") return message;
+      }
     }
   } finally {
     clearInterval(pinging);
@@ -43,12 +45,12 @@ async function exchange(request, signal) {
 }
 
 /** Starts a daemon where that is a client's job, and repeats a call that a restart cuts off. */
-async function send(request, signal) {
+async function send(request, signal, onProgress) {
   let deadline = 0;
   for (let drops = 0; ; await sleep(200, undefined, { signal })) {
     let fault;
     try {
-      const reply = await exchange(request, signal);
+      const reply = await exchange(request, signal, onProgress);
       hasAnswered = true;
       if (reply.error?.reason !== "stopping") return reply;
       fault = reply.error.message;
@@ -105,8 +107,8 @@ export default function (pi) {
   // One run lasts the session, so that links from an earlier prompt stay open. Each prompt's first call resets its budget.
   let reset;
 
-  async function call(request, signal) {
-    const reply = await send({ ...request, ...identity }, signal);
+  async function call(request, signal, onProgress) {
+    const reply = await send({ ...request, ...identity }, signal, onProgress);
     if (!reply.ok) throw new Error(`Failed (${reply.error.code}): ${reply.error.message}`);
     return reply;
   }
@@ -133,10 +135,12 @@ export default function (pi) {
           promptSnippet: description.split(". ")[0],
           parameters: inputSchema,
           prepareArguments: (args) => setAsideInvalid(inputSchema, args),
-          async execute(_id, { unchecked, ...checked }, signal) {
+          async execute(_id, { unchecked, ...checked }, signal, onUpdate) {
             const args = typeof unchecked === "string" ? unchecked : { ...checked, ...unchecked };
             await startRun(signal);
-            const { text, data } = await call({ tool: name, args, markdown: true }, signal);
+            const show = ({ done, most, message }) =>
+              onUpdate?.({ content: [{ type: "text", text: `${done}/${most} ${message}` }], details: {} });
+            const { text, data } = await call({ tool: name, args, markdown: true, progress: true }, signal, show);
             return { content: [{ type: "text", text }, ...imagesIn(data)], details: {} };
           },
         });

@@ -26,11 +26,18 @@ class ReconnectingChannel:
         self.is_admin = admin
         self._on_start = on_start
 
-    def send(self, on_connect: Callable[[Channel], None] = lambda _: None, /, **request: object) -> Json:
+    def send(
+        self,
+        on_connect: Callable[[Channel], None] = lambda _: None,
+        /,
+        on_progress: Callable[[Json], None] | None = None,
+        **request: object,
+    ) -> Json:
         retry = Retry(self)
         while True:
             try:
                 with closing(connect(self.paths, admin=self.is_admin, on_start=self._on_start)) as connection:
+                    connection.on_progress = on_progress
                     on_connect(connection)
                     return retry.check_reply(connection.send(**request))
             except (NotListeningError, DroppedError) as error:

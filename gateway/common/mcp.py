@@ -40,6 +40,32 @@ def cancelled_id(message: object) -> str | int | None:
     return None
 
 
+class Progress:
+    """Turns one request's reports into notifications, whose values MCP requires to increase."""
+
+    def __init__(self, token: str | int) -> None:
+        self._token = token
+        self._done, self._repeats = -1, 0
+
+    @classmethod
+    def asked_by(cls, message: object) -> "Progress | None":
+        match message:
+            case {"params": {"_meta": {"progressToken": token}}} if type(token) in (str, int):
+                return cls(token)
+        return None
+
+    def notification(self, report: Json) -> Json | None:
+        """None for a report that cannot count as an advance, as when a restart makes the call begin again."""
+        done, most = report["done"], report["most"]
+        if done < self._done or done == self._done >= most:
+            return None
+        self._done, self._repeats = done, self._repeats + 1 if done == self._done else 0
+        # A further step with the same count gets a fraction that stays below the next count.
+        value = done + self._repeats / (self._repeats + 9) if self._repeats else done
+        parameters = {"progressToken": self._token, "progress": value, "total": most, "message": report["message"]}
+        return {"jsonrpc": "2.0", "method": "notifications/progress", "params": parameters}
+
+
 def answer_without_tools(message: object, prefix: str) -> Json | None:
     """The answer to a request that needs no agent or settings. None if it lists or calls the tools."""
     if not (

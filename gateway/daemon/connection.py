@@ -13,6 +13,7 @@ import socket
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 from gateway.common.buffers import Buffers
@@ -215,7 +216,14 @@ class Connection(asyncio.Protocol):
         # Not at once: a task that is cancelled before it starts would leave no reply or audit row.
         self._loop.call_soon(task.cancel)
 
+    def _send_progress(self, call_id: CallId, call: object, report: Json) -> None:
+        """A report is dropped once its call is answered, and while earlier lines are still waiting to be sent."""
+        if self.calls.get(call_id) is call and not self._transport.get_write_buffer_size():
+            self._send(call_id, {"progress": report})
+
     async def _answer(self, request: Request) -> None:
+        if request.wants_progress:
+            request.on_progress = partial(self._send_progress, request.id, self.calls[request.id])
         try:
             reply = await self._handler(request)
             if not isinstance(reply, Takeover):

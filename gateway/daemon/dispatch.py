@@ -29,6 +29,7 @@ QUIET_CALLS, MAX_QUIET_CALLS = 16, 2048
 
 _OPS = ("ping", "tools", "agent_start", "cancel", "mcp")
 _TARGET_CHARS = 500
+_PROGRESS_CHARS = 200
 _REFUSED_NAME = "(reserved name)"
 
 
@@ -111,6 +112,8 @@ class Dispatcher:
                     request.markdown,
                     max_bytes=request.max_bytes,
                 )
+                if request.on_progress:
+                    call.report_progress = partial(_report_progress, request.on_progress, agent.credentials.mask)
                 with self._departures.cancelled_on_removal(name):
                     await self._departures.forget(name)
                     if request.op and request.op in own_ops:
@@ -165,6 +168,11 @@ class Dispatcher:
 
 def _stopping(why: str) -> GatewayError:
     return GatewayError(Code.BUSY, f"{why} Connect again and repeat the call.", reason=STOPPING)
+
+
+def _report_progress(send: Callable[[Json], None], mask: Callable[[str], str], done: int, most: int, what: str) -> None:
+    """`what` may hold a URL that a site wrote."""
+    send({"done": done, "most": most, "message": one_line(mask(what), _PROGRESS_CHARS)})
 
 
 def _check_known(request: Request, ops: tuple[str, ...]) -> None:

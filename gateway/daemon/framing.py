@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import orjson
@@ -12,7 +13,7 @@ from gateway.policy.agents import DEFAULT
 
 MAX_NAME_CHARS = 256
 
-_FIELDS = ("id", "tool", "op", "args", "agent", "token", "run", "fresh", "prefix", "markdown", "target")
+_FIELDS = ("id", "tool", "op", "args", "agent", "token", "run", "fresh", "prefix", "markdown", "progress", "target")
 _KNOWN_FIELDS = frozenset(_FIELDS)
 _EXAMPLE = '{"id":1,"tool":"fetch_content","args":{"url":"https://example.com"}}'
 _ESCAPE = re.compile(rb"\\(?:ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2})|\\)", re.IGNORECASE)
@@ -31,6 +32,9 @@ class Request:
     prefix: str
     markdown: bool
     target: CallId | None
+    wants_progress: bool = False
+    on_progress: Callable[[Json], None] | None = None
+    """Not on the wire: takes each report of progress to the client."""
     max_bytes: int | None = None
     """Not on the wire: the most bytes of text that an MCP host shows uncut."""
 
@@ -105,14 +109,14 @@ def parse(line: bytes) -> Request:
     tool, op, target = text("tool"), text("op"), message.get("target")
     if (tool is None) == (op is None):
         raise BadRequestError("Give either tool or op", call_id)
-    fresh, markdown = flag("fresh"), flag("markdown")
+    fresh, markdown, progress = flag("fresh"), flag("markdown"), flag("progress")
     if op == "cancel" and not _is_id(target):
         raise BadRequestError("cancel needs target, the id of a call on this connection", call_id)
     if (prefix := text("prefix") or "") and not PREFIX.fullmatch(prefix):
         raise BadRequestError("prefix must be a letter, then up to 31 letters, digits, _ or -", call_id)
     agent = one_line(text("agent") or "", MAX_NAME_CHARS).lower() or DEFAULT
-    args = message.get("args")
-    return Request(call_id, tool, op, args, agent, text("token"), text("run"), fresh, prefix, markdown, target)
+    args, token, run = message.get("args"), text("token"), text("run")
+    return Request(call_id, tool, op, args, agent, token, run, fresh, prefix, markdown, target, progress)
 
 
 def decode(line: bytes) -> object:

@@ -1,6 +1,7 @@
 """MCP over Streamable HTTP, at /mcp. The bearer token is an agent's token, and names that agent."""
 
 import asyncio
+import re
 import secrets
 import socket
 from collections.abc import Awaitable, Callable
@@ -22,6 +23,7 @@ from gateway.state.audit import Audit, Entry
 
 _OWN_NAMES = ("localhost", "host.docker.internal", "host.containers.internal")
 _BAD_REQUESTS = (mcp.PARSE_ERROR, mcp.INVALID_REQUEST, mcp.UNSUPPORTED_VERSION)
+_EVENT_STREAM = re.compile(r"(^|,)\s*text/event-stream\s*(?!\s*;\s*q=0(\.0*)?\s*(,|$))(;|,|$)", re.IGNORECASE)
 
 
 class McpServer:
@@ -82,11 +84,13 @@ class McpServer:
         caller = agent, request.headers.get("Mcp-Session-Id")
         calls: dict[asyncio.Task[Json], Json] = {}
         turn = asyncio.Lock()
+        reply = _Reply(request, connection, calls, is_batch=mcp.is_batch(body))
         for each in body if mcp.is_batch(body) else [body]:
             message = each if isinstance(each, dict) else {}
             if mcp.is_request(each):
                 arguments = {"message": message, "host": request.query.get("host")}
                 asked = framing.Request(0, None, "mcp", arguments, agent, token, None, False, prefix, True, None)
+                asked.on_progress = reply.progress_of(message)
                 calls[call := asyncio.create_task(self._call(request, turn, asked))] = message
                 self._calls[call] = caller, repr(message.get("id"))
                 call.add_done_callback(self._calls.pop)
@@ -96,7 +100,7 @@ class McpServer:
             return web.Response(status=202)
         try:
             with connection.answering():
-                return await _Reply(request, connection, calls, is_batch=mcp.is_batch(body)).send()
+                return await reply.send()
         finally:
             for call in calls:
                 call.cancel()
@@ -125,7 +129,10 @@ class McpServer:
 
 
 class _Reply:
-    """The answers to one POST. Each is written as its call ends, and is kept nowhere else."""
+    """The answers to one POST. Each is written as its call ends, and is kept nowhere else.
+
+    They are JSON, unless progress has to go before one of them. Then they are an event stream.
+    """
 
     def __init__(
         self,
@@ -138,31 +145,70 @@ class _Reply:
         """`calls` has each call's request, and loses those that have been answered."""
         self._request, self._connection, self._calls, self._is_batch = request, connection, calls, is_batch
         self._response = web.StreamResponse(headers={"Content-Type": "application/json"})
-        if any(message.get("method") == "initialize" for message in calls.values()):
-            self._response.headers["Mcp-Session-Id"] = secrets.token_hex(16)
+        self._is_stream = False
+        self._notifications: dict[mcp.Progress, Json] = {}
+        """The newest of each call, until it is written."""
+        self._has_news = asyncio.Event()
+
+    def progress_of(self, message: Json) -> Callable[[Json], None] | None:
+        """What takes this request's reports, if the client asked for them and can read them."""
+        progress = mcp.Progress.asked_by(message)
+        if not (progress and _EVENT_STREAM.search(",".join(self._request.headers.getall("Accept", ())))):
+            return None
+        self._is_stream = self._is_batch  # A batch's first answer may come before any report.
+
+        def take(report: Json) -> None:
+            is_under_way = any(each is message and not call.done() for call, each in self._calls.items())
+            if is_under_way and (notification := progress.notification(report)):
+                self._notifications[progress] = notification
+                self._has_news.set()
+
+        return take
 
     async def send(self) -> web.StreamResponse:
+        if any(message.get("method") == "initialize" for message in self._calls.values()):
+            self._response.headers["Mcp-Session-Id"] = secrets.token_hex(16)
+        for call in self._calls:
+            call.add_done_callback(lambda _: self._has_news.set())
         try:
             while self._calls:
-                await asyncio.wait(self._calls, return_when=asyncio.FIRST_COMPLETED)
-                await self._write_finished()
+                await self._has_news.wait()
+                self._has_news.clear()
+                finished = [call for call in self._calls if call.done()]
+                await self._write_progress()  # First, so that none is left to follow the answers of those calls.
+                while finished:
+                    await self._write_answer(finished.pop(0))
         except GatewayError as error:
             return _refusal(503, error.message, {"Retry-After": "1"})
         except ConnectionError:
             self._response.force_close()
         return self._response
 
-    async def _write_finished(self) -> None:
-        for call in [each for each in self._calls if each.done()]:
-            answer = self._answer_of(call, self._calls.pop(call))
-            data = orjson.dumps(answer)
-            if self._is_batch:
-                data = b"".join((b"," if self._response.prepared else b"[", data, b"" if self._calls else b"]"))
-            else:
-                self._response.set_status(400 if answer.get("error", {}).get("code") in _BAD_REQUESTS else 200)
-                self._response.content_length = len(data)
-            await self._response.prepare(self._request)
-            await self._connection.write(self._request, data)
+    async def _write_progress(self) -> None:
+        notifications, self._notifications = self._notifications, {}
+        transport = self._request.transport
+        if notifications and transport and not transport.get_write_buffer_size():  # A slow reader misses reports.
+            self._is_stream = True
+            for notification in notifications.values():
+                await self._write(orjson.dumps(notification))
+
+    async def _write_answer(self, call: asyncio.Task[Json]) -> None:
+        answer = self._answer_of(call, self._calls.pop(call))
+        data = orjson.dumps(answer)
+        if self._is_batch and not self._is_stream:
+            data = b"".join((b"," if self._response.prepared else b"[", data, b"" if self._calls else b"]"))
+        elif not self._is_stream:
+            self._response.set_status(400 if answer.get("error", {}).get("code") in _BAD_REQUESTS else 200)
+            self._response.content_length = len(data)
+        await self._write(data)
+
+    async def _write(self, data: bytes) -> None:
+        if self._is_stream:
+            data = b"event: message\ndata: %b\n\n" % data
+            if not self._response.prepared:
+                self._response.headers.update({"Content-Type": "text/event-stream", "Cache-Control": "no-cache"})
+        await self._response.prepare(self._request)
+        await self._connection.write(self._request, data)
 
     def _answer_of(self, call: asyncio.Task[Json], message: Json) -> Json:
         if call.cancelled():
