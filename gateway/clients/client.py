@@ -2,8 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack, overload
 
@@ -26,8 +26,10 @@ from gateway.clients.replies import (
     Matches,
     Pages,
     Passages,
+    Progress,
     Reply,
     Searches,
+    SitePassages,
     Slice,
     Tool,
 )
@@ -39,6 +41,7 @@ _LONGEST_REPLY_BYTES = 2**24
 
 Format = Literal["markdown", "links", "raw", "rendered"]
 Words = str | Sequence[str]
+OnProgress = Callable[[Progress], None]
 
 
 class Filters(TypedDict, total=False):
@@ -50,10 +53,17 @@ class Filters(TypedDict, total=False):
 class Reading(TypedDict, total=False):
     max_chars: int | None
     format: Format | None
+    scope: Literal["page"] | None
 
 
 class Asking(Reading, total=False):
     expect: Words | None
+
+
+class AskingSite(TypedDict, total=False):
+    expect: Words | None
+    max_chars: int | None
+    on_progress: OnProgress | None
 
 
 class InLibrary(TypedDict, total=False):
@@ -103,6 +113,10 @@ class Client(_Caller):
         return self.call("web_search", {"queries": queries, **filters}, fresh=fresh)
 
     @overload
+    def fetch(
+        self, url: str, /, *, scope: Literal["site"], question: str = "", fresh: bool = False, **how: Unpack[AskingSite]
+    ) -> Reply[SitePassages]: ...
+    @overload
     def fetch(self, *urls: str, question: str, fresh: bool = False, **how: Unpack[Asking]) -> Reply[Answers]: ...
     @overload
     def fetch(self, *urls: str, expect: Words, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Answers]: ...
@@ -110,8 +124,8 @@ class Client(_Caller):
     def fetch(self, *urls: str, find_text: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Found]: ...
     @overload
     def fetch(self, *urls: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Pages]: ...
-    def fetch(self, *urls: str, fresh: bool = False, **args: Any) -> Reply[Any]:
-        return self.call("fetch_content", {"urls": urls, **args}, fresh=fresh)
+    def fetch(self, *urls: str, fresh: bool = False, on_progress: OnProgress | None = None, **args: Any) -> Reply[Any]:
+        return self.call("fetch_content", {"urls": urls, **args}, fresh=fresh, on_progress=on_progress)
 
     def fetch_all(self, url: str, *, format: Format | None = None, fresh: bool = False) -> str:  # noqa: A002
         """All of a page's text, however long. Raises FailedError if only a part of it can be had."""
@@ -159,9 +173,11 @@ class Client(_Caller):
         """Search a stored response, or with a text alone, the library."""
         return self.call("get_search_content", _searching(response_id, "findText", text, args))
 
-    def call(self, tool: str, args: Mapping[str, object] | str, *, fresh: bool = False) -> Reply[Any]:
+    def call(
+        self, tool: str, args: Mapping[str, object] | str, *, fresh: bool = False, on_progress: OnProgress | None = None
+    ) -> Reply[Any]:
         """Any tool, with its arguments as a model wrote them."""
-        return self._send(tool=tool, args=_plain(args), fresh=fresh)
+        return self._send(on_progress, tool=tool, args=_plain(args), fresh=fresh)
 
     def tools(self) -> list[Tool]:
         return list(self._send(op="tools").data["tools"])
@@ -174,9 +190,9 @@ class Client(_Caller):
         """The daemon's version."""
         return str(self._send(op="ping").data["version"])
 
-    def _send(self, **request: object) -> Reply[Any]:
+    def _send(self, on_progress: Callable[[Any], None] | None = None, **request: object) -> Reply[Any]:
         with _typed_errors():
-            return _opened(self.link.send(**request, **self._identity))
+            return _opened(self.link.send(on_progress=on_progress, **request, **self._identity))
 
 
 class AsyncClient(_Caller):
@@ -186,6 +202,10 @@ class AsyncClient(_Caller):
         return await self.call("web_search", {"queries": queries, **filters}, fresh=fresh)
 
     @overload
+    async def fetch(
+        self, url: str, /, *, scope: Literal["site"], question: str = "", fresh: bool = False, **how: Unpack[AskingSite]
+    ) -> Reply[SitePassages]: ...
+    @overload
     async def fetch(self, *urls: str, question: str, fresh: bool = False, **how: Unpack[Asking]) -> Reply[Answers]: ...
     @overload
     async def fetch(self, *urls: str, expect: Words, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Answers]: ...
@@ -193,8 +213,10 @@ class AsyncClient(_Caller):
     async def fetch(self, *urls: str, find_text: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Found]: ...
     @overload
     async def fetch(self, *urls: str, fresh: bool = False, **how: Unpack[Reading]) -> Reply[Pages]: ...
-    async def fetch(self, *urls: str, fresh: bool = False, **args: Any) -> Reply[Any]:
-        return await self.call("fetch_content", {"urls": urls, **args}, fresh=fresh)
+    async def fetch(
+        self, *urls: str, fresh: bool = False, on_progress: OnProgress | None = None, **args: Any
+    ) -> Reply[Any]:
+        return await self.call("fetch_content", {"urls": urls, **args}, fresh=fresh, on_progress=on_progress)
 
     async def fetch_all(self, url: str, *, format: Format | None = None, fresh: bool = False) -> str:  # noqa: A002
         """All of a page's text, however long. Raises FailedError if only a part of it can be had."""
@@ -243,9 +265,11 @@ class AsyncClient(_Caller):
         """Search a stored response, or with a text alone, the library."""
         return await self.call("get_search_content", _searching(response_id, "findText", text, args))
 
-    async def call(self, tool: str, args: Mapping[str, object] | str, *, fresh: bool = False) -> Reply[Any]:
+    async def call(
+        self, tool: str, args: Mapping[str, object] | str, *, fresh: bool = False, on_progress: OnProgress | None = None
+    ) -> Reply[Any]:
         """Any tool, with its arguments as a model wrote them."""
-        return await self._send(tool=tool, args=_plain(args), fresh=fresh)
+        return await self._send(on_progress, tool=tool, args=_plain(args), fresh=fresh)
 
     async def tools(self) -> list[Tool]:
         return list((await self._send(op="tools")).data["tools"])
@@ -258,23 +282,34 @@ class AsyncClient(_Caller):
         """The daemon's version."""
         return str((await self._send(op="ping")).data["version"])
 
-    async def _send(self, **request: object) -> Reply[Any]:
+    async def _send(self, on_progress: Callable[[Any], None] | None = None, **request: object) -> Reply[Any]:
         with _typed_errors():
-            line, retry = encode(request | self._identity), Retry(self.link)
+            line = encode(request | self._identity | {"progress": True if on_progress else None})
+            retry = Retry(self.link)
             while True:
                 try:
-                    return _opened(retry.check_reply(await self._exchange(line)))
+                    return _opened(retry.check_reply(await self._exchange(line, on_progress)))
                 except (NotListeningError, DroppedError) as error:
                     await asyncio.sleep(retry.pause_after(error))
 
-    async def _exchange(self, line: bytes) -> Json:
+    async def _exchange(self, line: bytes, on_progress: Callable[[Any], None] | None) -> Json:
+        async with self._in_time():
+            reader, writer = await self._connect()
+        with closing(writer):
+            writer.write(line)
+            while True:
+                async with self._in_time():
+                    reply = decode(await reader.readline(), self.link.paths.socket)
+                if not (on_progress and "progress" in reply):
+                    return reply
+                on_progress(reply["progress"])  # Outside `_in_time`, or its own OSError would repeat the call.
+
+    @asynccontextmanager
+    async def _in_time(self) -> AsyncIterator[None]:
         paths = self.link.paths
         try:
             async with asyncio.timeout(REPLY_TIMEOUT_SECONDS):
-                reader, writer = await self._connect()
-                with closing(writer):
-                    writer.write(line)
-                    return decode(await reader.readline(), paths.socket)
+                yield
         except TimeoutError as error:
             raise ReplyTimeoutError(paths.socket) from error
         except OSError as error:

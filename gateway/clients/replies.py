@@ -188,6 +188,23 @@ class LibraryPassages(_Verdict):
     unindexedPages: NotRequired[int]
 
 
+class SitePassages(LibraryPassages):
+    site: str
+    """The URL of the folder that was asked."""
+    pagesRead: list[str]
+    stopped: NotRequired[str]
+    """Why the reading ended early, if it did."""
+
+
+class Progress(TypedDict):
+    """A step of a call that reads several pages."""
+
+    done: int
+    most: int
+    message: str
+    """It may hold a URL that a site wrote."""
+
+
 class PagePassages(_AboutPage, Passages):
     pass
 
