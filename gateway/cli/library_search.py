@@ -11,6 +11,7 @@ from gateway.common.wire import Json
 from gateway.system.paths import Paths
 
 _CUT = "Only the start of a longer text was kept."
+_STALE = "The site is down or out of reach, so this is an old copy."
 
 
 @click.command()
@@ -43,9 +44,7 @@ def search(paths: Paths, words: tuple[str, ...], as_json: bool, **args: object) 
         return
     if found["searchedPages"]:
         note_verdict(found, "the library")
-    for passages in _by_page(found["passages"]):
-        for passage in passages:
-            show(f"[offset {passage['offset']}] {passage['heading']}".rstrip(), passage["content"].rstrip(), "")
+    show_passages(found["passages"])
     searched = counted(found["searchedPages"], "page")
     if unindexed := found.get("unindexedPages"):
         note(f"{counted(unindexed, 'page')} not indexed yet. Search again soon.")
@@ -58,6 +57,13 @@ def search(paths: Paths, words: tuple[str, ...], as_json: bool, **args: object) 
     elif not unindexed:
         where = " for that agent or domain" if args["agent"] or args["domains"] or "agent" in found else ""
         note(f"The library has no page{where}. To add a site: webward library add URL")
+
+
+def show_passages(passages: list[Json]) -> None:
+    """Those of several pages, under each page's URL."""
+    for of_one_page in _by_page(passages):
+        for passage in of_one_page:
+            show(f"[offset {passage['offset']}] {passage['heading']}".rstrip(), passage["content"].rstrip(), "")
 
 
 def _show_matches(found: Json) -> None:
@@ -78,5 +84,6 @@ def _by_page(quotes: list[Json]) -> Iterator[list[Json]]:
     for url, group in groupby(quotes, lambda quote: quote["url"]):
         first, *rest = group
         version = f"Version {first['version']}" if first.get("version", "") not in url else ""
-        show(f"==> {url} <==", *filter(None, [first["title"], version, _CUT * ("truncated" in first)]), "")
+        caveats = [_CUT * ("truncated" in first), _STALE * ("stale" in first)]
+        show(f"==> {url} <==", *filter(None, [first["title"], version, *caveats]), "")
         yield [first, *rest]

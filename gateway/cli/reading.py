@@ -23,6 +23,7 @@ from gateway.cli.common import (
     with_paths,
     write,
 )
+from gateway.cli.pages_read import progress_line, show_results_answer, show_site_answer
 from gateway.clients.channel import data_of
 from gateway.clients.whole_text import WholeText
 from gateway.common.wire import Code, GatewayError, Json, fill_template
@@ -43,8 +44,13 @@ _FLAGS = {
     "expect": "--expect",
     "findText": "--find",
     "maxChars": "--max-chars",
+    "scope": "--site",
+    "read": "--read",
 }
 
+_ask_option = click.option(
+    "--ask", "--question", "question", metavar="QUESTION", help="Print the passages that answer it."
+)
 _fresh_option = click.option("--fresh", is_flag=True, help="Go to the network even if the result is cached.")
 
 
@@ -54,7 +60,7 @@ def _view_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--max-chars", type=int, metavar="N", help="The size of the reply. With --ask it is 4000."),
         click.option("--find", "--find-text", "find_text", metavar="TEXT", help="List where TEXT occurs, in any case."),
         expect_option,
-        click.option("--ask", "--question", "question", metavar="QUESTION", help="Print the passages that answer it."),
+        _ask_option,
     ):
         option(command)
     return command
@@ -75,6 +81,10 @@ class _Caller:
 
     def call(self, tool: str, args: Json, *, fresh: bool = False) -> Json:
         return self._link.send(tool=tool, args=args, fresh=fresh or None, **self._identity)
+
+    def call_with_progress(self, label: str, tool: str, args: Json, *, fresh: bool) -> Json:
+        with progress_line(label) as show_step:
+            return self._link.send(None, show_step, tool=tool, args=args, fresh=fresh or None, **self._identity)
 
     def data(self, reply: Json) -> Json:
         """The reply's data. An error names a tool's arguments, so its template is filled in with the flags for them."""
@@ -103,15 +113,20 @@ class _Caller:
                     pages[index] = {"url": page["url"], "ok": False, "error": error.to_json()}
 
     def get_command(self, *words: object) -> str:
+        return self.command("get", *words)
+
+    def command(self, *words: object) -> str:
+        """A command line that calls the same daemon as the same agent."""
         paths = self._paths
         options = {"--agent": self._agent, "--profile": paths.profile, "--socket": paths.socket_named and paths.socket}
         extra = [word for pair in options.items() if pair[1] for word in pair]
-        return shlex.join(map(str, ["webward", "get", *words, *extra]))
+        return shlex.join(map(str, ["webward", *words, *extra]))
 
 
 @click.command()
 @click.argument("urls", metavar="URL...", nargs=-1, required=True)
 @_view_options
+@click.option("--site", is_flag=True, help="Ask the pages under the URL's folder, reading up to 8 of them.")
 @click.option(
     "--format",
     "form",
@@ -128,6 +143,7 @@ def fetch(
     paths: Paths,
     urls: tuple[str, ...],
     whole: bool,
+    site: bool,
     form: str | None,
     save_image: Path | None,
     fresh: bool,
@@ -140,12 +156,18 @@ def fetch(
 
     \b
       webward fetch docs.python.org/3/library/subprocess.html --ask "how do I set a timeout?"
+      webward fetch docs.python.org/3/ --site --ask "how do I copy a folder?" --expect "shutil copytree"
     """
+    caller = _Caller(paths, agent, run)
+    if site:
+        for_one_page = {"--find": view["find_text"], "--all": whole, "--format": form, "--save-image": save_image}
+        _check_site(urls, view, [flag for flag, value in for_one_page.items() if value])
+        _ask_site(caller, {"url": urls[0], "scope": "site", **view}, fresh=fresh, as_json=as_json)
+        return
     _check_all(whole, view)
     if save_image and len(urls) > 1:
         raise click.UsageError("--save-image takes one URL.")
     errors = []
-    caller = _Caller(paths, agent, run)
     for first in range(0, len(urls), _MOST_URLS):
         with spinner("Fetching"):
             args = {"urls": urls[first : first + _MOST_URLS], "format": form, **view}
@@ -170,6 +192,10 @@ def fetch(
 @click.option("-n", "--num", "--num-results", type=click.IntRange(1, 10), help="How many results. The default is 5.")
 @click.option("--recency", type=click.Choice(["day", "week", "month", "year"], case_sensitive=False))
 @click.option("--domain", "domains", multiple=True, metavar="HOST", help="Keep to HOST, or leave out -HOST.")
+@click.option("--read", type=click.IntRange(0, 5), help="Read that many results, and print the passages that answer.")
+@_ask_option
+@expect_option
+@click.option("--max-chars", type=int, metavar="N", help="The size of the reply. With --read it is 4000.")
 @_fresh_option
 @json_option
 @_as_agent
@@ -182,13 +208,20 @@ def search(
     domains: tuple[str, ...],
     fresh: bool,
     as_json: bool,
-    **who: Any,
+    agent: str | None,
+    run: str | None,
+    **reading: Any,
 ) -> None:
-    """Search the web. The words make one query."""
+    """Search the web. The words make one query.
+
+    \b
+      webward search httpx timeouts --read 3 --ask "how do I turn them off?"
+    """
+    if (reading["question"] or reading["expect"]) and not reading["read"]:
+        raise click.UsageError("--ask and --expect are put to the results that are read. Add --read 3.")
     args = {"query": " ".join(words), "numResults": num, "recencyFilter": recency, "domainFilter": domains}
-    caller = _Caller(paths, **who)
-    with spinner("Searching"):
-        reply = caller.call("web_search", args, fresh=fresh)
+    caller = _Caller(paths, agent, run)
+    reply = caller.call_with_progress("Searching", "web_search", args | reading, fresh=fresh)
     if as_json:
         show_json(reply)
         _exit_for(_errors(reply, "searches"))
@@ -202,6 +235,12 @@ def search(
     facts += ["cached"] * found["cached"] + [f"{found['withheld']} withheld by domain rules"] * bool(found["withheld"])
     snippets = f" Snippets: {caller.get_command(data['responseId'])}" if "responseId" in data else ""
     note(f"{', '.join(facts)}.{snippets}")
+    if kept := data.get("library"):
+        command = caller.command("library", "search", "--domain", kept["site"], reading["question"] or found["query"])
+        note(f"The library holds {counted(kept['pages'], 'page')} of {kept['site']}. To ask them: {command}")
+    if "pagesRead" in data:
+        show("")
+        show_results_answer(data, caller.get_command)
 
 
 @click.command()
@@ -235,6 +274,25 @@ def get(paths: Paths, whole: bool, as_json: bool, agent: str | None, run: str | 
     chosen = [name for name in _SELECTORS if args[name] is not None]
     selector = [word for name in chosen for word in ("--" + name.replace("_", "-"), args[name])]
     _show_view(caller, caller.data(reply), name, *(selector if args["response_id"] else ()))
+
+
+def _check_site(urls: tuple[str, ...], view: Json, for_one_page: list[str]) -> None:
+    if len(urls) > 1:
+        raise click.UsageError("--site takes one URL. If the rest is the question, put it in quotes after --ask.")
+    if for_one_page:
+        raise click.UsageError(f"--site cannot be used with {' or '.join(for_one_page)}.")
+    if not "".join([view["question"] or "", *view["expect"]]).strip():
+        example = shlex.join(["webward", "fetch", urls[0], "--site", "--ask", "How do I install it?"])
+        raise click.UsageError(f"--site needs a question, as in: {example}")
+
+
+def _ask_site(caller: _Caller, args: Json, *, fresh: bool, as_json: bool) -> None:
+    reply = caller.call_with_progress("Asking the site", "fetch_content", args, fresh=fresh)
+    if as_json:
+        show_json(reply)
+        _exit_for(_errors(reply))
+    else:
+        show_site_answer(caller.data(reply), caller.get_command)
 
 
 def _check_all(whole: bool, args: Json) -> None:

@@ -29,6 +29,7 @@ from gateway.clients.replies import (
     Progress,
     Reply,
     Searches,
+    SearchPassages,
     SitePassages,
     Slice,
     Tool,
@@ -47,7 +48,14 @@ OnProgress = Callable[[Progress], None]
 class Filters(TypedDict, total=False):
     num_results: int | None
     recency_filter: Literal["day", "week", "month", "year"] | None
+    max_chars: int | None
     domain_filter: Sequence[str] | None
+
+
+class ReadingResults(Filters, total=False):
+    question: str | None
+    expect: Words | None
+    on_progress: OnProgress | None
 
 
 class Reading(TypedDict, total=False):
@@ -109,8 +117,18 @@ class _Caller:
 class Client(_Caller):
     """Safe to share among threads. It holds nothing open, so there is nothing to close."""
 
-    def search(self, *queries: str, fresh: bool = False, **filters: Unpack[Filters]) -> Reply[Searches]:
-        return self.call("web_search", {"queries": queries, **filters}, fresh=fresh)
+    @overload
+    def search(  # type: ignore[overload-overlap]
+        self, *queries: str, read: Literal[0] = 0, fresh: bool = False, **filters: Unpack[Filters]
+    ) -> Reply[Searches]: ...
+    @overload
+    def search(
+        self, *queries: str, read: int, fresh: bool = False, **how: Unpack[ReadingResults]
+    ) -> Reply[SearchPassages]: ...
+    def search(
+        self, *queries: str, fresh: bool = False, on_progress: OnProgress | None = None, **args: Any
+    ) -> Reply[Any]:
+        return self.call("web_search", {"queries": queries, **args}, fresh=fresh, on_progress=on_progress)
 
     @overload
     def fetch(
@@ -192,14 +210,24 @@ class Client(_Caller):
 
     def _send(self, on_progress: Callable[[Any], None] | None = None, **request: object) -> Reply[Any]:
         with _typed_errors():
-            return _opened(self.link.send(on_progress=on_progress, **request, **self._identity))
+            return _opened(self.link.send(None, on_progress, **request, **self._identity))
 
 
 class AsyncClient(_Caller):
     """Calls run side by side, and cancelling one cancels it in the daemon."""
 
-    async def search(self, *queries: str, fresh: bool = False, **filters: Unpack[Filters]) -> Reply[Searches]:
-        return await self.call("web_search", {"queries": queries, **filters}, fresh=fresh)
+    @overload
+    async def search(  # type: ignore[overload-overlap]
+        self, *queries: str, read: Literal[0] = 0, fresh: bool = False, **filters: Unpack[Filters]
+    ) -> Reply[Searches]: ...
+    @overload
+    async def search(
+        self, *queries: str, read: int, fresh: bool = False, **how: Unpack[ReadingResults]
+    ) -> Reply[SearchPassages]: ...
+    async def search(
+        self, *queries: str, fresh: bool = False, on_progress: OnProgress | None = None, **args: Any
+    ) -> Reply[Any]:
+        return await self.call("web_search", {"queries": queries, **args}, fresh=fresh, on_progress=on_progress)
 
     @overload
     async def fetch(

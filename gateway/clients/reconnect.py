@@ -28,9 +28,9 @@ class ReconnectingChannel:
 
     def send(
         self,
-        on_connect: Callable[[Channel], None] = lambda _: None,
-        /,
+        on_connect: Callable[[Channel], None] | None = None,
         on_progress: Callable[[Json], None] | None = None,
+        /,
         **request: object,
     ) -> Json:
         retry = Retry(self)
@@ -38,7 +38,8 @@ class ReconnectingChannel:
             try:
                 with closing(connect(self.paths, admin=self.is_admin, on_start=self._on_start)) as connection:
                     connection.on_progress = on_progress
-                    on_connect(connection)
+                    if on_connect:
+                        on_connect(connection)
                     return retry.check_reply(connection.send(**request))
             except (NotListeningError, DroppedError) as error:
                 time.sleep(retry.pause_after(error))

@@ -93,8 +93,14 @@ class FailedSearch(TypedDict):
     error: ItemError
 
 
+class KeptSite(TypedDict):
+    site: str
+    pages: int
+
+
 class Searches(TypedDict):
     searches: list[Search | FailedSearch]
+    library: NotRequired[KeptSite]
     responseId: NotRequired[str]
 
 
@@ -194,6 +200,19 @@ class SitePassages(LibraryPassages):
     pagesRead: list[str]
     stopped: NotRequired[str]
     """Why the reading ended early, if it did."""
+
+
+class ResultPassage(LibraryPassage):
+    stale: NotRequired[bool]
+
+
+class SearchPassages(Searches, _Verdict):
+    passages: list[ResultPassage]
+    ranking: Literal["lexical", "semantic"]
+    pagesRead: list[str]
+    pagesResponseId: NotRequired[str]
+    pagesFailed: NotRequired[list[FailedPage]]
+    stopped: NotRequired[Literal["budget", "deadline", "failures"]]
 
 
 class Progress(TypedDict):
