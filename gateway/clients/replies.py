@@ -208,7 +208,7 @@ class ResultPassage(LibraryPassage):
 
 class SearchPassages(Searches, _Verdict):
     passages: list[ResultPassage]
-    ranking: Literal["lexical", "semantic"]
+    ranking: NotRequired[Literal["lexical", "semantic"]]
     pagesRead: list[str]
     pagesResponseId: NotRequired[str]
     pagesFailed: NotRequired[list[FailedPage]]

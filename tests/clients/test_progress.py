@@ -2,12 +2,14 @@
 
 import asyncio
 import http.client
+import io
 import json
 import os
 import pty
 import random
 import shlex
 import shutil
+import socket
 import subprocess
 from contextlib import closing, suppress
 
@@ -17,7 +19,10 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 import webward
+from gateway.cli.pages_read import progress_line
 from gateway.common import mcp
+from gateway.common.buffers import Buffers
+from gateway.daemon.connection import Connection, ConnectionGroup
 from gateway.policy.agents import token_hash
 from rig import eventually, programs
 from rig.daemon import WEBWARD, clean_environment, run
@@ -130,6 +135,31 @@ def test_the_socket_reports_only_to_a_request_that_asks(gateway, asked):
     assert "progress must be true or false" in gateway.call(op="ping", progress="yes")["error"]["message"]
 
 
+def test_reports_are_dropped_while_unread_and_after_the_reply():
+    async def talk():
+        loop, (ours, theirs), held = asyncio.get_running_loop(), socket.socketpair(), []
+
+        async def handler(request):
+            for done in range(20_000):
+                request.on_progress({"done": done, "most": 20_000, "message": "x" * 200})
+            held.append((connection.held_bytes, request.on_progress))
+            return {"ok": True}
+
+        connection = Connection(handler, set(), Buffers(), ConnectionGroup(1, allows_other_users=True))
+        await loop.connect_accepted_socket(lambda: connection, theirs)
+        reader, writer = await asyncio.open_unix_connection(sock=ours)
+        with closing(writer), closing(connection):
+            writer.write(b'{"id":1,"op":"any","progress":true}\n')
+            while "ok" not in json.loads(await reader.readline()):
+                pass
+            [(size, late)] = held
+            late({"done": 0, "most": 1, "message": "late"})
+            writer.write_eof()
+            assert (size < 1000, await reader.read()) == (True, b"")
+
+    asyncio.run(talk())
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 def test_the_official_client_hears_progress_on_stdio(gateway, asked, mode):
@@ -234,6 +264,18 @@ def test_a_terminal_shows_progress_while_a_page_is_awaited(gateway, origin, aske
                 pass
         assert ANSWER.encode() in cli.stdout.read()
     os.close(ours)
+
+
+def test_a_report_is_not_read_as_markup(monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("sys.stderr", terminal := Terminal())
+    with progress_line("Asking") as show_step:
+        show_step({"done": 1, "most": 8, "message": "http://site.test/[red]a[/b]"})
+        eventually(lambda: "1/8 http://site.test/[red]a[/b]" in terminal.getvalue())
 
 
 @pytest.mark.parametrize(
