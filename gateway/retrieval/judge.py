@@ -19,7 +19,6 @@ from gateway.retrieval.weights import probability
 
 _SHARPNESS = 10
 """Turns shares of a query's score into log odds, about as the fitted weights do."""
-_LEAST_KNOWN = 0.35
 _CHUNKS_INSPECTED = 5
 _CHUNKS_AROUND = 2
 _MOST_NOT_FOUND = 8
@@ -45,9 +44,10 @@ class Judge:
         # A guess that shares no word with its question may be about something else, and then proves nothing.
         return probability("doubt_with_guess" if evidence["shared_words"] else "doubt", evidence)
 
-    def is_off_subject(self) -> bool:
-        """Any long page has a word or two of any question, so that alone is not worth showing."""
-        return max(self._known(self._query.question), self._known(self._query.expect)) < _LEAST_KNOWN
+    @property
+    def known(self) -> float:
+        """The share of the subject that stands anywhere in the texts, of the question or of the guess."""
+        return max(self._known(self._query.question), self._known(self._query.expect))
 
     def agreement(self, unguessed: Scores, guessed: Scores) -> dict[str, float]:
         """From the chunks' chances without the guess, and with it."""

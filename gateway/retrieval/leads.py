@@ -15,6 +15,8 @@ from gateway.retrieval.wanted import words_of
 
 # In log odds, for a page that has all of a query's words in one link, in all its links, or in its text.
 _BEST_LINK, _ALL_LINKS, _BODY = 8, 6, 16
+_MANY_LINKS = 0.4
+"""Lowers a page that many links name, since some of them match any query by chance."""
 _LINK_LENGTH_EFFECT = 0.5
 _BODY_LENGTH_EFFECT = 0.4
 _URL_WORD = 2
@@ -40,6 +42,8 @@ def order(analyses: Sequence[Analysis], query: Query, folder: str) -> list[tuple
     merits = np.zeros(len(numbers), np.float32)
     for text in filter(None, (query.question, query.expect)):
         merits += _merits(analyses, pages, len(numbers), text)
+    mentions = np.concatenate([own[each.sections] for each, own in zip(analyses, pages, strict=True)])
+    merits -= _MANY_LINKS * np.log1p(np.bincount(mentions, minlength=len(numbers)))
     if not any(BODY in each.layout.blocks for each in analyses):
         merits += _CONTENTS_BONUS * np.array([bool(_CONTENTS.search(url)) for url in numbers])
     odds = np.exp(merits - merits[is_inside].max(), where=is_inside, out=np.zeros_like(merits))

@@ -45,6 +45,12 @@ def test_a_question_that_the_text_does_not_answer_is_weak_and_names_its_missing_
     assert (verdict.is_weak, verdict.not_found) == (True, ("pair", "Alexa", "Bluetooth"))
 
 
+def test_one_common_word_in_the_text_does_not_make_an_answer():
+    source = markdown(f"{FILLER}## Points\n\nEach point on the map is a starting point.\n")
+    found = Ranking([Candidate(source, analyse(source))], Query("What is the boiling point of ethanol?"), None)
+    assert (found.answer(3000, [0]).passages, found.answer(3000, [0]).verdict.is_weak) == ([], True)
+
+
 def test_prose_comes_before_a_source_listing_and_an_index():
     code = "".join(f"def bleed_{n}(radiator):\n    # Bleed the radiator of air.\n    return {n}\n\n" for n in range(40))
     index = "".join(f"- [bleed radiator {n}](/{n})\n" for n in range(40))
