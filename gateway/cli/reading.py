@@ -348,6 +348,11 @@ def _show_view(caller: _Caller, data: Json, *selection: object) -> None:
 def _show_passages(caller: _Caller, data: Json, *selection: object) -> None:
     passages, left_out = data["passages"], data.get("leftOutPassages", ())
     note_verdict(data, "this text")
+    if "askSite" in data:
+        typed = click.get_current_context().params
+        question = ["--ask", typed["question"]] if typed["question"] else []
+        guess = ["--expect", " ".join(typed["expect"])] if typed["expect"] else []
+        note(f"To ask the site: {caller.command('fetch', data['askSite'], '--site', *question, *guess)}")
     if not passages and left_out:
         note("The best passages are in text that was left out, such as menus and sidebars.")
     elif not passages:

@@ -156,6 +156,8 @@ class _Verdict(TypedDict, total=False):
 class Passages(_View, _Verdict):
     passages: list[Passage]
     leftOutPassages: NotRequired[list[LeftOutPassage]]
+    askSite: NotRequired[str]
+    """With a weak answer: the URL to ask with scope="site"."""
     ranking: Literal["lexical", "semantic"]
 
 

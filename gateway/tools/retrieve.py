@@ -119,7 +119,9 @@ def _passages_of_all(response: Response, shown: Shown) -> Json:
     }
     if left_out := gathered("leftOutPassages"):
         data["leftOutPassages"] = left_out
-    return data | {name: own[name] for own in each for name in ("weak", "notFound", "truncated") if name in own}
+    return data | {
+        name: own[name] for own in each for name in ("weak", "notFound", "askSite", "truncated") if name in own
+    }
 
 
 def _select(arguments: Arguments, response: Response) -> list[int]:

@@ -33,6 +33,8 @@ def view_options(call: Call, arguments: Arguments, *, is_fetch: bool) -> ViewOpt
     most = min(call.agent.page_chars, call.max_bytes or call.agent.page_chars)
     allowance = min(max_chars or (DEFAULT_ANSWER_CHARS if query else most), most)
     options = ViewOptions(allowance, allowance if allowance < most else None, query, needle, offset, limit, is_fetch)
+    if query and call.agent.may_use("fetch_content"):
+        options.fetch_tool, options.may_guess_urls = f"{call.prefix}fetch_content", call.agent.only_urls is None
     if arguments.get("dataOnly"):
         # The links in what a "seen" agent reads are parsed on the event loop, so its slices stay short.
         options.data_chars = DATA_ONLY_CHARS if call.agent.only_urls is None else most

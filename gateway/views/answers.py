@@ -8,8 +8,9 @@ from gateway.retrieval.passages import Answer, Passage, Source, write_passages
 from gateway.retrieval.query import Query, Verdict
 from gateway.views.frame import ANY_ID, NOT_STORED, Block, Detail, Frame, Part
 from gateway.views.outline import outline_block
+from gateway.views.site_hint import site_of
 from gateway.views.text_search import TextSearch
-from gateway.views.verdicts import verdict_fields, weak_notice, with_expect
+from gateway.views.verdicts import site_step, verdict_fields, weak_notice, with_expect
 from gateway.views.view import Shown, Span, ViewOptions
 
 DEFAULT_ANSWER_CHARS = 4000
@@ -33,6 +34,9 @@ async def answer_question(search: TextSearch, frame: Frame, options: ViewOptions
     detail, room = reply.fit()
     answer, verdict = await search.ask(sources, query, room)
     reply.verdict = verdict if answer.passages else replace(verdict, is_weak=True)
+    if reply.verdict.is_weak and options.fetch_tool:
+        sites = (site_of(part.document, may_guess=options.may_guess_urls) for part in parts)
+        reply.site, reply.fetch_tool = next(filter(None, sites), None), options.fetch_tool
     if whole := reply.whole(answer):
         return whole
     reply.response_id = reply.response_id or await frame.store()
@@ -49,6 +53,9 @@ class _Reply:
     allowance: int
     verdict: Verdict = field(default_factory=Verdict)
     response_id: str | None = None
+    site: str | None = None
+    """The URL to ask next, if the answer is weak and the caller may fetch."""
+    fetch_tool: str = ""
 
     @property
     def may_be_whole(self) -> bool:
@@ -76,7 +83,7 @@ class _Reply:
         notice = _CONTENT_FITS if any(part.left_out for part in frame.parts) else _ALL_FITS
         if self.verdict.is_weak:
             step = "Try another page." if self.query.expect else 'Try another page, and give "expect" too.'
-            notice = weak_notice(_WEAK, self.verdict, f"{notice} {step}", self.allowance)
+            notice = weak_notice(_WEAK, self.verdict, f"{notice} {self._site_step() or step}", self.allowance)
         for detail in (Detail.TITLE, Detail.NAME):
             if frame.measure(detail, [notice], blocks) <= self.allowance:
                 return self._shown(frame.write(detail, [notice], blocks), replace(answer, passages=passages))
@@ -122,8 +129,13 @@ class _Reply:
             return f"The best passages. {NOT_STORED}"
         return f"The best passages. Read on: {self.frame.call(response_id, part, offset=offset, maxChars=4000)}"
 
+    def _site_step(self) -> str:
+        return site_step(self.fetch_tool, self.site, self.query, self.allowance) if self.site else ""
+
     def _next_step(self, part: Part, offset: int, response_id: str | None) -> str:
         frame = self.frame
+        if step := self._site_step():
+            return step
         if response_id is None:
             return NOT_STORED
         if self.query.expect:
@@ -140,7 +152,7 @@ class _Reply:
                 for each in own
             ]
             data = {"passages": passages, "ranking": answer.ranking, "totalChars": len(content)}
-            shown.data[part.index] = data | verdict_fields(self.verdict)
+            shown.data[part.index] = data | verdict_fields(self.verdict) | ({"askSite": self.site} if self.site else {})
             shown.spans[part.index] = [(each.start, each.end) for each in own]
             if left_out:
                 shown.data[part.index]["leftOutPassages"] = [{"content": part.left_out[a:b]} for a, b in left_out]

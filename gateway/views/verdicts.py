@@ -1,6 +1,6 @@
 """How a reply says that its passages probably do not answer, for pages and for the library alike."""
 
-from gateway.common.text import one_line
+from gateway.common.text import call_text, one_line
 from gateway.common.wire import Json
 from gateway.retrieval.query import Query, Verdict
 
@@ -8,6 +8,7 @@ EXPECT_HINT = "<words the answer likely uses>"
 
 _WORDS_CHARS = 80
 _QUESTION_CHARS = 120
+_URL_CHARS = 200
 
 
 def verdict_fields(verdict: Verdict) -> Json:
@@ -22,6 +23,18 @@ def weak_notice(lead: str, verdict: Verdict, step: str, allowance: int) -> str:
 
 
 def with_expect(query: Query, allowance: int) -> Json:
-    """The arguments that ask again with a guess. A long question is not repeated, since passages need the room."""
-    is_short = len(ascii(query.question)) <= min(_QUESTION_CHARS, allowance // 16)
-    return {"question": query.question if is_short else "<the same>", "expect": EXPECT_HINT}
+    """The arguments that ask again with a guess, which is the caller's own if it made one."""
+    return {
+        "question": _repeated(query.question, allowance),
+        "expect": _repeated(query.expect, allowance) or EXPECT_HINT,
+    }
+
+
+def site_step(tool: str, site: str, query: Query, allowance: int) -> str:
+    url = site if len(site) <= min(_URL_CHARS, allowance // 8) else "<its URL>"
+    return f"Try the site: {call_text(tool, {'url': url, 'scope': 'site', **with_expect(query, allowance)})}"
+
+
+def _repeated(words: str, allowance: int) -> str:
+    """Long ones are not repeated, since passages need the room."""
+    return words if len(ascii(words)) <= min(_QUESTION_CHARS, allowance // 16) else "<the same>"

@@ -63,6 +63,12 @@ def version_of(url: str, title: str = "") -> str:
     return (found and found[3]) or _in_title(title)
 
 
+def edition_folder(url: str) -> str:
+    """The URL of the edition that a page is in, or "" if it is in none."""
+    found = _EDITION.match(f"\n{url}")
+    return found[1] if found else ""
+
+
 def other_versions(question: str, urls: Collection[str], title_of: Callable[[str], str]) -> set[str]:
     """Those of `urls` that belong to a manual of which the question names another version that is among them."""
     if not (mentions := _mentions(question)):

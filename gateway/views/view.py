@@ -25,6 +25,10 @@ class ViewOptions:
     """Whether this is the first reply about these documents, so that the caller has no responseId yet."""
     data_chars: int = 0
     """If not 0, a program wants a slice of up to this many characters in `data`, and none of it in `text`."""
+    fetch_tool: str = ""
+    """The name by which the model knows fetch_content. It is empty if the caller may not fetch."""
+    may_guess_urls: bool = True
+    """False for an agent that may fetch only the links that it has seen."""
 
     @property
     def typed(self) -> list[str]:

@@ -204,7 +204,7 @@ def test_a_url_in_expect_is_not_taken_as_shown(gateway, origin):
 
 
 def test_no_passage_is_weak_and_the_reply_suggests_expect_once(gateway, origin, url):
-    reply = ask(gateway, url, "Which zebra won?")
+    reply = ask(gateway, origin.serve("/notes.txt", "Filler text.\n\n" * 900), "Which zebra won?")
     assert page(reply)["weak"] is True
     assert (hinted(reply)["question"], "expect" in hinted(reply)) == ("Which zebra won?", True)
     again = gateway.call(tool="get_search_content", args=hinted(reply) | {"expect": "violin"})
@@ -251,7 +251,7 @@ def test_weak_passages_are_announced_first_and_keep_to_max_chars(gateway, url, m
     for text, data in ((fetched["text"], page(fetched)), (library["text"], library["data"])):
         assert (data["weak"], bool(data["passages"]), "Zebra" in data["notFound"]) == (True, True, True)
         notice = text.partition("\n")[0]
-        assert (notice.startswith("Probably not"), "Zebra" in notice, "expect" in notice) == (True, True, not expect)
+        assert (notice.startswith("Probably not"), "Zebra" in notice, "<words" in notice) == (True, True, not expect)
         assert len(text) <= min(most, 1700)
 
 
