@@ -79,6 +79,7 @@ class _SiteQuestion:
 
     async def _explore(self, front: Page | None, found: Found) -> None:
         explorer, scope = self._explorer, self._explorer.scope
+        self._call.report_progress(0, MOST_PAGES, f"Reading {scope.name}")
         await explorer.begin(front)
         if explorer.scope != scope:
             await self._list_kept()
@@ -92,7 +93,8 @@ class _SiteQuestion:
                 unread = await explorer.likeliest()
             self._has_unread = bool(unread)
             is_enough = _is_an_answer(found) and sum(chance for _, chance in unread) < _UNREAD_CHANCE
-            if is_enough or self._is_settled(found) or not (unread and explorer.may_go_on):
+            is_enough = (is_enough or self._is_settled(found)) and not _points_to_likeliest(found, unread)
+            if is_enough or not (unread and explorer.may_go_on):
                 return
             await explorer.read([url for url, _ in unread[: min(_PAGES_AT_ONCE, MOST_PAGES - explorer.attempts)]])
             found = await self._found()
@@ -142,6 +144,12 @@ def _is_an_answer(found: Found) -> bool:
         return False
     quoted = [content for _, content in found.texts[0].passages]
     return sum(len(_LINK.sub("", each)) for each in quoted) > sum(map(len, quoted)) * _LEAST_PROSE
+
+
+def _points_to_likeliest(found: Found, unread: Sequence[tuple[Url, float]]) -> bool:
+    """A sentence such as "See [bleeding a radiator]" matches well, but the answer is behind its link."""
+    likely = [f"]({url}" for url, chance in unread[:1] if chance >= _UNREAD_CHANCE]
+    return any(link in content for link in likely for _, content in found.texts[0].passages)
 
 
 def _why_stopped(explorer: Explorer) -> str:

@@ -227,7 +227,7 @@ def test_pi_gets_updates_and_then_the_answer(gateway, asked, tmp_path):
     (file := tmp_path / "webward.mjs").write_text(gateway.cli("setup", "pi", "--extension").stdout)
     done = run("node", "--input-type=module", "-e", PI, file, asked[0], json.dumps(asked[1]), env=clean_environment())
     first, *_, last = map(json.loads, done.stdout.splitlines())
-    assert (first.startswith(("0/2 ", "1/8 ")), ANSWER in last) == (True, True)
+    assert (first.startswith(("0/2 ", "0/8 ")), ANSWER in last) == (True, True)
 
 
 def command_for(asked):

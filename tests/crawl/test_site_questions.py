@@ -56,6 +56,11 @@ def test_what_was_read_is_kept_for_the_next_question_and_for_a_plain_fetch(gatew
     assert (OTHER in other["text"], origin.hits("/docs/")) == (True, 1)
 
 
+def test_a_sentence_that_only_links_to_the_answer_is_followed(gateway, origin, manual):
+    origin.serve("/docs/", '<p>The manual of the heating. See <a href="care.html">bleeding a radiator</a>.', type=HTML)
+    assert ANSWER in ask(gateway, manual, expect=None)["text"]
+
+
 def test_a_collection_answers_with_no_request(gateway, origin, manual):
     library(gateway, "add", manual)
     origin.requests.clear()
