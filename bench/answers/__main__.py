@@ -70,7 +70,7 @@ def main() -> None:
 
         def start() -> Gateway:
             gateway = stack.enter_context(closing(Gateway(dns, origin.url(""))))
-            gateway.configure(budget={"perRun": None, "perHour": None}, cache={"maxEntries": 50_000, "maxBytes": 2**30})
+            gateway.configure(**library.SETTINGS)
             return gateway.start()
 
         measure(options, with_wrong_guesses(with_roots(options.root, questions)), origin, start)

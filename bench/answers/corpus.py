@@ -6,13 +6,15 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from gateway.common.wire import GatewayError
 from gateway.extract.job import Job
 from gateway.extract.reading import read
 from gateway.retrieval.analysis.analysis import analyse
 from gateway.retrieval.answering import Ranking
 from gateway.retrieval.candidate import Candidate
-from gateway.retrieval.candidates import MOST_TEXTS, Catalogue, shortlist
+from gateway.retrieval.candidates import ENTRY, MOST_TEXTS, Catalogue, Postings, shortlist
 from gateway.retrieval.passages import Source
 from gateway.retrieval.query import Query
 from gateway.retrieval.store import Store
@@ -55,5 +57,7 @@ class Corpus:
         store = Store(sqlite3.connect(":memory:", isolation_level=None))
         store.create(1)
         store.add((each.source.id, each.analysis) for each in candidates)
-        indexed = store.texts()
-        return candidates, Catalogue([indexed[each.source.id] for each in candidates]), store
+        indexed = store.texts().values()
+        languages = sorted({each.language for each in indexed})
+        entries = np.array([(*each[:3], languages.index(each.language)) for each in indexed], ENTRY)
+        return candidates, Catalogue(entries, languages, Postings()), store

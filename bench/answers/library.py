@@ -7,7 +7,7 @@ import statistics
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 from bench.answers.scoring import Reply, arguments
 from bench.speed.clients import line, pss_mib, round_trips, swarm
@@ -16,7 +16,14 @@ from rig.daemon import Gateway
 from rig.web import Origin, Request, response
 
 _FEW, _MANY = 100, 20_000
-_FETCHED_MEANWHILE = 3000
+_FETCHED_MEANWHILE = 10_000
+"""The most, by each pair of agents."""
+_SHARING, _APART = ["first", "second"], ["third", "fourth"]
+SETTINGS = {
+    "budget": {"perRun": None, "perHour": None},
+    "cache": {"maxEntries": 50_000, "maxBytes": 2**30},
+    "agents": {name: {} for name in _APART},
+}
 _PAGE_CHARS = 8000
 _HITS = 5000
 _REST_SECONDS = 4
@@ -61,7 +68,7 @@ def add_manuals(gateway: Gateway, origin: Origin, questions: list[dict]) -> str:
 def scale(small: Gateway, large: Gateway, texts: list[str], questions: list[dict]) -> Iterator[str]:
     """Each page is a different stretch of `texts`. The two daemons take turns, so that both meet the same drift."""
     source, draw = "\n\n".join(texts), random.Random(0)
-    starts = [draw.randrange(len(source) - _PAGE_CHARS) for _ in range(_MANY + _FETCHED_MEANWHILE)]
+    starts = [draw.randrange(len(source) - _PAGE_CHARS) for _ in range(_MANY + 2 * _FETCHED_MEANWHILE)]
 
     def serve(request: Request) -> bytes:
         number = int(request.target[1:])
@@ -79,7 +86,7 @@ def scale(small: Gateway, large: Gateway, texts: list[str], questions: list[dict
             asked.append(_question_ms(gateway, questions))
             time.sleep(_REST_SECONDS)
             memory.append((pss_mib([gateway.process.pid]), pss_mib([gateway.process.pid, *gateway.workers()])))
-        meanwhile = _while_others_fetch(large, urls[_MANY:], questions)
+        meanwhile = list(while_others_fetch(large, urls[_MANY:], questions))
     hits: tuple[list[float], list[float]] = [], []
     for _, (gateway, seconds) in itertools.product(range(_HITS // _FEW), zip((small, large), hits, strict=True)):
         seconds += round_trips(gateway.socket, (line(url, "default") for url in urls[:_FEW]))
@@ -90,19 +97,30 @@ def scale(small: Gateway, large: Gateway, texts: list[str], questions: list[dict
             f"With {count:,} pages: a question takes {question}, and a hit {statistics.median(seconds) * 1e6:.0f} µs. "
             f"PSS is {own:.0f} MiB, and {total:.0f} MiB with the workers. They take {_disk(gateway)}."
         )
-    yield meanwhile
+    yield from meanwhile
 
 
-def _while_others_fetch(gateway: Gateway, urls: list[str], questions: list[dict]) -> str:
+def while_others_fetch(gateway: Gateway, urls: list[str], questions: list[dict]) -> Iterator[str]:
+    """Names that are not configured share one library, which is the asker's too."""
+    for agents, own, where in ((_APART, urls[::2], "their own libraries"), (_SHARING, urls[1::2], "the same library")):
+        with _fetching(gateway, agents, own) as fetched:
+            took = _question_ms(gateway, questions)
+        assert len(fetched) < len(own), "The agents ran out of pages before the last question."
+        yield f"While two agents fetch {len(fetched):,} pages into {where} without a pause, a question takes {took}."
+
+
+@contextmanager
+def _fetching(gateway: Gateway, agents: list[str], urls: list[str]) -> Iterator[list[str]]:
     is_done, fetched = threading.Event(), []
     until_done = itertools.takewhile(lambda _: not is_done.is_set(), urls)
-    fetching = swarm(gateway.socket, ["first", "second"], until_done, lambda url, _: fetched.append(url))
+    fetching = swarm(gateway.socket, agents, until_done, lambda url, _: fetched.append(url))
     others = threading.Thread(target=asyncio.run, args=(fetching,))
     others.start()
-    took = _question_ms(gateway, questions)
-    is_done.set()
-    others.join()
-    return f"While two other agents fetch {len(fetched):,} new pages without a pause, a question takes {took}."
+    try:
+        yield fetched
+    finally:
+        is_done.set()
+        others.join()
 
 
 def _has_ended(collection: dict) -> bool:
@@ -110,12 +128,17 @@ def _has_ended(collection: dict) -> bool:
 
 
 def _question_ms(gateway: Gateway, questions: list[dict]) -> str:
-    seconds = []
+    """Each question is one call, whatever is left to index."""
+    times, unindexed = [], 0
     for each in questions:
         began = time.perf_counter()
-        ask(gateway, **arguments(each, "expect"))
-        seconds.append(time.perf_counter() - began)
-    return f"{statistics.median(seconds) * 1e3:.0f} ms at the median, and {max(seconds) * 1e3:.0f} ms at most"
+        reply = gateway.kept(**arguments(each, "expect"))
+        times.append((time.perf_counter() - began) * 1e3)
+        assert reply["ok"], reply
+        unindexed = max(unindexed, reply["data"].get("unindexedPages", 0))
+    median, p95 = statistics.median(times), statistics.quantiles(times, n=20, method="inclusive")[-1]
+    left_out = f", with up to {unindexed:,} pages not indexed yet" if unindexed else ""
+    return f"{median:.0f} ms at the median, {p95:.0f} ms at p95 and {max(times):.0f} ms at most{left_out}"
 
 
 def _disk(gateway: Gateway) -> str:

@@ -9,16 +9,21 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
+from numpy.typing import NDArray
 
 from gateway.retrieval.analysis.parts import FREQUENCIES, token
 from gateway.retrieval.bm25 import SYNONYM, Scores, Statistics, saturated
 from gateway.retrieval.query import Query
-from gateway.retrieval.store import Indexed, Store
+from gateway.retrieval.store import Store
 from gateway.retrieval.wanted import Wanted, words_of
 
 MOST_TEXTS = 16
+ENTRY = np.dtype([("first", np.int64), ("parts", np.int64), ("chunks", np.int64), ("language", np.int64)])
+"""A text in the index, as `Indexed` has it, but with a number for its language."""
 
 _MOST_TERMS = 32
+_HELD_BYTES = 16 * 2**20
 _CHUNKS_A_MATCH = 0.75
 
 
@@ -28,54 +33,87 @@ class Shortlist(NamedTuple):
     statistics: Statistics
 
 
+class _Occurrences(NamedTuple):
+    """Of one term."""
+
+    parts: NDArray[np.intp]
+    frequencies: Scores
+
+
+class Postings:
+    """The rows of the tokens that were lately sought in one index file. Common words cost most, and recur most."""
+
+    def __init__(self) -> None:
+        self._held = LRUCache[tuple[str, ...], NDArray[np.int64]](_HELD_BYTES, getsizeof=_size)
+
+    def rows_with(self, store: Store, tokens: tuple[str, ...]) -> NDArray[np.int64]:
+        """A row never changes and its id is never used again, so only newer rows are read. Some may be gone."""
+        held = self._held.get(tokens, np.zeros(0, np.int64))
+        if len(newer := store.rows_with(tokens, after=int(held[-1]) if len(held) else 0)):
+            held = self._held[tokens] = np.concatenate([held, newer])
+        return held
+
+
+def _size(rows: NDArray[np.int64]) -> int:
+    return min(rows.nbytes + 500, _HELD_BYTES)
+
+
 class Catalogue:
     """The caller's texts, with their parts numbered from 0 as if there were no others."""
 
-    def __init__(self, texts: Sequence[Indexed]) -> None:
-        firsts, counts, chunks = (np.array([each[field] for each in texts], np.int64) for field in range(3))
-        self.texts, self.chunks = len(texts), int(chunks.sum())
-        self.text_of = np.repeat(np.arange(len(texts)), counts)
-        languages, of_text = np.unique([each.language for each in texts], return_inverse=True)
-        self.languages: list[str] = languages.tolist()
-        self.language_of = of_text[self.text_of]
-        rows = np.arange(len(self.text_of)) + (firsts - counts.cumsum() + counts)[self.text_of]
-        self._parts = np.argsort(rows, kind="stable")
-        self._rows = rows[self._parts]
+    def __init__(self, texts: NDArray[np.void], languages: Sequence[str], postings: Postings) -> None:
+        """`texts` are of the type `ENTRY`, and each one's language is a position in `languages`."""
+        self._postings = postings
+        self.texts, self.chunks = len(texts), int(texts["chunks"].sum())
+        in_row_order = np.argsort(texts["first"], kind="stable")
+        counts = texts["parts"][in_row_order]
+        self.text_of = in_row_order.repeat(counts)
+        self.language_of = texts["language"][in_row_order].repeat(counts)
+        self.languages = dict(
+            sorted((languages[each], each) for each in np.flatnonzero(np.bincount(texts["language"])).tolist())
+        )
+        """The number of each language that these texts have."""
+        self._rows = np.arange(len(self.text_of)) + (texts["first"][in_row_order] - counts.cumsum() + counts).repeat(
+            counts
+        )
 
     def frequencies(self, store: Store, terms: Sequence[str]) -> Scores:
         """For each part, how often it has the commonest of these terms."""
         found = np.zeros(len(self._rows), np.float32)
         for level, frequency in enumerate(FREQUENCIES):
-            if len(found) and terms and (listed := store.rows_with([token(term, level) for term in terms])):
-                rows = np.fromstring(listed, dtype=np.int64, sep=",")
+            if len(found) and terms:
+                rows = self._postings.rows_with(store, tuple(token(term, level) for term in terms))
                 places = np.minimum(self._rows.searchsorted(rows), len(found) - 1)
-                found[self._parts[places[self._rows[places] == rows]]] = frequency
+                found[places[self._rows[places] == rows]] = frequency
         return found
 
 
 def shortlist(catalogue: Catalogue, store: Store, query: Query) -> Shortlist:
     queries = [text for text in (query.question, query.expect) if text]
-    found: dict[str, Scores] = {}
+    found: dict[str, _Occurrences] = {}
     present = set()
     for language in catalogue.languages:
         for each in chain.from_iterable(_telling(text, language) for text in queries):
             if each.term not in found:
-                found[each.term] = own = catalogue.frequencies(store, [each.term])
+                own = catalogue.frequencies(store, [each.term])
                 if own.any():
                     present.add(each.term)
                 if not query.expect:  # A guess brings better synonyms of its own, and these are slow to look up.
                     own += SYNONYM * np.minimum(catalogue.frequencies(store, each.synonyms), 2)
-    spreads = {term: _CHUNKS_A_MATCH * float(frequencies.sum()) for term, frequencies in found.items()}
+                parts = np.flatnonzero(own > 0)
+                found[each.term] = _Occurrences(parts, own[parts])
+    spreads = {term: _CHUNKS_A_MATCH * float(frequencies.sum()) for term, (_, frequencies) in found.items()}
     statistics = Statistics(catalogue.chunks, spreads, frozenset(present))
 
     scores = np.zeros((len(queries), len(catalogue.text_of)), np.float32)
-    for number, language in enumerate(catalogue.languages):
-        parts = np.flatnonzero(catalogue.language_of == number)
+    for language, number in catalogue.languages.items():
         for text, own in zip(queries, scores, strict=True):
             words = words_of(text, language)
             worths = statistics.worths(words)
             for each, worth in zip(_telling(text, language), worths / (worths.sum() or 1), strict=False):
-                own[parts] += worth * saturated(found[each.term][parts])
+                parts, frequencies = found[each.term]
+                is_in_language = catalogue.language_of[parts] == number
+                own[parts[is_in_language]] += worth * saturated(frequencies[is_in_language])
     # The question has places of its own on the list, so that a wrong guess cannot push its texts out.
     with_guess, alone = _best_texts(catalogue, scores.sum(axis=0)), _best_texts(catalogue, scores[0])
     in_turns = (each for pair in zip_longest(with_guess, alone) for each in pair if each is not None)
@@ -90,4 +128,6 @@ def _telling(text: str, language: str) -> list[Wanted]:
 def _best_texts(catalogue: Catalogue, scores: Scores) -> list[int]:
     best = np.zeros(catalogue.texts, np.float32)
     np.maximum.at(best, catalogue.text_of, scores)
-    return [text for text in np.argsort(-best, kind="stable")[:MOST_TEXTS].tolist() if best[text] > 0]
+    least = np.sort(best)[-MOST_TEXTS:].min(initial=np.inf)
+    texts = np.flatnonzero((best >= least) & (best > 0))
+    return list(texts[np.argsort(-best[texts], kind="stable")[:MOST_TEXTS]].tolist())

@@ -57,6 +57,7 @@ class Engine:
             files=self.index.files,
             library_version=self._cache.library_version if texts.kept else 0,
             room=room if isinstance(room, Room) else None,
+            is_being_indexed=self.index.is_at_work,
         )
 
         async def exchange(worker: Worker) -> object:

@@ -2,31 +2,33 @@
 
 import sqlite3
 import time
-from array import array
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
 
+import numpy as np
 from cachetools import LRUCache
 
 from gateway.retrieval import files
 from gateway.retrieval.analysis.analysis import analyse
 from gateway.retrieval.bm25 import Statistics
 from gateway.retrieval.candidate import Candidate
-from gateway.retrieval.candidates import MOST_TEXTS, Catalogue, shortlist
+from gateway.retrieval.candidates import MOST_TEXTS, shortlist
+from gateway.retrieval.directory import Directory, Holdings, Ids
 from gateway.retrieval.files import KeptTexts
 from gateway.retrieval.indexing import add_texts
 from gateway.retrieval.messages import Ask
 from gateway.retrieval.passages import Source
-from gateway.retrieval.store import Indexed, Store
+from gateway.retrieval.store import Store
 
 INDEXING_SECONDS = 3
 """The longest that a question spends on its caller's texts that are not indexed yet."""
+_TOPPING_UP_SECONDS = 0.25
+"""The same, if most of them are indexed."""
+_NEWEST_OF_MANY = 4
 _HUGE_BYTES = 3 * 2**20
 """A larger kept text is indexed in the background, since a question to many texts should not wait for one."""
 _HELD_BYTES = 96 * 2**20
-_HELD_SETS = 4
 _HELD_DIGESTS = 500_000
 _MOST_VERSIONS = 2**32
 
@@ -39,28 +41,13 @@ class Gathered:
     unsearched: int = 0
 
 
-@dataclass(frozen=True)
-class _Set:
-    """One caller's kept texts, by id."""
-
-    indexed: dict[int, Indexed]
-    lacking: list[int]
-
-    @cached_property
-    def catalogue(self) -> Catalogue:
-        return Catalogue(list(self.indexed.values()))
-
-
 class Gatherer:
     """The files are opened anew for each question, so that one which was deleted or set aside is never read."""
 
     def __init__(self) -> None:
         self._held = LRUCache[str, Candidate](_HELD_BYTES, getsizeof=_size)
-        self._sets = LRUCache[bytes, _Set](_HELD_SETS)
-        self._digests: dict[int, str] = {}
+        self._directory = Directory()
         self._library_version = 0
-        self._in_index: dict[str, Indexed] = {}
-        self._index_version = -1
 
     def in_hand(self, keys: Sequence[str], fetch: Callable[[list[int]], Sequence[Source]]) -> list[Candidate]:
         found = {key: self._held[key] for key in keys if key in self._held}
@@ -73,74 +60,44 @@ class Gatherer:
         """A text whose digest is `in_hand` is a candidate already."""
         # A store's version starts at a random number, and in a new store an id names another text.
         is_new_store = abs(ask.library_version - self._library_version) > _MOST_VERSIONS
-        if is_new_store or len(self._digests) > _HELD_DIGESTS:
-            self._digests.clear()
-            self._sets.clear()
+        if is_new_store or len(self._directory) > _HELD_DIGESTS:
+            self._directory = Directory()
         self._library_version = ask.library_version
-        ids = array("q", ask.kept)
+        ids = np.frombuffer(ask.kept, np.int64)
         with closing(KeptTexts(ask.files)) as texts:
             if len(ids) > MOST_TEXTS:
-                return self._shortlisted(ask, texts, in_hand)
+                return self._shortlisted(ask, ids, texts, in_hand)
             with _reading(ask) as store:
-                return self._load(self._distinct(ids, texts).values(), texts, store, in_hand)
+                return self._load(self._directory.distinct(ids, texts).tolist(), texts, store, in_hand)
 
-    def _shortlisted(self, ask: Ask, texts: KeptTexts, in_hand: Container[str]) -> Gathered:
+    def _shortlisted(self, ask: Ask, ids: Ids, texts: KeptTexts, in_hand: Container[str]) -> Gathered:
         with _reading(ask) as store:
-            own = self._set(ask, texts, store)
-            if not own.lacking or ask.is_repeated:
+            own = self._directory.holdings(ids, texts, store)
+            if not (seconds := _indexing_seconds(ask, own)):
                 return self._best(ask, own, texts, store, in_hand)
         with suppress(sqlite3.Error, OSError):  # The disk is full, or another writer holds the file.
             sources = (source for source in map(texts.read, own.lacking) if source and not _is_huge(source))
-            add_texts(ask.files, sources, time.monotonic() + INDEXING_SECONDS)
+            add_texts(ask.files, sources, time.monotonic() + seconds)
         with _reading(ask) as store:
-            return self._best(ask, self._set(ask, texts, store), texts, store, in_hand)
+            return self._best(ask, self._directory.holdings(ids, texts, store), texts, store, in_hand)
 
-    def _best(self, ask: Ask, own: _Set, texts: KeptTexts, store: Store | None, in_hand: Container[str]) -> Gathered:
-        """The newest few texts that could not be indexed are candidates too, as all the texts of a small set are."""
+    def _best(
+        self, ask: Ask, own: Holdings, texts: KeptTexts, store: Store | None, in_hand: Container[str]
+    ) -> Gathered:
+        """The newest few texts that are not indexed are candidates too, as all the texts of a small set are."""
         best, statistics = [], None
-        if store and own.indexed:
+        if store and len(own.indexed):
             found = shortlist(own.catalogue, store, ask.query)
-            ids = list(own.indexed)
-            best, statistics = [ids[position] for position in found.positions], found.statistics
-        loaded = self._load([*best, *own.lacking[:MOST_TEXTS]], texts, store, in_hand)
-        return Gathered(loaded.candidates, statistics, loaded.unsearched + len(own.lacking[MOST_TEXTS:]))
-
-    def _set(self, ask: Ask, texts: KeptTexts, store: Store | None) -> _Set:
-        self._follow_index(store)
-        if (own := self._sets.get(ask.kept)) and not own.lacking:
-            return own
-        in_index, distinct = self._in_index, self._distinct(array("q", ask.kept), texts)
-        indexed = {text_id: entry for digest, text_id in distinct.items() if (entry := in_index.get(digest))}
-        lacking = [text_id for text_id in distinct.values() if text_id not in indexed]
-        own = self._sets[ask.kept] = _Set(indexed, lacking)
-        return own
-
-    def _follow_index(self, store: Store | None) -> None:
-        """As long as texts are only added to the index, all that is held stays true, and only those are read."""
-        version = store.version if store else -1
-        last = next(reversed(self._in_index.values()), None)
-        added = store.texts(after=last.first if last else 0) if store else {}
-        if version == self._index_version + len(added):
-            self._in_index |= added
-        else:
-            self._in_index = store.texts() if store and last else added
-            self._sets.clear()
-        self._index_version = version
-
-    def _distinct(self, ids: Sequence[int], texts: KeptTexts) -> dict[str, int]:
-        """The id for each digest, in the order of `ids`. A text that both stores have is searched once."""
-        digests = self._digests
-        if unknown := [text_id for text_id in ids if text_id not in digests]:
-            digests |= texts.digests(unknown)
-        distinct: dict[str, int] = {}
-        for text_id in filter(digests.__contains__, ids):
-            distinct.setdefault(digests[text_id], text_id)
-        return distinct
+            best, statistics = own.indexed[found.positions].tolist(), found.statistics
+        # Where some texts are left out anyway, a few more are not worth the time that they would take.
+        newest = _NEWEST_OF_MANY if _is_mostly_indexed(own) and len(own.lacking) > MOST_TEXTS else MOST_TEXTS
+        loaded = self._load([*best, *own.lacking[:newest]], texts, store, in_hand)
+        return Gathered(loaded.candidates, statistics, loaded.unsearched + len(own.lacking[newest:]))
 
     def _load(self, ids: Iterable[int], texts: KeptTexts, store: Store | None, in_hand: Container[str]) -> Gathered:
         candidates, unsearched = {}, 0
         for text_id in ids:
-            if (digest := self._digests[text_id]) in in_hand:
+            if (digest := self._directory.digest(text_id)) in in_hand:
                 continue
             if digest not in self._held:
                 if not (source := texts.read(text_id)):
@@ -152,6 +109,18 @@ class Gatherer:
                 self._held[digest := source.id] = Candidate(source, analysis or analyse(source))
             candidates[text_id] = self._held[digest]
         return Gathered(candidates, unsearched=unsearched)
+
+
+def _indexing_seconds(ask: Ask, own: Holdings) -> float:
+    if not own.lacking or ask.is_repeated:
+        return 0
+    if not _is_mostly_indexed(own):
+        return INDEXING_SECONDS
+    return 0 if ask.is_being_indexed else _TOPPING_UP_SECONDS
+
+
+def _is_mostly_indexed(own: Holdings) -> bool:
+    return len(own.indexed) > len(own.lacking)
 
 
 @contextmanager

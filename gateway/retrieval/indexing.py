@@ -27,13 +27,13 @@ def open_store(paths: Files, give_up: float = math.inf) -> Iterator[Store]:
 def add_texts(paths: Files, sources: Iterable[Source], give_up: float = math.inf) -> None:
     """In short steps, until `give_up`. Texts are analysed before the file is locked, so no other writer waits."""
     sources = iter(sources)
-    while time.monotonic() < give_up and (analysed := _analyse_some(sources)):
+    while time.monotonic() < give_up and (analysed := _analyse_some(sources, give_up)):
         with open_store(paths, give_up + _STEP_SECONDS) as store:
             store.add([(digest, analysis) for digest, analysis in analysed.items() if not store.has(digest)])
 
 
-def _analyse_some(sources: Iterator[Source]) -> dict[str, Analysis]:
-    analysed, until = {}, time.monotonic() + _STEP_SECONDS
+def _analyse_some(sources: Iterator[Source], give_up: float) -> dict[str, Analysis]:
+    analysed, until = {}, min(time.monotonic() + _STEP_SECONDS, give_up)
     for source in sources:
         analysed[source.id] = analyse(source)
         if time.monotonic() > until:

@@ -1,9 +1,12 @@
 """Where one query's terms stand in one text. Each matrix has a row for each term, and a column for each chunk."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gateway.retrieval.analysis.analysis import Analysis, Numbers, Tokens
 from gateway.retrieval.analysis.terms import Kind
@@ -17,26 +20,42 @@ _SHORTEST_ROOT = 4
 _MOST_RELATIVES = 30
 _PAIR_REACH = 3
 """Two words are side by side if at most two terms, such as stop words, lie between them."""
+_KINDS_WITH_RELATIVES = (Kind.WORD, Kind.NAME, Kind.PART)
+_OWN, _RELATIVES, _SYNONYMS = range(3)
+
+
+class _Hits(NamedTuple):
+    """Each place in a list of chunks or headings at which a sought word stands."""
+
+    slots: Numbers
+    places: NDArray[np.intp]
+    unit_of: NDArray[np.intp]
+    """The chunk or heading."""
+    units: int
 
 
 class Matches:
     def __init__(self, analysis: Analysis, words: Words) -> None:
         self.analysis, self.words = analysis, words
         known = analysis.positions
-        own = [[known[each.term]] if each.term in known else [] for each in words.wanted]
-        relatives = [[known[word] for word in _relatives(analysis, each.term, each.kind)] for each in words.wanted]
-        synonyms = [[known[word] for word in each.synonyms if word in known] for each in words.wanted]
-        self._sought = sorted({position for group in (*own, *relatives, *synonyms) for position in group})
+        # Each link is a kind of match, a row, and the position of a word that matches in that way.
+        links = [(_OWN, row, known[each.term]) for row, each in enumerate(words.wanted) if each.term in known]
+        own = {position: row for _, row, position in links}
+        for row, each in enumerate(words.wanted):
+            links += [(_RELATIVES, row, known[word]) for word in _relatives(analysis, each.term, each.kind)]
+            links += [(_SYNONYMS, row, known[word]) for word in each.synonyms if word in known]
+        kinds, rows, positions = np.array(links, np.intp).reshape(-1, 3).T
+        sought = sorted({position for _, _, position in links})
         self._slots = np.full(len(analysis.vocabulary), -1, np.int32)
-        self._slots[self._sought] = np.arange(len(self._sought))
-        self._groups = np.zeros((3, len(own), len(self._sought)), np.float32)
-        for kind, groups in enumerate((own, relatives, synonyms)):
-            rows = [row for row, group in enumerate(groups) for _ in group]
-            self._groups[kind, rows, self._slots[[position for group in groups for position in group]]] = 1
+        self._slots[sought] = np.arange(len(sought))
+        self._groups = np.zeros((3, len(words.wanted), len(sought)), np.float32)
+        self._groups[kinds, rows, self._slots[positions]] = 1
 
-        self.is_present = np.array(list(map(bool, own)), bool)
-        self.counts, self.pairs = self._count(analysis.text)
-        named, _ = self._count(analysis.names)
+        self.is_present = np.array([each.term in known for each in words.wanted], bool)
+        hits = self._hits(analysis.text)
+        self.counts = self._count(hits)
+        self.pairs = self._find_pairs(hits, np.array([own.get(each, len(words.wanted)) for each in sought], np.intp))
+        named = self._count(self._hits(analysis.names))
         self.named = np.minimum(named, 1)
         """By section, not by chunk."""
         parents = np.asarray(analysis.layout.parents)
@@ -45,41 +64,54 @@ class Matches:
         """The matches in the headings above each chunk, of which the outer ones count less."""
         self.spreads = np.minimum(self.counts + _HEADING_SPREAD * self.above, 1).sum(axis=1)
 
-    def _count(self, tokens: Tokens) -> tuple[Scores, Scores]:
-        """The matches of each term, and whether each of the query's pairs stands there."""
-        slots, units = self._slots[tokens.terms], len(tokens.ends)
-        places = np.flatnonzero(slots >= 0)
-        slots, unit_of = slots[places], tokens.ends.searchsorted(places, "right")
-        found = np.bincount(slots * units + unit_of, minlength=len(self._sought) * units).astype(np.float32)
-        own, relatives, synonyms = self._groups @ found.reshape(len(self._sought), units)
-        counts = own + _RELATIVE * np.minimum(relatives, 1) + SYNONYM * np.minimum(synonyms, 2)
-        return counts, self._find_pairs(slots, places, unit_of.astype(np.int32), units)
+    def _hits(self, tokens: Tokens) -> _Hits:
+        slots = self._slots.take(tokens.terms)
+        places = (slots >= 0).nonzero()[0]
+        return _Hits(slots[places], places, tokens.ends.searchsorted(places, "right"), len(tokens.ends))
 
-    def _find_pairs(self, slots: Numbers, places: np.ndarray, unit_of: Numbers, units: int) -> Scores:
-        found = np.zeros((len(self.words.pairs), units), np.float32)
-        if not (self.words.pairs and len(slots)):
-            return found
-        terms = len(self.words.wanted)
-        firsts, seconds = np.array(self.words.pairs).T
-        pair_numbers = np.full((terms + 1, terms + 1), -1)
-        pair_numbers[firsts, seconds] = np.arange(len(firsts))
-        term_of = np.where(self._groups[0].any(axis=0), self._groups[0].argmax(axis=0), terms)[slots]
+    def _count(self, hits: _Hits) -> Scores:
+        """The matches of each term."""
+        slots, units = self._groups.shape[-1], hits.units
+        found = np.bincount(hits.slots * units + hits.unit_of, minlength=slots * units).astype(np.float32)
+        own, relatives, synonyms = self._groups @ found.reshape(slots, units)
+        counts: Scores = own + _RELATIVE * np.minimum(relatives, 1) + SYNONYM * np.minimum(synonyms, 2)
+        return counts
+
+    def _find_pairs(self, hits: _Hits, row_of_slot: NDArray[np.intp]) -> Scores:
+        """Whether each of the query's pairs stands in each chunk."""
+        found = np.zeros((len(self.words.pairs), hits.units), np.float32)
+        pair_numbers = _pair_numbers(len(self.words.wanted), tuple(self.words.pairs))
+        rows, places = row_of_slot[hits.slots], hits.places
         for step in range(1, _PAIR_REACH + 1):
-            pairs = pair_numbers[term_of[:-step], term_of[step:]]
-            is_pair = (pairs >= 0) & (places[step:] - places[:-step] <= _PAIR_REACH)
-            found[pairs[is_pair], unit_of[step:][is_pair]] = 1
+            pairs = pair_numbers[rows[:-step], rows[step:]]
+            if len(at := (pairs >= 0).nonzero()[0]):
+                at = at[places[at + step] - places[at] <= _PAIR_REACH]
+                found[pairs[at], hits.unit_of[at + step]] = 1
         return found
+
+
+@lru_cache(64)
+def _pair_numbers(terms: int, pairs: tuple[tuple[int, int], ...]) -> NDArray[np.intp]:
+    """By the rows of two terms, or -1. The last row stands for any other word."""
+    numbers = np.full((terms + 1, terms + 1), -1, np.intp)
+    for number, pair in enumerate(pairs):
+        numbers[pair] = number
+    return numbers
 
 
 def _relatives(analysis: Analysis, stem: str, kind: Kind) -> list[str]:
     """The text's other words that hold this stem or that it holds: compounds, and forms that stemming missed."""
-    if kind not in (Kind.WORD, Kind.NAME, Kind.PART) or len(stem) < _SHORTEST_ROOT or not stem.isalpha():
+    if kind not in _KINDS_WITH_RELATIVES or len(stem) < _SHORTEST_ROOT or not stem.isalpha():
         return []
-    sizes = range(max(_SHORTEST_ROOT, len(stem) // 3), len(stem))
-    halves = [half for size in sizes for half in (stem[:size], stem[-size:]) if half in analysis.positions]
     root = stem[: max(_SHORTEST_ROOT + 1, len(stem) - 2)]
     compounds = islice(_words_with(analysis.listed_vocabulary, root), _MOST_RELATIVES)
-    return [word for word in (*halves, *compounds) if word != stem]
+    return [word for word in (*filter(analysis.positions.__contains__, _halves(stem)), *compounds) if word != stem]
+
+
+@lru_cache(1024)
+def _halves(stem: str) -> list[str]:
+    sizes = range(max(_SHORTEST_ROOT, len(stem) // 3), len(stem))
+    return [half for size in sizes for half in (stem[:size], stem[-size:])]
 
 
 def _words_with(vocabulary: str, root: str) -> Iterator[str]:

@@ -68,6 +68,8 @@ class Ask:
     vectors: list[Vectors] = field(default_factory=list)
     is_repeated: bool = False
     """Whether it follows an `Unembedded`. The worker then answers from what there is."""
+    is_being_indexed: bool = False
+    """Whether the background is at work on the texts that the index lacks."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ A query's scores are shares of what it could score, so that texts and questions 
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.retrieval.analysis.analysis import Analysis, Numbers
+from gateway.retrieval.analysis.analysis import Analysis, Numbers, steps
 from gateway.retrieval.analysis.layout import ROOT
 from gateway.retrieval.bm25 import Scores, Statistics, rarity, relative, saturated
 from gateway.retrieval.matches import Matches
@@ -59,7 +59,7 @@ def shape_signals(analysis: Analysis) -> Signals:
     terms = analysis.text.lengths + 5
     found = {
         "terms": np.log(terms),
-        "opens_section": np.diff(analysis.sections, prepend=-1) != 0,
+        "opens_section": steps(analysis.sections + 1) != 0,
         "prose": np.minimum(analysis.stop_words / terms, 0.2),
         "links": np.minimum(analysis.links / terms, 0.2),
         "text_links": np.full(analysis.chunks, min(analysis.links.sum() / terms.sum(), 0.1)),
@@ -81,11 +81,10 @@ def has_a_word(matches: Matches) -> NDArray[np.bool_]:
 def smooth(scores: Scores, kernel: tuple[float, ...]) -> Scores:
     """Each chunk's weighted sum with its neighbours, from the earliest to the latest."""
     reach, chunks = len(kernel) // 2, scores.shape[-1]
-    padded = np.zeros((*scores.shape[:-1], chunks + 2 * reach), np.float32)
-    padded[..., reach:-reach] = scores
-    total = np.zeros_like(padded[..., :chunks])
-    for shift, weight in enumerate(kernel):
-        total += weight * padded[..., shift : shift + chunks]
+    total = np.float32(kernel[reach]) * scores
+    for shift in range(1, min(reach + 1, chunks)):
+        total[..., shift:] += kernel[reach - shift] * scores[..., :-shift]
+        total[..., :-shift] += kernel[reach + shift] * scores[..., shift:]
     return total
 
 

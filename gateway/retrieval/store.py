@@ -4,6 +4,9 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from gateway.retrieval.analysis.analysis import Analysis
 from gateway.retrieval.analysis.parts import part_tokens
 
@@ -50,10 +53,12 @@ class Store:
         row = self._db.execute(query, (digest,)).fetchone()
         return Analysis.unpack(row[0]) if row else None
 
-    def rows_with(self, tokens: Sequence[str]) -> str:
-        """Those with any of the tokens, between commas: one string is many times faster to read than as many rows."""
-        query = "SELECT group_concat(rowid) FROM postings WHERE postings MATCH ?"
-        return self._db.execute(query, (" OR ".join(tokens),)).fetchone()[0] or ""
+    def rows_with(self, tokens: Sequence[str], after: int) -> NDArray[np.int64]:
+        """The row ids above `after` that have any of the tokens, in rising order."""
+        # One string is many times faster to read than as many rows.
+        query = "SELECT group_concat(rowid) FROM postings WHERE postings MATCH ? AND rowid > ?"
+        [(listed,)] = self._db.execute(query, (" OR ".join(tokens), after))
+        return np.fromstring(listed or "", dtype=np.int64, sep=",")
 
     def add(self, analysed: Iterable[tuple[str, Analysis]]) -> None:
         with self._db as db:

@@ -23,11 +23,13 @@ _OWN_NAME = "(library)"
 _BATCH = 200
 _FIRST_CHECK_SECONDS = 2
 _CHECK_SECONDS = 10
+_WANTED_CHECK_SECONDS = 1
+"""A check reads every digest, so questions to a growing library must not cause one after another."""
 _ERASE_SECONDS = 60
 """Erasing rewrites all postings, so a full cache, which evicts at every fetch, must not cause it too often."""
 _IDLE_SECONDS = 2
-# The texts and compressed bytes that the file may lack. A question indexes a little by itself in about a second.
-_LITTLE = (100, 2**19)
+# The texts and compressed bytes that the file may lack. A question indexes a little by itself.
+_LITTLE = (25, 2**17)
 _MUCH = (1500, 2**23)
 
 
@@ -39,6 +41,7 @@ class Upkeep:
         self._task: asyncio.Task[None] | None = None
         self._erasing = asyncio.Lock()
         self._next_check = time.monotonic() + _FIRST_CHECK_SECONDS  # The daemon's first calls go before it.
+        self._last_check = 0.0
         self._next_erasure = 0.0
         self._last_version: int | None = None
         self._settled_version: int | None = None
@@ -47,13 +50,23 @@ class Upkeep:
         self._too_large: set[int] = set()
         self._logged_fault = ""
 
+    @property
+    def is_at_work(self) -> bool:
+        """Whether the file is being brought up to date, or is about to be."""
+        return self._is_wanted or self._is_checking
+
+    @property
+    def _is_checking(self) -> bool:
+        return self._task is not None and not self._task.done()
+
     def tend(self) -> None:
         """Starts a check in the background if one is due. An unchanged library costs one look-up."""
-        if time.monotonic() < self._next_check or (self._task and not self._task.done()):
+        if time.monotonic() < self._next_check or self._is_checking:
             return
         version = self._cache.library_version
-        is_quiet, self._last_version = version == self._last_version, version
-        self._next_check = time.monotonic() + _CHECK_SECONDS
+        is_quiet = self._last_version is not None and abs(version - self._last_version) <= _LITTLE[0]
+        self._last_version, self._last_check = version, time.monotonic()
+        self._next_check = self._last_check + _CHECK_SECONDS
         if self._is_wanted or version != self._settled_version:
             self._task = asyncio.create_task(self._check(version, is_quiet=is_quiet))
 
@@ -61,7 +74,7 @@ class Upkeep:
         """A question has met texts that it could not index itself."""
         self._is_wanted = True
         if not self._logged_fault:
-            self._next_check = 0
+            self._next_check = self._last_check + _WANTED_CHECK_SECONDS
             self.tend()
 
     async def add_all(self) -> None:

@@ -222,6 +222,39 @@ def test_many_texts_are_searched_whatever_has_become_of_the_index(scenario, tmp_
     scenario(steps)
 
 
+def test_a_word_that_was_sought_before_is_found_in_newer_texts_and_in_a_new_index(scenario, tmp_path):
+    old, new = "The zeppelin docks at the mast.", "The zeppelin docks at the pier."
+
+    async def steps(running):
+        ids = await keep(running, [old, *gardens(30)])
+        assert contents(await ask_all(running, "zeppelin", Texts(kept=ids))) == {old}
+        ids = await keep(running, [old, *gardens(30), new])
+        assert contents(await ask_all(running, "zeppelin", Texts(kept=ids))) == {old, new}
+        (tmp_path / "index.db").unlink()
+        await running.index.add_all()
+        assert contents(await ask_all(running, "zeppelin", Texts(kept=ids))) == {old, new}
+
+    scenario(steps)
+
+
+@pytest.mark.parametrize(("lacking", "unsearched"), [(16, 0), (20, 16)])
+def test_a_question_leaves_a_mostly_indexed_set_to_the_background_at_work(scenario, tmp_path, lacking, unsearched):
+    docks = "The zeppelin docks at the mast."
+
+    async def steps(running):
+        await keep(running, gardens(40))
+        await running.index.add_all()
+        ids = await keep(running, [*gardens(40 + lacking - 1), docks])
+        running.index.tend = lambda: None  # The background is due, and has not begun.
+        running.index.catch_up()
+        found = await ask_all(running, "zeppelin", Texts(kept=ids))
+        assert (contents(found), found.unsearched) == ({docks}, unsearched)
+        with closing(sqlite3.connect(tmp_path / "index.db")) as db:
+            assert len(IndexStore(db).texts()) == 40
+
+    scenario(steps)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can lower another process's limit.")
 def test_an_index_that_cannot_be_written_leaves_the_newest_texts_and_counts_the_rest(scenario):
     old, new = "The zeppelin docks at the mast.", "The zeppelin docks at the pier."

@@ -8,6 +8,7 @@ from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,13 @@ _LISTING_CHARS, _LISTING_SHARE = 1500, 0.9
 _CHECKSUM = {int(zstd.CompressionParameter.checksum_flag): 1}
 
 
+def steps(totals: Numbers) -> Numbers:
+    """What each adds to the one before. On short arrays this is several times faster than `np.diff`."""
+    found = totals.copy()
+    found[1:] -= totals[:-1]
+    return found
+
+
 class Tokens(NamedTuple):
     """The terms of a list of chunks or headings, as positions in the vocabulary."""
 
@@ -48,7 +56,7 @@ class Tokens(NamedTuple):
 
     @property
     def lengths(self) -> Numbers:
-        return np.diff(self.ends, prepend=np.int32(0))
+        return steps(self.ends)
 
 
 @dataclass
@@ -80,7 +88,7 @@ class Analysis:
 
     @cached_property
     def positions(self) -> dict[str, int]:
-        return {term: position for position, term in enumerate(self.vocabulary)}
+        return dict(zip(self.vocabulary, count(), strict=False))
 
     @cached_property
     def listed_vocabulary(self) -> str:
@@ -90,8 +98,10 @@ class Analysis:
     @cached_property
     def stop_words(self) -> Numbers:
         """How many each chunk has. Prose has many, and code or an index has few."""
-        before = np.concatenate(([0], np.isin(self.text.terms, self.stop_terms).cumsum()))
-        return np.diff(before[self.text.ends], prepend=0).astype(np.int32)
+        is_stop_word = np.zeros(len(self.vocabulary), bool)
+        is_stop_word[self.stop_terms] = True
+        places = is_stop_word[self.text.terms].nonzero()[0]
+        return steps(places.searchsorted(self.text.ends).astype(np.int32))
 
     @property
     def size(self) -> int:
@@ -116,7 +126,8 @@ class Analysis:
             sizes, (leads, names, implied), facts = orjson.loads(head)
         except (zstd.ZstdError, TypeError, ValueError) as error:
             raise DamagedValueError from error
-        arrays = np.split(np.frombuffer(body, np.int32), np.cumsum(sizes[:-1]) // 4)
+        numbers = np.frombuffer(body, np.int32)
+        arrays = [numbers[start // 4 : end // 4] for start, end in pairwise(accumulate(sizes, initial=0))]
         starts, ends, sections, blocks, parents = (array("i", each.tobytes()) for each in arrays[:5])
         layout = Layout(starts, ends, sections, blocks, dict(leads), names, parents, set(implied))
         language, content_chunks, is_json, is_listing, vocabulary, defined = facts
