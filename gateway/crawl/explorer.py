@@ -5,9 +5,12 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from gateway.calls import seen_urls
 from gateway.calls.context import Call
+from gateway.calls.kept_pages import kept_page
+from gateway.common.text import duration
 from gateway.common.wire import Code, GatewayError
 from gateway.crawl.manners import ROBOT_NAME, ForbiddenError, Manners
 from gateway.crawl.scope import Scope, path_of, twin_of
@@ -15,6 +18,7 @@ from gateway.crawl.traps import Traps
 from gateway.extract.leads import urls_of
 from gateway.fetch.options import FetchOptions
 from gateway.fetch.pipeline import get_pages
+from gateway.net.limits import Pace
 from gateway.net.urls import Url, parse_url
 from gateway.retrieval.passages import Source
 from gateway.retrieval.query import Query
@@ -35,7 +39,9 @@ _PAGE = FetchOptions(with_leads=True)
 
 class Explorer:
     def __init__(self, call: Call, start: Url, query: Query) -> None:
-        self.scope, self._start, self._call, self._query = Scope.of(start), start, call, query
+        # The agent typed the fragment, so it must not become part of the links that the agent is said to have seen.
+        self.scope = Scope.of(replace(start, fragment=""))
+        self._start, self._call, self._query = start, call, query
         self._ends_at = call.deadline - _TIME_FOR_THE_REPLY * call.settings.fetch.timeout
         self._request_seconds = call.settings.fetch.timeout * _TIME_FOR_A_REQUEST
         self._manners = Manners(self._robots_file, call.services.paces)
@@ -78,9 +84,8 @@ class Explorer:
             return
         if front:
             self.learn(front)
-        leads = (front and front.leads) or ""
-        frames = self._taken(urls_of(leads, "frame"))[:_MOST_FRAMES]
-        await asyncio.gather(self.read(frames), self._read_indexes(self._beside(urls_of(leads, "index"))))
+        frames, indexes = await asyncio.to_thread(self._guides, (front and front.leads) or "")
+        await asyncio.gather(*map(self._read_frame, frames), self._read_indexes(indexes))
 
     async def likeliest(self) -> list[tuple[Url, float]]:
         """The pages that are still to be read, each with its chance of holding the answer."""
@@ -102,7 +107,10 @@ class Explorer:
 
     async def _read_front(self) -> Page | None:
         """None for a folder that has no page of its own, since a sitemap may still list its pages."""
-        await self._manners.check(self._start)
+        delay = await self._manners.check(self._start)
+        if delay and asyncio.get_running_loop().time() + delay > self._ends_at:
+            why = f"asks for {duration(delay)} between requests, which is too slow for one call (fetch.timeout)"
+            raise ForbiddenError(self._start, why)
         began, self.attempts = time.monotonic(), 1
         self.has_already([str(self._start)])
         try:
@@ -112,10 +120,26 @@ class Explorer:
                 raise
             self.failures.append(error)
             return None
+        if page.image:
+            why = "That URL is an image. Give a page of the site, or leave out scope to see the image."
+            raise GatewayError(Code.NO_CONTENT, why)
         self._request_seconds = max(self._request_seconds, 2 * (time.monotonic() - began))
         await self.land_on(page)
         self._keep(page)
         return page
+
+    def _guides(self, leads: str) -> tuple[list[Url], list[Url]]:
+        """The frames and the search indexes that the first page names."""
+        frames = islice(filter(None, map(self.scope.take, urls_of(leads, "frame"))), _MOST_FRAMES)
+        return list(frames), self._beside(urls_of(leads, "index"))
+
+    async def _read_frame(self, url: Url) -> None:
+        """A frame may be the site's only menu, so a copy that a plain fetch kept, without leads, is not enough."""
+        kept = await kept_page(self._call, url) if self._is_done(url) else None
+        if kept and kept.leads is not None:
+            self.learn(kept)
+        else:
+            await self.read([url])
 
     async def _read_page(self, url: Url) -> None:
         try:
@@ -154,19 +178,17 @@ class Explorer:
             rules = await self._manners.rules(self.scope.root)
             if (rules.crawl_delay(ROBOT_NAME) or 0) > _LONGEST_DELAY_FOR_GUESSES:
                 return
-            sitemaps = self._beside(await self._manners.sitemaps(self.scope.root)) or self._in_folders("sitemap.xml")
+            sitemaps = await asyncio.to_thread(self._nearest, rules.sitemaps) or self._in_folders("sitemap.xml")
         except GatewayError as error:
             self._note(error)
             return
-        wanted = [*self._in_folders("llms.txt"), *self._nearest(sitemaps)]
-        found = await asyncio.gather(*map(self._read_index, wanted))
-        further = self._beside(url for leads in found for url in urls_of(leads, "sitemap"))
-        await asyncio.gather(*map(self._read_index, self._nearest(further)))
+        found = await asyncio.gather(*map(self._read_index, [*self._in_folders("llms.txt"), *sitemaps]))
+        further = await asyncio.to_thread(self._nearest, (url for leads in found for url in urls_of(leads, "sitemap")))
+        await asyncio.gather(*map(self._read_index, further))
 
     async def _read_index(self, url: Url) -> str:
         """Its leads. Most index files are only guessed at, so one that fails is passed over."""
         with suppress(GatewayError):
-            await self._manners.check(url)
             self.learn(page := await self._fetch(url, FetchOptions("leads"), is_free=True))
             return page.leads or ""
         return ""
@@ -176,7 +198,9 @@ class Explorer:
         return (await self._get(url, options, self._ends_at, is_free=True)).content.encode()
 
     async def _fetch(self, url: Url, options: FetchOptions, ends_at: float = 0, *, is_free: bool = False) -> Page:
-        ends_at = ends_at or min(asyncio.get_running_loop().time() + self._request_seconds, self._ends_at)
+        # A request that waits its turn under a Crawl-delay does not hang, so that time is its own.
+        turns = Pace.REQUESTS_AT_ONCE * await self._manners.check(url)
+        ends_at = ends_at or min(asyncio.get_running_loop().time() + turns + self._request_seconds, self._ends_at)
         options = replace(options, before_hop=options.before_hop or self._manners.before_hop)
         try:
             async with asyncio.timeout_at(ends_at):
@@ -210,7 +234,10 @@ class Explorer:
         self._has_budget = True
 
     def _taken(self, addresses: Iterable[str]) -> list[Url]:
-        return [url for url in map(self.scope.take, addresses) if url and twin_of(str(url))[0] not in self._done]
+        return [url for url in map(self.scope.take, addresses) if url and not self._is_done(url)]
+
+    def _is_done(self, url: Url) -> bool:
+        return twin_of(str(url))[0] in self._done
 
     def _beside(self, addresses: Iterable[str]) -> list[Url]:
         """Those on the site's own origin."""
@@ -225,7 +252,9 @@ class Explorer:
         """In the site's folder, the one above it, and the origin's top."""
         return list(dict.fromkeys(self.scope.root.join(folder + name) for folder in ("./", "../", "/")))
 
-    def _nearest(self, sitemaps: Sequence[Url]) -> list[Url]:
-        """Of too many, those whose names share the most with the site's folder."""
-        names = self.scope.root.target.split("/")
-        return sorted(sitemaps, key=lambda url: -sum(name in url.target for name in names))[:_MOST_SITEMAPS]
+    def _nearest(self, sitemaps: Iterable[str]) -> list[Url]:
+        """Of the origin's own, which may be 50,000, those whose names share the most with the site's folder."""
+        origin, names = self.scope.root.origin, self.scope.root.target.split("/")
+        targets = [each.removeprefix(origin) for each in sitemaps if each.startswith(f"{origin}/")]
+        targets.sort(key=lambda target: -sum(name in target for name in names))
+        return self._beside(origin + target for target in targets[:_MOST_SITEMAPS])

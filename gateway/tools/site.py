@@ -1,14 +1,15 @@
 """fetch_content with scope "site": ask the kept pages under a URL's folder, and read more until one answers."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from functools import partial
 
-from gateway.calls import seen_urls
+from gateway.calls import batch, seen_urls
 from gateway.calls.context import Call
 from gateway.calls.deadline import within_deadline
 from gateway.calls.kept_pages import Kept, kept_page, readable_pages
-from gateway.common.wire import Code, Json
+from gateway.common.wire import Code, GatewayError, Json
 from gateway.crawl.explorer import MOST_PAGES, Explorer
 from gateway.net.urls import MAX_URL_CHARS, Url, printable
 from gateway.policy.domains import Domains
@@ -57,6 +58,7 @@ class _SiteQuestion:
         self._may_reuse = not (call.fresh or is_local_host(call.agent, url))
         self._kept: Kept = {}
         self._has_unread = False
+        self._unkept: dict[str, Json] = {}
 
     async def answer(self) -> Json:
         call, explorer = self._call, self._explorer
@@ -65,12 +67,14 @@ class _SiteQuestion:
             front = None
         if front:
             await explorer.land_on(front)
-        await self._list_kept()
+        await self._list_kept(front)
         found = await self._found()
         if not self._is_settled(found):
             await self._explore(front, found)
         if not (explorer.pages or self._kept):
-            raise explorer.stopped or explorer.failures[0]
+            nothing = GatewayError(Code.NO_CONTENT, "No page of that site could be read. Ask again with fresh.")
+            raise explorer.stopped or next(iter(explorer.failures), nothing)
+        await self._store_unkept()
         reply, _ = await self._ask(self._view)
         while smaller := self._view.within_bytes(reply["text"], call.max_bytes):
             self._view = smaller
@@ -82,7 +86,7 @@ class _SiteQuestion:
         self._call.report_progress(0, MOST_PAGES, f"Reading {scope.name}")
         await explorer.begin(front)
         if explorer.scope != scope:
-            await self._list_kept()
+            await self._list_kept(front)
         for _, document_id in list(self._kept.values())[-_KEPT_LEADS:]:
             if isinstance(page := self._call.services.cache.document(document_id), Page):
                 explorer.learn(page)
@@ -99,12 +103,30 @@ class _SiteQuestion:
             await explorer.read([url for url, _ in unread[: min(_PAGES_AT_ONCE, MOST_PAGES - explorer.attempts)]])
             found = await self._found()
 
-    async def _list_kept(self) -> None:
+    async def _list_kept(self, front: Page | None) -> None:
+        """The first page counts though its URL may not begin with the folder's, as with /wiki?page=start."""
         if self._may_reuse:
-            scope = self._explorer.scope
+            scope, first = self._explorer.scope, front and front.chain[-1]
             pages = await readable_pages(self._call, Domains.signed([f"+{scope.root.host}"]))
-            self._kept = {url: ids for url, ids in pages.items() if f"{url}/".startswith(scope.name)}
-            self._explorer.has_already(self._kept)
+            self._kept = {url: ids for url, ids in pages.items() if url == first or f"{url}/".startswith(scope.name)}
+            await asyncio.to_thread(self._explorer.has_already, self._kept)
+
+    async def _store_unkept(self) -> None:
+        """A page that may not be kept is not in the library, so only a response lets the agent read on in it."""
+        pages = [batch.Outcome(page.chain[-1], page.converted) for page in self._explorer.pages if page.key is None]
+        if pages and (response_id := await batch.store_response(self._call, "url", pages)):
+            self._unkept = {page.name: {"responseId": response_id, "urlIndex": at} for at, page in enumerate(pages)}
+
+    def _can_read_further(self) -> bool:
+        """Whether the same call would pass over the pages that this one read, and be allowed to read others."""
+        pages, stopped = self._explorer.pages, self._explorer.stopped
+        are_kept = self._may_reuse and bool(pages) and all(page.key for page in pages)
+        return are_kept and (stopped is None or stopped.code is Code.TIMEOUT)
+
+    def _folder_above(self) -> str:
+        """Empty if there is none, or if the agent could not ask it, since it was not shown that URL."""
+        root = self._explorer.scope.root
+        return str(root.join("../")) if root.target != "/" and self._call.agent.only_urls is None else ""
 
     def _is_settled(self, found: Found) -> bool:
         """Whether no more pages are needed, whatever the site's leads say."""
@@ -133,6 +155,9 @@ class _SiteQuestion:
             pages_read=read,
             stopped=_why_stopped(explorer),
             has_unread=self._has_unread,
+            can_read_further=self._can_read_further(),
+            folder_above=self._folder_above(),
+            unkept=self._unkept,
         )
         kept = {url: ids for url, ids in self._kept.items() if url not in read}
         return await ask_pages(call, kept, explorer.pages, view, is_shown=is_shown)

@@ -1,15 +1,20 @@
 """fetch_content with scope "site"."""
 
 import json
+import re
+from base64 import b64decode
+from contextlib import closing
 
 import pytest
 
 from rig import code, page
 from rig.sites import library, sitemap, word
-from rig.web import HTML, redirect
+from rig.web import HTML, Origin, redirect
 
 ANSWER = "Turn the brass key until water comes out, to bleed a radiator of trapped air."
 ASKED = {"question": "How do I bleed a radiator?", "expect": "bleed radiator key air valve"}
+UNANSWERED = {"question": "Does it work with Alexa?", "expect": "Alexa voice assistant"}
+PIXEL = b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==")
 OTHER = "The timer sets the hours during which the boiler fires."
 
 
@@ -87,7 +92,7 @@ def test_what_a_site_publishes_leads_to_a_page_that_no_link_names(gateway, origi
 
 
 def test_a_question_with_no_answer_reads_eight_pages_and_is_weak(gateway, origin, manual):
-    reply = ask(gateway, manual, question="Does it work with Alexa?", expect="Alexa voice assistant")
+    reply = ask(gateway, manual, **UNANSWERED)
     assert (reply["data"]["weak"], len(pages_asked(origin)), gateway.spent()) == (True, 8, 8)
     assert "Repeat the call" in reply["text"]
 
@@ -147,3 +152,103 @@ def test_a_call_that_cannot_work_gets_one_that_does(gateway, origin, manual, arg
     error = gateway.call(tool="fetch_content", args={"url": manual, "scope": "site", **args})["error"]
     assert (error["code"], origin.requests) == ("invalid_arguments", [])
     assert gateway.call(tool="fetch_content", args=error["suggestion"])["ok"]
+
+
+@pytest.mark.parametrize("control", ["no-store", "private"])
+def test_the_call_that_reads_on_works_whether_or_not_the_page_may_be_kept(gateway, origin, manual, control):
+    for name, text in (("c0.html", OTHER), ("care.html", ANSWER)):
+        origin.serve(f"/docs/{name}", f"<p>{text}</p>", type=HTML, headers={"Cache-Control": control})
+    text = ask(gateway, manual, maxChars=512)["text"]
+    read_on = json.loads(re.search(r"Read on: get_search_content\((.*)\)", text)[1])
+    assert (len(text) <= 512, ANSWER in gateway.kept(**read_on).get("text", "")) == (True, True)
+
+
+@pytest.mark.parametrize("case", ["kept", "fresh", "local", "no-store"])
+def test_repeating_is_advised_only_if_it_reads_other_pages(gateway, origin, manual, case):
+    gateway.configure(agents={"coder": {"fetchContent": {"localHosts": [f"localhost:{origin.port}"]}}})
+    if case == "no-store":
+        for n in range(28):
+            origin.serve(f"/docs/c{n}.html", f"Chapter {n}", headers={"Cache-Control": "no-store"})
+    url = origin.url("/docs/", "localhost") if case == "local" else manual
+    first, second = (ask(gateway, url, "coder", fresh=case == "fresh", **UNANSWERED) for _ in range(2))
+    is_further = not set(first["data"]["pagesRead"]) & set(second["data"]["pagesRead"])
+    assert ("Repeat the call" in first["text"]) == is_further == (case == "kept")
+
+
+def test_a_deep_page_with_no_answer_names_the_folder_above(gateway, origin, manual):
+    text = ask(gateway, origin.serve("/docs/install", "<p>Unpack the crate.</p>", type=HTML))["text"]
+    assert ANSWER in ask(gateway, re.search(r"the one above: (\S+)", text)[1])["text"]
+
+
+def test_an_image_is_no_site(gateway, origin):
+    assert code(ask(gateway, origin.serve("/logo.png", PIXEL, type="image/png"))) == "no_content"
+
+
+def test_a_menu_that_a_plain_fetch_kept_still_leads_to_its_pages(gateway, origin, manual):
+    menu = origin.serve("/docs/menu.html", listing(("care.html", "Radiators")), type=HTML)
+    origin.serve("/docs/", '<frameset><frame src="menu.html"></frameset>', type=HTML)
+    gateway.fetch(manual, menu)
+    assert ANSWER in ask(gateway, manual)["text"]
+    ask(gateway, manual, **UNANSWERED)
+    assert origin.hits("/docs/menu.html") == 2
+
+
+def test_a_page_that_waits_out_a_crawl_delay_has_not_failed(gateway, origin, manual):
+    gateway.configure(fetch={"timeout": 7})
+    links = [(f"c{n}.html", "Chapter") for n in range(1, 4)]
+    front = origin.serve("/docs/start.html", listing(*links), type=HTML)
+    origin.serve("/robots.txt", "User-agent: *\nCrawl-delay: 1.1\n")
+    data = ask(gateway, front, **UNANSWERED)["data"]
+    assert (len(data["pagesRead"]), data.get("stopped")) == (4, None)
+
+
+def test_a_crawl_delay_longer_than_the_call_is_named(gateway, origin, manual):
+    gateway.configure(fetch={"timeout": 2})
+    origin.serve("/robots.txt", "User-agent: *\nCrawl-delay: 30\n")
+    assert "30 s between requests" in ask(gateway, manual)["error"]["message"]
+
+
+def test_of_many_sitemaps_the_origins_nearest_are_read(gateway, origin, manual):
+    hidden = origin.serve("/docs/x/bleeding-radiators.html", f"<p>{ANSWER}</p>", type=HTML)
+    maps = [origin.url("/docs.xml", "other.test"), *(origin.url(f"/shop{n}.xml") for n in range(50))]
+    maps.append(origin.serve("/docs.xml", sitemap([hidden]), type="text/xml"))
+    origin.serve("/robots.txt", "".join(f"Sitemap: {each}\n" for each in maps))
+    assert hidden in ask(gateway, manual)["data"]["pagesRead"]
+    assert (origin.hits("/docs.xml"), sum(each.target.endswith(".xml") for each in origin.requests)) == (1, 4)
+
+
+def test_a_fragment_that_the_agent_typed_is_not_added_to_the_sites_links(gateway):
+    try:
+        origin = Origin(port=80)  # Only on a default port are links rewritten from the folder's URL.
+    except OSError:
+        pytest.skip("Port 80 is not free to use.")
+    with closing(origin):
+        origin.serve("/docs/radiators.html", f"<p>{ANSWER}</p>", type=HTML)
+        origin.serve("/sitemap.xml", sitemap(["http://site.test/docs/radiators.html"]), type="text/xml")
+        gateway.configure(agents={"held": {"fetchContent": {"urls": "seen", "startUrls": ["http://site.test/docs/"]}}})
+        assert ANSWER in ask(gateway, "http://site.test/docs/#secret", "held", "run")["text"]
+    fetched = {row["target"] for row in gateway.audit(20, agent="held") if "radiators" in row["target"]}
+    assert fetched == {"http://site.test/docs/radiators.html"}
+
+
+def test_index_files_go_with_the_agents_credential_and_stay_its_own(gateway, origin, manual, tmp_path):
+    local = {"fetchContent": {"localHosts": [f"localhost:{origin.port}"]}}
+    site = origin.url("", "localhost")
+    (token := tmp_path / "token").write_text("a-long-secret-token")
+    token.chmod(0o600)
+    gateway.configure(
+        agents={"member": local, "guest": local},
+        credentials=[{"origin": site, "file": str(token), "agents": ["member"]}],
+    )
+    origin.serve("/llms.txt", f"- [Radiators]({site}/docs/care.html)\n")
+    for agent in ("member", "guest"):
+        origin.requests.clear()
+        assert ANSWER in ask(gateway, f"{site}/docs/", agent)["text"]
+        assert {"Authorization" in each.headers for each in origin.requests} == {agent == "member"}
+        assert origin.hits("/llms.txt") == 1
+
+
+def test_a_first_page_with_a_query_is_asked_again_from_its_kept_copy(gateway, origin):
+    url = origin.serve("/wiki", f"<p>{ANSWER}</p>", type=HTML) + "?page=care"
+    assert [ANSWER in ask(gateway, url).get("text", "") for _ in range(2)] == [True, True]
+    assert origin.hits("/wiki") == 1
