@@ -4,7 +4,8 @@ FTS5's own bm25() counts all rows, so a score would betray texts that the caller
 parts that hold a term, and every statistic comes from the caller's own texts.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
@@ -69,23 +70,22 @@ class Catalogue:
         counts = texts["parts"][in_row_order]
         self.text_of = in_row_order.repeat(counts)
         self.language_of = texts["language"][in_row_order].repeat(counts)
-        self.languages = dict(
-            sorted((languages[each], each) for each in np.flatnonzero(np.bincount(texts["language"])).tolist())
-        )
+        used = np.flatnonzero(np.bincount(texts["language"])).tolist()
+        self.languages = dict(sorted((languages[number], number) for number in used))
         """The number of each language that these texts have."""
-        self._rows = np.arange(len(self.text_of)) + (texts["first"][in_row_order] - counts.cumsum() + counts).repeat(
-            counts
-        )
+        parts = np.arange(len(self.text_of))
+        rows = parts + (texts["first"][in_row_order] - counts.cumsum() + counts).repeat(counts)
+        self._place_of_row = np.zeros(rows.max(initial=0) + 2, np.int32)
+        """A part's number plus 1, or 0 for a row of another text. The last entry stands for all later rows."""
+        self._place_of_row[rows] = parts + 1
 
     def frequencies(self, store: Store, terms: Sequence[str]) -> Scores:
         """For each part, how often it has the commonest of these terms."""
-        found = np.zeros(len(self._rows), np.float32)
-        for level, frequency in enumerate(FREQUENCIES):
-            if len(found) and terms:
-                rows = self._postings.rows_with(store, tuple(token(term, level) for term in terms))
-                places = np.minimum(self._rows.searchsorted(rows), len(found) - 1)
-                found[places[self._rows[places] == rows]] = frequency
-        return found
+        found = np.zeros(len(self.text_of) + 1, np.float32)
+        for level, frequency in enumerate(FREQUENCIES if terms else ()):
+            rows = self._postings.rows_with(store, tuple(token(term, level) for term in terms))
+            found.put(self._place_of_row.take(rows, mode="clip"), frequency)
+        return found[1:]
 
 
 def shortlist(catalogue: Catalogue, store: Store, query: Query) -> Shortlist:
@@ -105,19 +105,25 @@ def shortlist(catalogue: Catalogue, store: Store, query: Query) -> Shortlist:
     spreads = {term: _CHUNKS_A_MATCH * float(frequencies.sum()) for term, (_, frequencies) in found.items()}
     statistics = Statistics(catalogue.chunks, spreads, frozenset(present))
 
-    scores = np.zeros((len(queries), len(catalogue.text_of)), np.float32)
-    for language, number in catalogue.languages.items():
-        for text, own in zip(queries, scores, strict=True):
-            words = words_of(text, language)
-            worths = statistics.worths(words)
-            for each, worth in zip(_telling(text, language), worths / (worths.sum() or 1), strict=False):
-                parts, frequencies = found[each.term]
-                is_in_language = catalogue.language_of[parts] == number
-                own[parts[is_in_language]] += worth * saturated(frequencies[is_in_language])
+    scores = [_scores(catalogue, text, statistics, found) for text in queries]
     # The question has places of its own on the list, so that a wrong guess cannot push its texts out.
-    with_guess, alone = _best_texts(catalogue, scores.sum(axis=0)), _best_texts(catalogue, scores[0])
+    with_guess, alone = _best_texts(catalogue, np.sum(scores, axis=0)), _best_texts(catalogue, scores[0])
     in_turns = (each for pair in zip_longest(with_guess, alone) for each in pair if each is not None)
     return Shortlist(list(dict.fromkeys(in_turns))[:MOST_TEXTS], statistics)
+
+
+def _scores(catalogue: Catalogue, text: str, statistics: Statistics, found: Mapping[str, _Occurrences]) -> Scores:
+    """For each part, its share of what the query could score as the part's language spells it."""
+    shares = defaultdict[str, Scores](lambda: np.zeros(max(catalogue.languages.values()) + 1, np.float32))
+    for language, number in catalogue.languages.items():
+        worths = statistics.worths(words_of(text, language))
+        for each, share in zip(_telling(text, language), worths / (worths.sum() or 1), strict=False):
+            shares[each.term][number] = share
+    scores = np.zeros(len(catalogue.text_of), np.float32)
+    for term, by_language in shares.items():
+        parts, frequencies = found[term]
+        np.add.at(scores, parts, by_language.take(catalogue.language_of.take(parts)) * saturated(frequencies))
+    return scores
 
 
 def _telling(text: str, language: str) -> list[Wanted]:
