@@ -27,4 +27,4 @@ def written(leads: Iterable[Lead]) -> str:
 
 
 def urls_of(leads: str, kind: Kind) -> list[str]:
-    return list(dict.fromkeys(re.findall(rf"^{kind}\t([^\t]+)", leads, re.MULTILINE)))
+    return list(dict.fromkeys(re.findall(rf"\n{kind}\t([^\t]+)", f"\n{leads}")))

@@ -44,10 +44,12 @@ def order(analyses: Sequence[Analysis], query: Query, folder: str) -> list[tuple
         merits += _merits(analyses, pages, len(numbers), text)
     mentions = np.concatenate([own[each.sections] for each, own in zip(analyses, pages, strict=True)])
     merits -= _MANY_LINKS * np.log1p(np.bincount(mentions, minlength=len(numbers)))
-    if not any(BODY in each.layout.blocks for each in analyses):
-        merits += _CONTENTS_BONUS * np.array([bool(_CONTENTS.search(url)) for url in numbers])
     odds = np.exp(merits - merits[is_inside].max(), where=is_inside, out=np.zeros_like(merits))
-    urls, best = list(numbers), np.argsort(-odds, kind="stable")[:_MOST_PAGES]
+    if not any(BODY in each.layout.blocks for each in analyses):
+        # It moves such a page forward but adds nothing to its chance, since the answer is not in the page itself.
+        merits += _CONTENTS_BONUS * np.array([bool(_CONTENTS.search(url)) for url in numbers])
+    merits[~is_inside] = -np.inf
+    urls, best = list(numbers), np.argsort(-merits, kind="stable")[:_MOST_PAGES]
     return [(urls[page], float(odds[page] / odds.sum())) for page in best.tolist() if is_inside[page]]
 
 
