@@ -112,6 +112,7 @@ _FORMAT_5 = f"""
     CREATE INDEX by_worth ON documents (held, used_at);
     CREATE INDEX unwanted ON documents (held) WHERE key IS NULL;
     CREATE INDEX by_name ON documents (name);
+    CREATE INDEX IF NOT EXISTS by_age ON documents (stored_at);
     CREATE VIEW library_texts AS SELECT * FROM texts WHERE EXISTS (
         SELECT 1 FROM documents WHERE library_text = texts.id AND key IS NOT NULL
     );

@@ -4,7 +4,7 @@ import sqlite3
 from collections import deque
 from itertools import islice
 
-_REMEMBERED = 1000
+_REMEMBERED = 10_000
 _OF_KEY = "SELECT note_change(final_url) FROM documents WHERE key = {}.key"
 # Temporary triggers belong to one connection, and leave the file as it is.
 _WATCHED = {

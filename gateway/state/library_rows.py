@@ -54,7 +54,8 @@ def record_fetchers(db: sqlite3.Connection, fetched: Mapping[tuple[str, str], bo
 def expired(db: sqlite3.Connection, bounds: config_schema.Cache, since: float) -> list[str]:
     query = f"""
         SELECT json_group_array(final_url) FROM documents
-        WHERE key IS NOT NULL AND {KEPT_UNTIL} BETWEEN :since AND :now AND final_url IS NOT NULL
+        WHERE stored_at BETWEEN :since - :ttl - :keep AND :now - :keep  -- So that the index leaves few rows to read.
+            AND key IS NOT NULL AND {KEPT_UNTIL} BETWEEN :since AND :now AND final_url IS NOT NULL
     """
     return list(orjson.loads(db.execute(query, lifetimes(bounds) | {"since": since}).fetchone()[0]))
 
