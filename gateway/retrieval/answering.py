@@ -24,6 +24,8 @@ WEAK_CHARS = 1100
 _WEAK = 0.5
 _HARDLY_KNOWN, _PARTLY_KNOWN = 0.2, 0.35
 """Any long page has a word or two of any question. With less of the subject an answer is weak, or is not shown."""
+_MANY_CHUNKS = 500
+"""A shorter text may well lack the words of a question that it answers."""
 _MOST_TRUST = 0.9
 """Even a guess that fits the question leaves the rest to the question alone."""
 _LEAST_CHANCE = 0.004
@@ -89,7 +91,8 @@ class Ranking:
         if not (is_semantic and (is_close or self._has_a_word.any())):
             chunk_chances = chunk_chances * self._has_a_word
         doubt = self.judge.doubt(self.chances, self.trust)
-        is_weak = not is_close and (doubt > _WEAK or self.judge.known < _HARDLY_KNOWN)
+        is_off_subject = self.judge.known < _HARDLY_KNOWN and len(self.chances) >= _MANY_CHUNKS
+        is_weak = not is_close and (doubt > _WEAK or is_off_subject)
         room = min(room, WEAK_CHARS) if is_weak else room
         places = [] if is_weak and self.judge.known < _PARTLY_KNOWN else self._worth_showing(chunk_chances)
         passages = select(self._candidates, places, f"{self._query.question} {self._query.expect}", room, headers)

@@ -46,7 +46,7 @@ def test_a_question_that_the_text_does_not_answer_is_weak_and_names_its_missing_
 
 
 def test_one_common_word_in_the_text_does_not_make_an_answer():
-    source = markdown(f"{FILLER}## Points\n\nEach point on the map is a starting point.\n")
+    source = markdown(f"{FILLER * 10}## Points\n\nEach point on the map is a starting point.\n")
     found = Ranking([Candidate(source, analyse(source))], Query("What is the boiling point of ethanol?"), None)
     assert (found.answer(3000, [0]).passages, found.answer(3000, [0]).verdict.is_weak) == ([], True)
 
