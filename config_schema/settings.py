@@ -108,6 +108,13 @@ class Budget(Section):
     """Provider queries on the whole box in any 24 hours."""
 
 
+class Downloads(Section):
+    per_hour: Limit = 20_000
+    """Downloads by each agent in any 60 minutes. null means no limit."""
+    bytes_per_hour: Annotated[StrictInt, Field(ge=0, le=2**50)] | None = 10 * 2**30
+    """Bytes that each agent may download in any 60 minutes. null means no limit."""
+
+
 class Cache(Section):
     ttl: Annotated[StrictInt, Field(ge=1, le=365 * 86_400)] = 3600
     """Seconds for which a page or search is a cache hit, and a responseId lives."""
@@ -168,6 +175,8 @@ class Credential(Section):
     """In place of value: a file, which is read at each use."""
     agents: Annotated[tuple[values.AgentName, ...], Field(min_length=1)]
     """The agents whose fetches carry it."""
+    downloads: StrictBool = False
+    """Whether their downloads carry it too, as a private package registry needs."""
 
     def clashes_with(self, other: "Credential") -> bool:
         is_same_header = (self.origin, self.header.lower()) == (other.origin, other.header.lower())
@@ -218,6 +227,8 @@ class AgentSettings(Section):
     """+example.com includes and -blog.example.com excludes. An empty list adds no restriction."""
     tunnels: tuple[values.Tunnel, ...] = ()
     """The exact hosts that a command under `webward run` may connect to. The port is 443 unless given."""
+    downloads: StrictBool = True
+    """Whether its programs may read what it may fetch, under `webward run` and with `webward download`."""
     max_inline_content_chars: InlineChars | None = None
     """Replaces the top-level value for this agent."""
     budget: AgentBudget = AgentBudget()
@@ -260,6 +271,7 @@ class Settings(_Keys):
     fetch_content: FetchContent = FetchContent()
     web_search: WebSearch = WebSearch()
     budget: Budget = Budget()
+    downloads: Downloads = Downloads()
     cache: Cache = Cache()
     library: Library = Library()
     answers: Answers = Answers()

@@ -93,7 +93,7 @@ def run(
         if set(host.endpoints).isdisjoint(about["tunnels"]):
             _offer(paths, agent, about["tunnels"], host.endpoints, may_ask=is_admin, is_wanted=yes)
         _note_all(bring_in(host, home, request.working_folder))
-    relay, ports = Relay(link, identity, about["id"]), list(dict.fromkeys(publish))
+    relay, ports = Relay(link, identity, about), list(dict.fromkeys(publish))
     environment = passed | own_variables(plan.mounts.home_path)
     status = supervise(bubblewrap, command, environment, plan, relay, ports, lambda: _note_all(plan.review.lines()))
     _note_all(relay.summary(host.endpoints if host else None))

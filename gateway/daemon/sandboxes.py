@@ -40,11 +40,18 @@ def _tidy(folder: str) -> str:
 _Folder = Annotated[str, Field(max_length=4096), AfterValidator(_tidy)]
 
 
+class _Authority(BaseModel, extra="forbid", frozen=True):
+    certificate: Annotated[str, Field(max_length=4096)]
+    key: Annotated[str, Field(max_length=4096, repr=False)]
+
+
 class _Arguments(BaseModel, extra="forbid"):
     writable: Annotated[tuple[_Folder, ...], Field(max_length=256)] = ()
     dry: bool = False
     id: str | None = None
     """From an earlier `sandbox`. The op then fails for any later agent of that name."""
+    authority: _Authority | None = None
+    """From an earlier `sandbox`. Its caller keeps it, so that a run outlasts a restart with no key on the disk."""
 
 
 class Sandboxes:
@@ -89,12 +96,17 @@ class Sandboxes:
         files = secret_files(settings, self._rules.file.path)
         # This comes before the record, so that no caller can put a credential that works out of use.
         _check_apart(files, folders, is_admin)
-        agent_id = None
+        agent_id = authority = None
+        has_downloads = agent.own.downloads and agent.may_use("fetch_content")
         if not asked.dry:
             agent_id = self._record.issue_id(agent.name)
             await asyncio.to_thread(self._record.add, OPERATOR if is_admin else agent.name, folders)
+            if has_downloads:
+                authority = await asyncio.to_thread(_new_authority)
         return {
             "id": agent_id,
+            "downloads": has_downloads,
+            "authority": authority,
             "tunnels": agent.own.tunnels,
             "settings": str(self._rules.file.path),
             "secrets": sorted(set(map(os.path.realpath, files))) if is_admin else [],
@@ -113,6 +125,12 @@ class Sandboxes:
         task = asyncio.create_task(asyncio.get_running_loop().connect_accepted_socket(factory, sock))
         self._connecting.add(task)
         task.add_done_callback(self._connecting.discard)
+
+
+def _new_authority() -> dict[str, str]:
+    from gateway.downloads.authority import new_authority  # A daemon that serves no sandbox never loads cryptography.
+
+    return new_authority()
 
 
 def _check_apart(files: Mapping[Path, str], folders: Collection[Path], is_admin: bool) -> None:

@@ -24,12 +24,12 @@ _REFUSED = re.compile(rf"HTTP/1\.1 403 .*?\r\n{REFUSED_HEADER}: (\S+) (\w+)", re
 
 
 class Relay:
-    def __init__(self, link: ReconnectingChannel, identity: Json, agent_id: str) -> None:
-        """`agent_id` is the `sandbox` op's `id`."""
+    def __init__(self, link: ReconnectingChannel, identity: Json, about: Json) -> None:
+        """`about` is the `sandbox` op's data. Its authority's key must stay out of the sandbox."""
         self.refused: dict[str, bool] = {}
         """Each host, and whether listing it would allow it."""
         self._link, self._identity = link, identity
-        self._id = agent_id
+        self._id, self._authority = about["id"], about["authority"]
 
     def summary(self, known_host_endpoints: tuple[str, ...] | None) -> list[str]:
         """Lines for the person about the refused hosts, going by the agent's tunnels as they are now."""

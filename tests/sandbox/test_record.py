@@ -31,7 +31,7 @@ def with_credential(gateway, file, origin="https://wiki.example", **agent):
 
 def relay_for(gateway):
     link = ReconnectingChannel(locate(gateway.profile), admin=True)
-    return Relay(link, {"agent": "coder", "token": None}, announce(gateway)["data"]["id"])
+    return Relay(link, {"agent": "coder", "token": None}, announce(gateway)["data"])
 
 
 def through(serve, request):
