@@ -74,11 +74,35 @@ class DomainPolicy(Section):
     """Domains that are never fetched, with their subdomains. Deny wins over allow."""
 
 
+class Allowance(Section):
+    host: values.Tunnel
+    """A domain, or for a tunnel an exact host and perhaps its port."""
+    tunnel: StrictBool = False
+    """Whether it is added to the agent's tunnels, in place of the domain lists."""
+    until: values.Moment
+    """When it lapses, such as "2030-01-31T17:00:00Z"."""
+
+    @model_validator(mode="after")
+    def _port_needs_tunnel(self) -> "Allowance":
+        if not self.tunnel:
+            values.domain(self.host)
+        return self
+
+
 class FetchContent(Section):
     domain_policy: DomainPolicy = DomainPolicy()
     """Binds every agent's fetches, at every redirect."""
+    allowances: tuple[Allowance, ...] = ()
+    """Domains that domainPolicy allows until a time. `webward allow --for` writes them."""
     extractor: values.Extractor = "auto"
     """What chooses a page's content: the learned scorer, trafilatura alone, or nothing (the whole page)."""
+
+    @field_validator("allowances")
+    @classmethod
+    def _no_tunnels(cls, allowances: tuple[Allowance, ...]) -> tuple[Allowance, ...]:
+        if any(each.tunnel for each in allowances):
+            raise ValueError("a tunnel is one agent's; move it to that agent's allowances")
+        return allowances
 
 
 def _default_rule() -> str:
@@ -227,6 +251,8 @@ class AgentSettings(Section):
     """+example.com includes and -blog.example.com excludes. An empty list adds no restriction."""
     tunnels: tuple[values.Tunnel, ...] = ()
     """The exact hosts that a command under `webward run` may connect to. The port is 443 unless given."""
+    allowances: tuple[Allowance, ...] = ()
+    """Hosts that its domains or tunnels allow until a time. `webward allow --for` writes them."""
     downloads: StrictBool = True
     """Whether its programs may read what it may fetch, under `webward run` and with `webward download`."""
     max_inline_content_chars: InlineChars | None = None
@@ -280,6 +306,8 @@ class Settings(_Keys):
     credentials: tuple[Credential, ...] = ()
     """Headers for sites that need a login."""
     mcp: Mcp = Mcp()
+    notifications: StrictBool = True
+    """Whether a sandbox's refusals are shown on the desktop, where there is one."""
     agents: dict[values.AgentName, AgentSettings] = Field(default={})
     """Rules by agent name. "default" covers calls with no name or an unlisted one."""
 

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Literal
 from urllib.parse import urlsplit
@@ -199,6 +200,14 @@ def _listen_address(text: str) -> str:
     raise ValueError(f'{text!r} is not an address and port like "127.0.0.1:8377"')
 
 
+def _moment(value: object) -> datetime:
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(value.strip().upper()) if isinstance(value, str) else value
+        if isinstance(moment, datetime) and moment.tzinfo:
+            return moment
+    raise ValueError('is not a time with its zone, like "2030-01-31T17:00:00Z"')
+
+
 def _providers(names: tuple[str, ...]) -> tuple[str, ...]:
     if not names:
         choices = " or ".join(f'"{name}"' for name in PROVIDERS)
@@ -218,6 +227,7 @@ HeaderValue = Annotated[Text, AfterValidator(header_value)]
 Language = Annotated[Text, AfterValidator(_language)]
 ListenAddress = Annotated[Text, AfterValidator(_listen_address)]
 LocalHost = Annotated[Text, AfterValidator(_local_host)]
+Moment = Annotated[datetime, BeforeValidator(_moment)]
 Nameserver = Annotated[Text, AfterValidator(_nameserver)]
 Origin = Annotated[Text, AfterValidator(_origin)]
 ProxyUrl = Annotated[Text, Field(min_length=1), AfterValidator(_server_url("http", "https", "socks5"))]

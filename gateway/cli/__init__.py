@@ -12,6 +12,7 @@ from gateway.cli.common import Exit, fail, note
 
 _COMMANDS = {
     "agents": ("agent", "explain"),
+    "allow": ("allow",),
     "browser": ("browser",),
     "config": ("config",),
     "console": ("console",),

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -65,6 +66,7 @@ _OPTIONS: list[tuple[str, str, Callable[[Any], object], Json]] = [
     ("--domains --domain", "domains", _domains, _LIST | {"help": "Such as +example.com,-blog.example.com."}),
     ("--local-hosts --local-host", "fetchContent.localHosts", _names, _LIST | {"help": "Such as localhost:3000."}),
     ("--tunnels", "tunnels", _tunnels, _LIST | {"help": "The hosts that it may connect to under webward run."}),
+    ("--downloads/--no-downloads", "downloads", bool, {"help": "Let its programs read what it may fetch."}),
     ("--urls", "fetchContent.urls", str, {"metavar": "any|seen", "help": "seen: only results and links it was shown."}),
     ("--start-url", "fetchContent.startUrls", _urls, _REPEATED | {"help": "Always open to it under --urls seen."}),
     ("--max-chars", "maxInlineContentChars", int, {"type": int, "help": "The most characters in one reply."}),
@@ -206,7 +208,7 @@ def _save(
     given = ((setting, read, options[_variable(setting)]) for _, setting, read, _ in _OPTIONS)
     values = {setting: read(value) for setting, read, value in given if value not in (None, ())}
     if added or dropped:
-        values["tunnels"] = _changed_tunnels(paths, name, values.get("tunnels"), _tunnels(added), _tunnels(dropped))
+        values |= _changed_tunnels(paths, name, values.get("tunnels"), _tunnels(added), _tunnels(dropped))
     issued = new_token() if token else None  # Made here, so that only its hash is sent.
     if issued:
         values["tokenSha256"] = token_hash(issued)
@@ -230,14 +232,16 @@ def _save(
         )
 
 
-def _changed_tunnels(paths: Paths, name: str, listed: Any, added: list[str], dropped: list[str]) -> list[str]:
-    if listed is None:
-        agents = ask_admin(paths, "agent_list")["agents"]
-        listed = next((each["tunnels"] for each in agents if each["name"] == name.strip().lower()), [])
-    wanted, unwanted = dict.fromkeys([*listed, *added]), set(dropped)
-    if absent := unwanted - wanted.keys():
+def _changed_tunnels(paths: Paths, name: str, listed: Any, added: list[str], dropped: list[str]) -> Json:
+    agents = ask_admin(paths, "agent_list")["agents"]
+    saved: Json = next((each["values"] for each in agents if each["name"] == name.strip().lower()), {})
+    wanted = dict.fromkeys([*(saved.get("tunnels", ()) if listed is None else listed), *added])
+    allowances = saved.get("allowances", [])
+    ended = [each for each in allowances if each.get("tunnel") and each["host"] in dropped]
+    if absent := set(dropped) - {*wanted, *(each["host"] for each in ended)}:
         raise click.UsageError(f"{name} has no tunnel to {min(absent)}. It has: {', '.join(wanted) or 'none'}.")
-    return [each for each in wanted if each not in unwanted]
+    values: Json = {"tunnels": [each for each in wanted if each not in dropped]}
+    return values | ({"allowances": [each for each in allowances if each not in ended]} if ended else {})
 
 
 def _show_agents(agents: list[Json], context: Json) -> None:
@@ -251,6 +255,8 @@ def _show_agents(agents: list[Json], context: Json) -> None:
             "only URLs": fetching["urls"] == "seen" and ", ".join(["those it is shown", *fetching["startUrls"]]),
             "local hosts": ", ".join(fetching["localHosts"]),
             "tunnels": ", ".join(each.get("tunnels", ())),
+            "for a time": ", ".join(map(_allowance, each.get("allowances", ()))),
+            "downloads": not each.get("downloads", True) and "off",
             "budget": _pairs(each["budget"]) or "the box's limits alone",
             "search": _pairs(each["webSearch"]),
             "page size": f"{each['maxInlineContentChars']} characters",
@@ -262,6 +268,11 @@ def _show_agents(agents: list[Json], context: Json) -> None:
         show(each["name"], *(f"  {label:<12} {value}" for label, value in facts.items() if value))
     for warning in context["warnings"]:
         note(f"Warning: {warning}")
+
+
+def _allowance(allowance: Json) -> str:
+    until = datetime.fromisoformat(allowance["until"]).astimezone()
+    return f"{'a tunnel to ' * allowance['tunnel']}{allowance['host']} until {until:%F %T}"
 
 
 def _pairs(section: Json) -> str:

@@ -9,10 +9,22 @@ from gateway.cli.common import Exit, fail, note
 from gateway.common.wire import GatewayError, Json
 
 
+class DeclinedError(Exception):
+    """The person answered no."""
+
+
 def confirmed(save: Callable[..., Json], *, yes: bool) -> Json:
+    """As `asked`, but a no ends the command."""
+    try:
+        return save(confirm=True) if yes else asked(save)
+    except DeclinedError:
+        fail("Nothing was saved.", Exit.FAILED)
+
+
+def asked(save: Callable[..., Json]) -> Json:
     """The reply of `save(confirm=...)`, without the warnings that the person has just accepted."""
     try:
-        return save(confirm=yes)
+        return save(confirm=False)
     except GatewayError as error:
         if error.details.get("reason") != "unconfirmed":
             raise
@@ -21,6 +33,6 @@ def confirmed(save: Callable[..., Json], *, yes: bool) -> Json:
     if not sys.stdin.isatty():
         fail("Nothing was saved. If you accept this, repeat the command with --yes.", Exit.USAGE)
     if not click.confirm("Save it anyway?", err=True):
-        fail("Nothing was saved.", Exit.FAILED)
+        raise DeclinedError
     data = save(confirm=True)
     return data | {"warnings": [text for text in data["warnings"] if text not in warning]}

@@ -23,6 +23,7 @@ def credential() -> None:
 @click.option("--header", default="Authorization", show_default=True, help="The header that carries it.")
 @click.option("--env", metavar="NAME", help="Take the value from this variable of the daemon's.")
 @click.option("--file", type=click.Path(dir_okay=False, path_type=Path), help="Read the value from here at each use.")
+@click.option("--downloads", is_flag=True, help="Send it with their programs' downloads too, as for a registry.")
 @click.option("--replace", is_flag=True, help="Replace the one that these agents have for that origin and header.")
 @click.option("--yes", is_flag=True, help="Accept that giving it to default gives it to every unconfigured caller.")
 @with_paths
@@ -33,6 +34,7 @@ def add(
     header: str,
     env: str | None,
     file: Path | None,
+    downloads: bool,
     replace: bool,
     yes: bool,
 ) -> None:
@@ -45,7 +47,7 @@ def add(
     names = [name for text in agents for name in text.split(",") if name.strip()]
     value = None if env or file else read_secret(f"Value of {header}")
     fields = {"origin": origin, "header": header, "agents": names, "value": value, "env": env}
-    new = given(fields | {"file": file and str(file.absolute())})
+    new = given(fields | {"file": file and str(file.absolute()), "downloads": downloads or None})
     try:
         data = confirmed(partial(ask_admin, paths, "credential_add", credential=new, replace=replace), yes=yes)
     except GatewayError as error:
@@ -88,9 +90,16 @@ def trust(paths: Paths, folder: Path) -> None:
 
 def _show(data: Json) -> None:
     if rows := [
-        (each["origin"], each["header"], ", ".join(each["agents"]), each["source"]) for each in data["credentials"]
+        (
+            each["origin"],
+            each["header"],
+            ", ".join(each["agents"]),
+            each["source"],
+            "fetches" + " and downloads" * each.get("downloads", False),
+        )
+        for each in data["credentials"]
     ]:
-        show_table(("ORIGIN", "HEADER", "AGENTS", "VALUE FROM"), rows)
+        show_table(("ORIGIN", "HEADER", "AGENTS", "VALUE FROM", "SENT WITH"), rows)
     else:
         show("There are no credentials. Add one with: webward credential add ORIGIN --agent NAME")
     for warning in (*(each["fault"] for each in data["credentials"] if "fault" in each), *data["warnings"]):

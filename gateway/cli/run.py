@@ -11,7 +11,7 @@ import click
 from gateway.cli.common import ask_admin, daemon_channel, note, show, with_paths
 from gateway.clients.channel import data_of
 from gateway.clients.tokens import read_token, token_file
-from gateway.common.wire import Code, GatewayError, tunnel_command
+from gateway.common.wire import Code, GatewayError, allow_command
 from gateway.system.paths import Paths, typed_path
 
 _PATH = click.Path(path_type=Path, readable=False)
@@ -91,7 +91,7 @@ def run(
     home = home_for(paths, agent, about["id"])
     if host:
         if set(host.endpoints).isdisjoint(about["tunnels"]):
-            _offer(paths, agent, about["tunnels"], host.endpoints, may_ask=is_admin, is_wanted=yes)
+            _offer(paths, agent, host.endpoints, may_ask=is_admin, is_wanted=yes)
         _note_all(bring_in(host, home, request.working_folder))
     relay, ports = Relay(link, identity, about), list(dict.fromkeys(publish))
     environment = passed | own_variables(plan.mounts.home_path)
@@ -131,11 +131,10 @@ def _note_all(lines: Iterable[str]) -> None:
         note(line)
 
 
-def _offer(
-    paths: Paths, agent: str, listed: list[str], endpoints: tuple[str, ...], *, may_ask: bool, is_wanted: bool
-) -> None:
+def _offer(paths: Paths, agent: str, endpoints: tuple[str, ...], *, may_ask: bool, is_wanted: bool) -> None:
     offer = f"To reach its model and log in, this host needs tunnels to {', '.join(endpoints)}."
     if may_ask and (is_wanted or (sys.stdin.isatty() and click.confirm(f"{offer} Add them?", default=True, err=True))):
-        ask_admin(paths, "agent_set", name=agent, values={"tunnels": [*listed, *endpoints]}, confirm=is_wanted)
+        for host in endpoints:
+            ask_admin(paths, "allow", host=host, agent=agent, tunnel=True, confirm=is_wanted)
     else:
-        note(f"{offer} To add them: {tunnel_command(agent, *endpoints)}")
+        note(f"{offer} To add them: {allow_command(agent, *endpoints, tunnel=True)}")

@@ -110,8 +110,8 @@ def fill_template(template: str, names: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda found: names.get(found[1], found[1]), template)
 
 
-def tunnel_command(agent: str, *hosts: str) -> str:
-    return shlex.join(["webward", "agent", "set", agent, *(word for host in hosts for word in ("--tunnel", host))])
+def allow_command(agent: str, *hosts: str, tunnel: bool = False) -> str:
+    return shlex.join(["webward", "allow", *hosts, "--agent", agent, *["--tunnel"] * tunnel])
 
 
 def bot_wall() -> GatewayError:

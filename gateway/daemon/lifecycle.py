@@ -31,6 +31,7 @@ from gateway.daemon.departures import Departures
 from gateway.daemon.dispatch import Dispatcher
 from gateway.daemon.listeners import MAIN_CONNECTIONS, Listeners, SocketSpec
 from gateway.daemon.mcp_listener import McpListener
+from gateway.daemon.notifier import Notifier
 from gateway.daemon.own_ops import own_ops
 from gateway.daemon.rules import LiveRules, Rules
 from gateway.daemon.sandboxes import Sandboxes
@@ -64,6 +65,7 @@ class Daemon:
         self._paths = paths
         self._mock_endpoints = mock_endpoints
         self._rules = LiveRules(SettingsFile(paths.settings), self._apply)
+        self._notifier = Notifier(self._rules)
         self._systemd = Systemd(upgrade.inherited_sockets())
         self._listeners = Listeners(self._systemd)
         self._sockets: dict[Path, SocketSpec] = {}
@@ -136,7 +138,7 @@ class Daemon:
         self._sandbox_record = SandboxRecord(paths.state)
         outbound = Outbound()
         stack.push_async_callback(outbound.close)
-        self._audit = stack.enter_context(closing(Audit(paths.state / "audit.db")))
+        self._audit = stack.enter_context(closing(Audit(paths.state / "audit.db", self._notifier.note)))
         cache = stack.enter_context(closing(Cache(paths.cache / "cache.db", paths.state / "pages.db")))
         self._services = Services(
             cache=cache,
@@ -248,6 +250,7 @@ class Daemon:
 
     async def _refresh(self) -> None:
         self._reload()
+        self._notifier.tend()
         self._listeners.sync(self._sockets)
         await self._mcp.sync()
         self._show_status()

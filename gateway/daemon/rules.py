@@ -1,6 +1,7 @@
 """The settings in force, and each agent's rules as derived from them."""
 
 import logging
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -29,6 +30,10 @@ class LiveRules:
         self.fault: str | None = None
 
     def current(self) -> Rules:
+        # This comes first, so that a tunnel whose time is up closes even while the file is invalid.
+        if self.last_valid and time.time() >= self.last_valid.registry.lapses_at:
+            self.last_valid = Rules.of(self.last_valid.settings)
+            self._on_change(self.last_valid)
         try:
             settings = self.file.current()
         except GatewayError as error:

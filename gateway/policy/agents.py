@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import shlex
+import time
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from config_schema.settings import Credential
 from gateway.common.wire import Code, GatewayError
 from gateway.net.guard import Guard
 from gateway.net.urls import parse_url
+from gateway.policy.allowances import agent_at, next_lapse, policy_at
 from gateway.policy.credentials import Credentials
 from gateway.policy.domains import Domains
 from gateway.policy.keys import all_keys
@@ -28,6 +30,9 @@ class Agent:
     account: str
     """The entry in the settings whose rules and budget it has: its own name, or "default"."""
     own: AgentSettings
+    """Its settings, with the hosts of its allowances in its lists."""
+    written: AgentSettings
+    """Its settings as the file has them, which is what an edit starts from."""
     guard: Guard
     box_domains: Domains
     domains: Domains
@@ -43,6 +48,10 @@ class Agent:
 
     def may_use(self, tool: str) -> bool:
         return self.own.tools is None or tool in self.own.tools
+
+    @property
+    def may_download(self) -> bool:
+        return self.own.downloads and self.may_use("fetch_content")
 
     def check_tool(self, tool: str) -> None:
         if self.may_use(tool):
@@ -72,10 +81,14 @@ class Agent:
 
 
 class AgentRegistry:
-    """Every agent's rules, worked out once for each version of the settings."""
+    """Every agent's rules, worked out once for each version of the settings, and again when an allowance lapses."""
 
     def __init__(self, settings: Settings) -> None:
-        policy = settings.fetch_content.domain_policy
+        now = time.time()
+        self.lapses_at = next_lapse(settings, now)
+        self.domain_policy = policy = policy_at(settings, now)
+        written = {DEFAULT: AgentSettings(), **settings.agents}
+        in_force = {name: agent_at(own, now) for name, own in written.items()}
         self.box_domains = Domains(frozenset(policy.allow), frozenset(policy.deny))
         self.credentials = Credentials(all_keys(settings))
         guard = Guard.of(settings.network)
@@ -84,6 +97,7 @@ class AgentRegistry:
                 name=name,
                 account=name,
                 own=own,
+                written=written[name],
                 guard=guard,
                 box_domains=self.box_domains,
                 domains=Domains.signed(own.domains),
@@ -94,7 +108,7 @@ class AgentRegistry:
                 per_run=(own if "per_run" in own.budget.model_fields_set else settings).budget.per_run,
                 search=settings.web_search.model_copy(update=own.web_search.model_dump(exclude_none=True)),
             )
-            for name, own in {DEFAULT: AgentSettings(), **settings.agents}.items()
+            for name, own in in_force.items()
         }
         default = self.agents[DEFAULT]
         self._unconfigured = lru_cache(256)(lambda name: replace(default, name=name))

@@ -16,7 +16,7 @@ from gateway.policy.tunnels import check_tunnel
 
 _WEB_TOOLS = ("web_search", "fetch_content")
 
-Leak = Literal["urls", "links", "tunnels"]
+Leak = Literal["urls", "links", "downloads", "tunnels"]
 
 
 class Note(NamedTuple):
@@ -123,6 +123,7 @@ def leaks(agent: Agent) -> list[Leak]:
     ways: dict[Leak, bool] = {
         "urls": has_tools and agent.only_urls is None,
         "links": has_tools and agent.only_urls is not None and not agent.domains.include,
+        "downloads": agent.may_download and agent.only_urls is None,
         "tunnels": bool(agent.own.tunnels),
     }
     return [way for way, is_open in ways.items() if is_open]
@@ -137,6 +138,7 @@ def leak_warning(agent: Agent) -> str | None:
         "you trust, or take the tools away.",
         "links": f"{by_tools} a search query, or to spell it out by its choice of links. Include only domains you "
         "trust.",
+        "downloads": "Any program in its sandbox can put it in a download's URL too, unless downloads is false.",
         "tunnels": f"{holder} tunnels, which carry whatever it sends to {', '.join(agent.own.tunnels)}. List only "
         "hosts that you trust with that data.",
     }
@@ -254,6 +256,7 @@ def _ways_wider(settings: Settings, first: Agent, second: Agent) -> list[str]:
         "tools": not all(map(second.may_use, tools)),
         "domains": _allows_more(first.domains, second.domains),
         "URLs": "fetch_content" in tools and second.only_urls is not None and first.only_urls is None,
+        "downloads": first.may_download and not second.own.downloads,
         "tunnels": not {*first.own.tunnels} <= {*second.own.tunnels},
         "credentials": first.own.allow_credentials and not second.own.allow_credentials,
         "local hosts": "fetch_content" in tools

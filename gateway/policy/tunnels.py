@@ -1,6 +1,6 @@
 """Whether an agent may have a tunnel. Domain rules are for fetches: a tunnel's host must be listed by itself."""
 
-from gateway.common.wire import Code, GatewayError, tunnel_command
+from gateway.common.wire import Code, GatewayError, allow_command
 from gateway.net.urls import Url
 from gateway.policy.agents import Agent
 
@@ -18,7 +18,7 @@ def check_tunnel(agent: Agent, url: Url) -> None:
         message = f"{url.host} is not a public address, so no tunnel leads there. Only network.allowRanges opens one."
         raise GatewayError(error.code, message, **error.details) from None
     if (name := name_of(url)) not in agent.own.tunnels:
-        remedy = tunnel_command(agent.name, name)
+        remedy = allow_command(agent.name, name, tunnel=True)
         raise GatewayError(
             Code.DOMAIN_DENIED,
             f"{name} is not among the tunnels of the agent {agent.name}. To read a page, use webward's tools. "

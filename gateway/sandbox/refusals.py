@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from gateway.common.wire import tunnel_command
+from gateway.common.wire import allow_command
 
 _BACKGROUND = {
     "api.anthropic.com": (
@@ -30,7 +30,7 @@ def describe(
     if others := [name for name in still if name not in background]:
         lines.append(f"webward refused these hosts: {', '.join(others)}")
     if unlisted := [name for name in others if refused[name]]:
-        lines.append(f"To allow those that you trust: {tunnel_command(agent, *unlisted)}")
+        lines.append(f"To allow those that you trust: {allow_command(agent, *unlisted, tunnel=True)}")
     if background:
         lines.append(f"webward refused telemetry and updates, which the work does not need: {', '.join(background)}")
     return lines

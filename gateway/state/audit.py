@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -11,7 +12,7 @@ from urllib.parse import unquote
 
 import orjson
 
-from gateway.common.wire import REFUSALS, GatewayError, Json, tunnel_command
+from gateway.common.wire import REFUSALS, GatewayError, Json
 from gateway.state.database import Database, StoreError
 
 MAX_ROWS = 100_000
@@ -103,13 +104,16 @@ _INSERT = f"INSERT INTO audit ({', '.join(_COLUMNS)}) SELECT {', '.join(_VALUES)
 
 
 class Audit:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, on_refusal: Callable[[Entry], None] = lambda _: None) -> None:
+        self._on_refusal = on_refusal
         self._db = Database(path, _MIGRATIONS, expendable=True)
         self._pending: deque[Entry] = deque(maxlen=MAX_ROWS)  # Bounded, for when the disk is full.
         self._trimmed_at = 0
 
     def record(self, entry: Entry) -> None:
         self._pending.append(entry)
+        if entry.decision == "denied":
+            self._on_refusal(entry)
 
     async def flush(self) -> None:
         if not self._pending:
@@ -178,11 +182,9 @@ class Audit:
 
 
 def _shown(row: Json) -> Json:
-    is_unlisted = row["tool"] == "tunnel" and row["rule"] == f"agents.{row['agent']}.tunnels"
-    remedy = tunnel_command(row["agent"], row["target"]) if is_unlisted else None
     del row["account"]
     row["finalUrl"] = row.pop("final_url")
-    return row | {"remedy": remedy}
+    return row
 
 
 def _fold(text: str) -> str:

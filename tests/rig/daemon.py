@@ -18,8 +18,8 @@ WEBWARD = str(Path(sys.executable).with_name("webward"))
 
 
 def clean_environment(**extra):
-    """Without the developer's own keys and profile."""
-    private = ("WEBWARD_", *map(key_variable, PROVIDERS))
+    """Without the developer's own keys, profile and desktop."""
+    private = ("WEBWARD_", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", *map(key_variable, PROVIDERS))
     own = {name: value for name, value in os.environ.items() if not name.startswith(private)}
     return own | extra
 

@@ -105,10 +105,10 @@ def test_no_direct_tcp_udp_or_dns_leaves(box, origin, canary, dns):
 
 def test_the_command_that_a_refusal_gives_adds_to_the_list(box, gateway):
     gateway.configure(agents={"coder": {"tunnels": ["kept.test"]}})
-    remedy = "webward agent set coder --tunnel new.test"
+    remedy = "webward allow new.test --agent coder --tunnel"
     assert remedy in box.run("curl", "-s", "https://NEW.test/").stderr
     eventually(lambda: remedy in gateway.cli("log", "--denied", "-n", "1").stdout)
-    assert "kept.test, new.test" in gateway.cli(*remedy.split()[1:]).stdout
+    assert "Added new.test to agents.coder.tunnels." in gateway.cli(*remedy.split()[1:]).stdout
     assert "tunnels      new.test\n" in gateway.cli("agent", "set", "coder", "--no-tunnel", "Kept.test:443").stdout
 
 

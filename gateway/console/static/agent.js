@@ -7,7 +7,7 @@ import { Draft } from "./draft.js";
 import { editor, normaliser } from "./editor.js";
 import { pastedUrls, signedDomains, urls } from "./entries.js";
 import { field, flag, number, toggle } from "./fields.js";
-import { TOOLS, count, to } from "./format.js";
+import { TOOLS, clock, count, day, to } from "./format.js";
 import { LABELS } from "./labels.js";
 import { trial } from "./trial.js";
 
@@ -78,7 +78,9 @@ export async function agentPage(name, listing, codes, page) {
       "Domains",
       list("domains", { ...DOMAIN_LIST, whenEmpty: (entries) => unrestricted(entries, listing.domainPolicy) }),
     ),
+    card("Programs", h(".toggles", downloads(draft))),
     card("Tunnels", list("tunnels", TUNNEL_LIST)),
+    allowances(draft, "allowances"),
     card("Data leaving", exfiltrationControls(draft, list)),
     card(
       "Budget",
@@ -105,6 +107,7 @@ function leakText(leaks, tunnels = []) {
     links:
       "A page can tell it to put that data in a search query, or to spell it out by its choice of links. Include only domains that you trust.",
     urls: "A page can tell it to put that data in a URL or a search query. Switch on “Seen links only” and include only domains that you trust, or take its tools away.",
+    downloads: "Any program in its sandbox can put it in a download’s URL too, unless you switch Downloads off.",
     tunnels: `Its tunnels carry whatever it sends to ${tunnels.join(", ")}. List only hosts that you trust with that data.`,
   };
   return leaks.map((way) => texts[way]).join(" ");
@@ -142,6 +145,30 @@ function tools(draft) {
     { "data-field": "tools" },
     all.map((tool) => toggle(tool, TOOLS[tool], TOOL_HINTS[tool], allowed().includes(tool), switchTo(tool))),
   );
+}
+
+function downloads(draft) {
+  const hint = "Under webward run, programs such as pip and git may read what it may fetch, and can send nothing.";
+  const switchTo = (isOn) => draft.set("downloads", isOn ? draft.saved.values.downloads || undefined : false);
+  return toggle("downloads", LABELS.downloads, hint, draft.get("downloads") !== false, switchTo);
+}
+
+/** The hosts that were allowed for a time. They are not in the lists above, and can only be ended here. */
+export function allowances(draft, key) {
+  const running = (draft.saved.values[key] ?? []).filter(({ until }) => Date.parse(until) > Date.now());
+  const same = (one) => (other) => one.host === other.host && one.tunnel === other.tunnel;
+  const one = (each) => {
+    const until = Date.parse(each.until) / 1000;
+    const switchTo = (isOn) => {
+      const kept = draft.saved.values[key].filter((other) =>
+        same(each)(other) ? isOn : draft.get(key)?.some(same(other)),
+      );
+      draft.set(key, kept.length ? kept : undefined);
+    };
+    const label = each.tunnel ? `Tunnel to ${each.host}` : each.host;
+    return toggle(key, label, `Until ${day(until)}, ${clock(until)}.`, draft.get(key)?.some(same(each)), switchTo);
+  };
+  return running.length > 0 && card(LABELS[key], h(".toggles", running.map(one)));
 }
 
 function exfiltrationControls(draft, list) {

@@ -4,11 +4,18 @@ import { OWN_NAMES, TOOLS, clock, count, day, dollars, size, to } from "./format
 
 export const COLUMNS = ["Time", "Agent", "Tool", "Target", "Outcome"];
 export const DECISIONS = { allowed: ["Allowed", "good"], denied: ["Refused", "bad"], failed: ["Failed", "warn"] };
-export const AUDITED_TOOLS = { ...TOOLS, tunnel: "Tunnel", browser: "Browser", mcp: "MCP", crawl: "Crawl" };
+export const AUDITED_TOOLS = {
+  ...TOOLS,
+  download: "Download",
+  tunnel: "Tunnel",
+  browser: "Browser",
+  mcp: "MCP",
+  crawl: "Crawl",
+};
 
 const CACHED = { hit: "from cache", merged: "shared a call", revalidated: "revalidated", stale: "stale copy" };
 const AGENT_RULE =
-  /^agents\.(.+?)\.(tools|domains|tunnels|allowCredentials|tokenSha256|socket|(?:budget|fetchContent)\.\w+)$/;
+  /^agents\.(.+?)\.(tools|domains|downloads|tunnels|allowCredentials|tokenSha256|socket|(?:budget|fetchContent)\.\w+)$/;
 const READS_LOCAL_HOSTS = [...Object.keys(TOOLS), "browser"];
 
 export function auditRow(each) {
@@ -45,6 +52,7 @@ function facts({ code, status, cache, provider, cost, ms }) {
 }
 
 function traffic({ tool, code, sent, bytes }) {
+  if (tool === "download") return bytes > 0 && h("p.hint", `${size(bytes)} received`);
   const wasOpen = tool === "tunnel" && (!code || sent > 0 || bytes > 0);
   return wasOpen && h("p.hint", `${size(sent ?? 0)} sent, ${size(bytes)} received`);
 }
@@ -56,7 +64,7 @@ function editorOf({ rule, agent, tool }) {
   const isCaller = !OWN_NAMES.has(agent);
   if (name) return to("agents", { caller: name === "default" && isCaller ? agent : name, field });
   if (setting.startsWith("fetchContent.domainPolicy")) return to("agents", { box: "1", field: "domains" });
-  if (setting.startsWith("budget.")) return to("agents", { box: "1", field: setting });
+  if (/^(budget|downloads)\./.test(setting)) return to("agents", { box: "1", field: setting });
   if (setting === "credentials") return to("connections");
   // The guard itself has no switch. What an operator can edit is the agent's list of local hosts.
   const isGuard = setting === "guard" || setting.startsWith("a local page");

@@ -1,5 +1,5 @@
 // The rules that bind every agent.
-import { DOMAIN_LIST } from "./agent.js";
+import { DOMAIN_LIST, allowances } from "./agent.js";
 import { api } from "./api.js";
 import { chips } from "./chips.js";
 import { card, h } from "./dom.js";
@@ -10,6 +10,7 @@ import { count } from "./format.js";
 
 const LISTS = Object.entries({ "+": "fetchContent.domainPolicy.allow", "-": "fetchContent.domainPolicy.deny" });
 const LIMITS = ["budget.perRun", "budget.perHour", "budget.searchesPerDay"];
+const DOWNLOAD_LIMITS = ["downloads.perHour", "downloads.bytesPerHour"];
 
 export async function boxPage(page) {
   const reload = () => api("GET", "box");
@@ -32,10 +33,12 @@ export async function boxPage(page) {
     whenEmpty: (entries) =>
       !entries.length && [h("b", "An empty list means unrestricted."), " Only each agent’s own list binds it."],
   });
-  const limits = LIMITS.map((key) => number(draft, key, `Default: ${count(box.inherited[key])}`));
+  const limit = (key) => number(draft, key, `Default: ${count(box.inherited[key])}`);
   const sections = [
     card("Domains for fetches", domains),
-    card("Budget", h(".columns", limits), h("p.hint", "Type “none” for no limit.")),
+    allowances(draft, "fetchContent.allowances"),
+    card("Budget", h(".columns", LIMITS.map(limit)), h("p.hint", "Type “none” for no limit.")),
+    card("Downloads by each agent", h(".columns", DOWNLOAD_LIMITS.map(limit))),
   ];
   const { form, notes, ready } = editor({ draft, send, reload, page, sections });
   await ready;

@@ -38,6 +38,7 @@ export async function credentials(signal) {
     const agents = inputs().flatMap((box) => (box.checked ? [box.value] : []));
     if (!agents.length) throw new Error("Tick at least one agent.");
     const credential = { origin: originOf(site.value), header: header.value, [source.value]: secret.value, agents };
+    credential.downloads = downloads.checked;
     if (replaced) {
       const text = `Its old value in ${replaced.header} will no longer be sent for ${replaced.agents.join(", ")}, and cannot be brought back. The new one goes to ${credential.origin} for ${agents.join(", ")}.`;
       if (!(await ask({ title: `Replace the credential for ${replaced.origin}?`, text, action: "Replace" }))) return;
@@ -95,6 +96,7 @@ export async function credentials(signal) {
     setReplaced(credential);
     [site.value, header.value] = [credential.origin, credential.header];
     for (const box of inputs()) box.checked = credential.agents.includes(box.value);
+    downloads.checked = credential.downloads;
     secret.focus();
   }
 
@@ -106,6 +108,7 @@ export async function credentials(signal) {
       "li",
       h("p", h("b", origin)),
       h("p.hint", h("code", header), ` for ${agents.join(", ")}. The value is from ${source}.`),
+      credential.downloads && h("p.hint", "It is sent with their programs’ downloads too."),
       fault && h("p.fault", fault),
       h(".actions.start", action("Replace", startReplacing), action("Remove", remove, "subtle")),
     );
@@ -143,6 +146,7 @@ export async function credentials(signal) {
     { onchange: showSource },
     Object.entries(SOURCES).map(([value, { option }]) => h("option", { value }, option)),
   );
+  const downloads = h("input", { type: "checkbox" });
   const secretField = labelled("Value", secret);
   const onsubmit = oneAtATime(() => report(save, "One of those agents was removed meanwhile. Nothing was saved."));
   const form = h(
@@ -152,6 +156,7 @@ export async function credentials(signal) {
     h(".columns", labelled("Site", site), labelled("Header", header)),
     h(".columns", labelled("Source", source), secretField),
     h("fieldset", h("legend", "Agents that send it"), boxes),
+    h(".checks", h("label", downloads, "Send it with downloads too")),
     h("p.hint", "It is sent only to this exact scheme, host and port. A saved value is never shown again."),
     h(".actions.start", h("button.primary", "Save"), cancel),
   );

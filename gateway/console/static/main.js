@@ -7,6 +7,7 @@ import { fill } from "./dom.js";
 import { showError, watchDaemon } from "./health.js";
 import { library } from "./library.js";
 import { overview } from "./overview.js";
+import { watchRefusals } from "./refusals.js";
 
 const PAGES = { overview, activity, agents, library, connections };
 const RETRY_MS = 2000;
@@ -30,6 +31,7 @@ async function open() {
     if (link.ariaCurrent) document.title = `${link.textContent} · webward`;
   }
   watchDaemon(signal);
+  watchRefusals(signal);
   try {
     const content = await PAGES[name](Object.fromEntries(address.searchParams), signal);
     if (signal.aborted) return;

@@ -30,6 +30,7 @@ export function reachTags(agent, reach, isExpanded, onToggle) {
     groups.map((group) => (isExpanded ? group : group.slice(0, HOSTS_SHOWN))),
     more > 0 && button(isExpanded ? "Show fewer" : `Show ${count(more)} more`, onToggle, "link"),
     fetchContent.urls === "seen" && tag("Seen links only"),
+    tools.includes("fetch_content") && !agent.downloads && tag("No downloads"),
     allowCredentials && tag("May send credentials", "warn"),
     sensitiveData && tag("Sensitive data", leakWarning ? "warn" : "plain"),
   );

@@ -1,6 +1,7 @@
 """Adding, changing, listing and removing agents."""
 
 import difflib
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -19,6 +20,7 @@ from gateway.daemon.rules import Rules
 from gateway.daemon.settings_file import Change
 from gateway.policy import review
 from gateway.policy.agents import DEFAULT, Agent
+from gateway.policy.allowances import running
 from gateway.policy.domains import Domains
 from gateway.tools.table import TOOLS
 
@@ -107,7 +109,7 @@ def _drop_token_file(context: AdminContext, name: str) -> None:
 
 
 def _explicit_values(agent: Agent) -> Json:
-    return flattened(agent.own.model_dump(mode="json", by_alias=True, exclude_unset=True))
+    return flattened(agent.written.model_dump(mode="json", by_alias=True, exclude_unset=True))
 
 
 def _check_unchanged(rules: Rules, name: str, revision: str | None) -> None:
@@ -142,7 +144,7 @@ def _shared_fields(context: AdminContext, rules: Rules, name: str | None = None)
     inherited: Json = {"budget": {"per_run"}, "max_inline_content_chars": True, "web_search": True}
     return {
         "inherited": flattened(rules.settings.model_dump(mode="json", by_alias=True, include=inherited)),
-        "domainPolicy": rules.settings.fetch_content.domain_policy.model_dump(mode="json"),
+        "domainPolicy": rules.registry.domain_policy.model_dump(mode="json"),
         **review.describe([*review.findings(rules.settings, name), *faults]),
     }
 
@@ -154,6 +156,8 @@ def _describe(context: AdminContext, agent: Agent) -> Json:
         "tools": list(filter(agent.may_use, TOOLS)),
         "domains": own.domains,
         "tunnels": own.tunnels,
+        "allowances": [each.model_dump(mode="json") for each in running(own.allowances, time.time())],
+        "downloads": agent.may_download,
         "token": own.token_sha256 is not None,
         "socket": str(context.paths.agent_socket(agent.name)) if own.socket else None,
         "sensitiveData": own.sensitive_data,

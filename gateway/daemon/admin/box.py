@@ -1,4 +1,4 @@
-"""The rules that bind every agent: the domain policy and the box's budget."""
+"""The rules that bind every agent: the domain policy, the box's budget and the limits on downloads."""
 
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -15,9 +15,12 @@ from gateway.policy import review
 Key = Literal[
     "fetchContent.domainPolicy.allow",
     "fetchContent.domainPolicy.deny",
+    "fetchContent.allowances",
     "budget.perRun",
     "budget.perHour",
     "budget.searchesPerDay",
+    "downloads.perHour",
+    "downloads.bytesPerHour",
 ]
 
 
@@ -47,7 +50,7 @@ async def box_set(
 
 
 def _explicit_values(settings: Settings) -> Json:
-    sections: dict[str, Any] = {"budget": True, "fetch_content": {"domain_policy"}}
+    sections: dict[str, Any] = {"budget": True, "downloads": True, "fetch_content": {"domain_policy", "allowances"}}
     return flattened(settings.model_dump(mode="json", by_alias=True, exclude_unset=True, include=sections))
 
 
@@ -56,6 +59,6 @@ def _describe(settings: Settings) -> Json:
     return {
         "values": values,
         "revision": revision_of(values),
-        "inherited": flattened({"budget": Settings().budget.model_dump(by_alias=True)}),
+        "inherited": flattened(Settings().model_dump(by_alias=True, include={"budget", "downloads"})),
         **review.describe(review.findings(settings)),
     }

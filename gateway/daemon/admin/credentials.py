@@ -107,13 +107,17 @@ def _giving_way(old: Iterable[Credential], new: Credential) -> Iterator[Credenti
 
 
 def _saved(credentials: list[Credential]) -> Change:
-    return ("credentials",), [each.model_dump(by_alias=True, exclude_none=True) for each in credentials] or REMOVE
+    def written(each: Credential) -> Json:
+        return each.model_dump(by_alias=True, exclude_none=True, exclude=None if each.downloads else {"downloads"})
+
+    return ("credentials",), list(map(written, credentials)) or REMOVE
 
 
 def _describe(settings: Settings) -> Json:
     def one(each: Credential) -> Json:
         source = f"the variable {each.env}" if each.env else each.file or "the settings"
-        about = {"origin": each.origin, "header": each.header, "agents": each.agents, "source": source}
+        about: Json = {"origin": each.origin, "header": each.header, "agents": each.agents, "source": source}
+        about["downloads"] = each.downloads
         try:
             value_of(each)
         except GatewayError as error:

@@ -11,6 +11,7 @@ from config_schema.document import describe
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.daemon.admin import (
     agents,
+    allowing,
     box,
     browser,
     credentials,
@@ -34,6 +35,7 @@ _FUNCTIONS: tuple[Op, ...] = (
     *(usage.cache_list, usage.cache_clear, usage.budget_reset),
     *(library_add, library_update, library_pause, library_list, library_remove),
     *(agents.agent_add, agents.agent_set, agents.agent_list, agents.agent_remove),
+    *(allowing.allow, allowing.refusals),
     *(box.box_show, box.box_set, trials.explain, trials.preview),
     *(providers.provider_add, providers.provider_test, providers.provider_list, providers.provider_remove),
     providers.provider_order,

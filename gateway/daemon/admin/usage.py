@@ -11,7 +11,9 @@ from gateway import __version__
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.daemon.admin.context import OPERATOR, AdminContext
 from gateway.daemon.admin.providers import connections
+from gateway.daemon.rules import Rules
 from gateway.policy.agents import Agent
+from gateway.policy.remedies import remedy_for
 from gateway.state.audit import Entry, Filter
 from gateway.state.ledger import DAY, HOUR, windows
 
@@ -58,7 +60,9 @@ async def log(
     text: str | None = None,
 ) -> Json:
     wanted = Filter(after, before, _normalised(agent), "denied" if denied else decision, tool, text and text.strip())
-    return {"rows": await context.audit.rows(wanted, limit)}
+    rows = await context.audit.rows(wanted, limit)
+    registry = (context.rules.last_valid or Rules.of(Settings())).registry
+    return {"rows": [row | {"remedy": (remedy := remedy_for(row, registry)) and remedy.command} for row in rows]}
 
 
 async def history(
