@@ -11,13 +11,13 @@ from gateway import __version__
 from gateway.calls.context import Call, Services
 from gateway.common.text import one_line, redact
 from gateway.common.wire import STOPPING, Code, GatewayError, Json
-from gateway.daemon.connection import Handler, as_gateway_error
+from gateway.daemon.connection import as_gateway_error
 from gateway.daemon.departures import Departures
 from gateway.daemon.framing import Request
 from gateway.daemon.mcp import answer_mcp
 from gateway.daemon.rules import LiveRules, Rules
 from gateway.net.urls import MAX_URL_CHARS, printable
-from gateway.policy.agents import DEFAULT, check_not_reserved, is_reserved
+from gateway.policy.agents import DEFAULT, Agent, AgentRegistry, check_not_reserved, is_reserved
 from gateway.state.audit import Audit, Entry
 from gateway.tools.listing import list_tools
 from gateway.tools.table import TOOLS
@@ -64,10 +64,16 @@ class Dispatcher:
         self._audit = audit
         self._departures = departures
 
-    def handler_for(self, agent: str, *, is_sandboxed: bool = False, has_ended: bool = False) -> Handler:
-        """Answers as the agent that has this name now, and never as a later one. With `has_ended`, as neither."""
-        removals = self._departures.removals[agent] - has_ended
-        return partial(self.answer, owner=Owner(agent, removals, is_sandboxed))
+    def owner(self, agent: str, *, is_sandboxed: bool = False, has_ended: bool = False) -> Owner:
+        """The agent that has this name now, and never a later one. With `has_ended`, neither."""
+        return Owner(agent, self._departures.removals[agent] - has_ended, is_sandboxed)
+
+    def identify(self, request: Request, owner: Owner | None, registry: AgentRegistry) -> Agent:
+        if not owner:
+            return registry.identify(request.agent, request.token)
+        agent = registry.configured(owner.name) if owner.is_sandboxed else registry.owner_of_socket(owner.name)
+        self._departures.check_same_agent(owner.name, owner.removals)
+        return agent
 
     async def answer(self, request: Request, owner: Owner | None = None) -> Json:
         if request.op == "ping":
@@ -94,11 +100,7 @@ class Dispatcher:
                 own_ops = self._own_ops if owner else {}
                 _check_known(request, (*_OPS, *own_ops))
                 settings, registry = self._rules.current()
-                if owner:
-                    agent = registry.configured(name) if owner.is_sandboxed else registry.owner_of_socket(name)
-                    self._departures.check_same_agent(name, owner.removals)
-                else:
-                    agent = registry.identify(name, request.token)
+                agent = self.identify(request, owner, registry)
                 deadline = asyncio.get_running_loop().time() + settings.fetch.timeout
                 call = Call(
                     self._services,

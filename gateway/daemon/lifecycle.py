@@ -43,6 +43,7 @@ from gateway.retrieval.engine import Engine
 from gateway.search.searcher import Searcher
 from gateway.state.audit import Audit
 from gateway.state.cache import Cache
+from gateway.state.download_meter import DownloadMeter
 from gateway.state.ledger import Ledger
 from gateway.state.reserve import Reserve
 from gateway.state.sandboxes import SandboxRecord
@@ -158,19 +159,23 @@ class Daemon:
         )
         self._mcp = McpListener(self._rules, self._audit, self._listeners.buffers, self._dispatcher.answer)
         stack.push_async_callback(self._mcp.close)
-        self._tunnels = Tunnels(outbound, self._audit, lambda: self._rules.current().registry)
-        sandboxes = Sandboxes(self._rules, self._dispatcher, self._listeners, self._tunnels, self._sandbox_record)
+        meter = DownloadMeter(self._audit)
+        self._tunnels = Tunnels(outbound, self._audit, self._services.seen, meter)
+        sandboxes = self._sandboxes = Sandboxes(
+            self._rules, self._dispatcher, self._listeners, self._tunnels, self._sandbox_record, self._audit
+        )
         context = AdminContext(
             *(paths, self._rules, self._services, self._audit, self._dispatcher, self._listeners, self._begin_shutdown),
             is_service=self._systemd.is_active,
             collections=self._collections,
             mcp=self._mcp,
             sandbox_record=self._sandbox_record,
+            download_meter=meter,
         )
         self._fixed_sockets = {
             paths.admin_socket: SocketSpec(sandboxes.around(partial(answer_admin, context), is_admin=True)),
             paths.socket: SocketSpec(
-                sandboxes.around(self._dispatcher.answer, is_admin=False),
+                sandboxes.around(sandboxes.tool_handler(), is_admin=False),
                 MAIN_CONNECTIONS,
                 allows_other_users=paths.system,
             ),
@@ -205,9 +210,9 @@ class Daemon:
             shutil.rmtree(self._paths.agent_socket(name).parent, ignore_errors=True)
 
     def _listen_for(self, agents: Iterable[str]) -> None:
-        paths, handler_for = self._paths, self._dispatcher.handler_for
+        paths, handler_for, owner = self._paths, self._sandboxes.tool_handler, self._dispatcher.owner
         self._sockets = self._fixed_sockets | {
-            paths.agent_socket(name): SocketSpec(handler_for(name), agent=name, allows_other_users=True)
+            paths.agent_socket(name): SocketSpec(handler_for(owner(name)), agent=name, allows_other_users=True)
             for name in agents
         }
         if not self._stopping.is_set():

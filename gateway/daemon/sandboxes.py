@@ -16,19 +16,24 @@ from config_schema.document import describe
 from gateway.common.wire import STOPPING, Code, GatewayError, Json
 from gateway.daemon.admin.context import OPERATOR
 from gateway.daemon.connection import Connection, ConnectionGroup, Handler, Takeover
-from gateway.daemon.dispatch import Dispatcher
+from gateway.daemon.dispatch import Dispatcher, Owner
 from gateway.daemon.framing import Request
 from gateway.daemon.listeners import OTHER_CONNECTIONS, Listeners
 from gateway.daemon.rules import LiveRules
-from gateway.policy.agents import Agent
+from gateway.downloads.caller import Authority, Caller
+from gateway.net.urls import origin_of
+from gateway.policy.agents import Agent, check_not_reserved
 from gateway.policy.keys import secret_files
 from gateway.policy.reach import reach_of
+from gateway.policy.remedies import remedy_for
 from gateway.policy.writable import folder_on_way
+from gateway.state.audit import Audit
 from gateway.state.sandboxes import SandboxRecord
 from gateway.tools.table import TOOLS
 from gateway.tunnels.table import Tunnels
 
 _OPS = ("sandbox", "attach", "tunnel")
+_MAX_REFUSED = 200
 
 
 def _tidy(folder: str) -> str:
@@ -40,25 +45,26 @@ def _tidy(folder: str) -> str:
 _Folder = Annotated[str, Field(max_length=4096), AfterValidator(_tidy)]
 
 
-class _Authority(BaseModel, extra="forbid", frozen=True):
-    certificate: Annotated[str, Field(max_length=4096)]
-    key: Annotated[str, Field(max_length=4096, repr=False)]
-
-
 class _Arguments(BaseModel, extra="forbid"):
     writable: Annotated[tuple[_Folder, ...], Field(max_length=256)] = ()
     dry: bool = False
     id: str | None = None
     """From an earlier `sandbox`. The op then fails for any later agent of that name."""
-    authority: _Authority | None = None
+    authority: Authority | None = None
     """From an earlier `sandbox`. Its caller keeps it, so that a run outlasts a restart with no key on the disk."""
 
 
 class Sandboxes:
     def __init__(
-        self, rules: LiveRules, dispatcher: Dispatcher, listeners: Listeners, tunnels: Tunnels, record: SandboxRecord
+        self,
+        rules: LiveRules,
+        dispatcher: Dispatcher,
+        listeners: Listeners,
+        tunnels: Tunnels,
+        record: SandboxRecord,
+        audit: Audit,
     ) -> None:
-        self._record = record
+        self._record, self._audit = record, audit
         self._rules, self._dispatcher, self._listeners, self._tunnels = rules, dispatcher, listeners, tunnels
         self._groups: dict[str, ConnectionGroup] = defaultdict(partial(ConnectionGroup, OTHER_CONNECTIONS, True))
         self._connecting: set[asyncio.Task[object]] = set()
@@ -67,9 +73,26 @@ class Sandboxes:
         """`handler`, with these ops added. On the admin socket they need no token."""
         return lambda request: self._answer(request, is_admin) if request.op in _OPS else handler(request)
 
-    async def _answer(self, request: Request, is_admin: bool) -> Json | Takeover:
+    def tool_handler(self, owner: Owner | None = None) -> Handler:
+        """Answers the calls on a tool socket, and its `download` op."""
+        answer = self._dispatcher.answer
+        return lambda request: self._download(request, owner) if request.op == "download" else answer(request, owner)
+
+    async def _download(self, request: Request, owner: Owner | None) -> Takeover:
+        self._check_is_running()
+        check_not_reserved(request.agent)
+        identify = partial(self._dispatcher.identify, request, owner)
+        agent = identify(self._rules.current().registry)
+        self._tunnels.check_room(agent)
+        caller = Caller(agent, identify, self._rules.current, bool(owner and owner.is_sandboxed), request.run)
+        return Takeover(partial(self._tunnels.serve, caller, takes_connect=False))
+
+    def _check_is_running(self) -> None:
         if self._dispatcher.draining:
             raise GatewayError(Code.BUSY, "The daemon is shutting down. Connect again.", reason=STOPPING)
+
+    async def _answer(self, request: Request, is_admin: bool) -> Json | Takeover:
+        self._check_is_running()
         try:
             asked = _Arguments.model_validate(request.args or {})
         except ValidationError as error:
@@ -88,7 +111,11 @@ class Sandboxes:
             raise GatewayError(Code.UNAUTHORIZED, message, rule=f"agents.{agent.name}")
         if request.op == "tunnel":
             self._tunnels.check_room(agent)
-            return Takeover(partial(self._tunnels.serve, agent, settings.fetch.timeout))
+            identify = partial(
+                self._dispatcher.identify, request, self._dispatcher.owner(agent.name, is_sandboxed=True)
+            )
+            caller = Caller(agent, identify, self._rules.current, True, request.run, asked.authority)
+            return Takeover(partial(self._tunnels.serve, caller, takes_connect=True))
         return {"ok": True, "data": await self._admit(settings, agent, asked, is_admin)}
 
     async def _admit(self, settings: Settings, agent: Agent, asked: _Arguments, is_admin: bool) -> Json:
@@ -97,28 +124,40 @@ class Sandboxes:
         # This comes before the record, so that no caller can put a credential that works out of use.
         _check_apart(files, folders, is_admin)
         agent_id = authority = None
-        has_downloads = agent.own.downloads and agent.may_use("fetch_content")
         if not asked.dry:
             agent_id = self._record.issue_id(agent.name)
             await asyncio.to_thread(self._record.add, OPERATOR if is_admin else agent.name, folders)
-            if has_downloads:
+            if agent.may_download:
                 authority = await asyncio.to_thread(_new_authority)
         return {
             "id": agent_id,
-            "downloads": has_downloads,
+            "downloads": agent.may_download,
             "authority": authority,
+            "refused": await self._refused(agent, asked.authority) if asked.authority else [],
             "tunnels": agent.own.tunnels,
             "settings": str(self._rules.file.path),
             "secrets": sorted(set(map(os.path.realpath, files))) if is_admin else [],
             "reach": list(reach_of(agent, TOOLS)),
         }
 
+    async def _refused(self, agent: Agent, authority: Authority) -> list[Json]:
+        """The downloads that a run was refused. Its relay cannot see them, since they are inside TLS."""
+        rows = await self._audit.refused_downloads(agent.account, authority.label, _MAX_REFUSED)
+        registry, refused = self._rules.current().registry, []
+        for row in rows:
+            remedy = remedy_for(row, registry)
+            if not (remedy and remedy.is_met(agent)):
+                host = origin_of(row["target"]).partition("//")[2]
+                refused.append({"host": host, "rule": row["rule"], "remedy": remedy and remedy.command})
+        return refused
+
     def _has_ended(self, agent: str, agent_id: str | None) -> bool:
         return agent_id is not None and agent_id != self._record.id_of(agent)
 
     def _attach(self, agent: str, agent_id: str | None, sock: socket.socket) -> None:
         """From here on, every call on the connection is this agent's."""
-        handler = self._dispatcher.handler_for(agent, is_sandboxed=True, has_ended=self._has_ended(agent, agent_id))
+        owner = self._dispatcher.owner(agent, is_sandboxed=True, has_ended=self._has_ended(agent, agent_id))
+        handler = self.tool_handler(owner)
         factory = partial(
             Connection, handler, self._listeners.connections, self._listeners.buffers, self._groups[agent]
         )

@@ -20,6 +20,7 @@ from gateway.common.text import one_line
 from gateway.common.wire import Code, GatewayError
 from gateway.net.connector import PinningConnector
 from gateway.net.dialler import Dialler
+from gateway.net.pacing import stop_pacing_if_sized
 from gateway.net.resolver import Resolver
 from gateway.net.trust import tls_context
 from gateway.net.urls import Url
@@ -55,6 +56,7 @@ class Outbound:
         url: Url,
         headers: Mapping[str, str],
         *,
+        method: str | None = None,
         body: bytes | None = None,
         local: bool = False,
         cookies: AbstractCookieJar | None = None,
@@ -68,13 +70,14 @@ class Outbound:
                 async with (
                     _session(connector, cookies) as session,
                     session.request(
-                        "GET" if body is None else "POST",
+                        method or ("GET" if body is None else "POST"),
                         yarl.URL(str(url), encoded=True),
                         headers=headers,
                         data=body,
                         allow_redirects=False,
                     ) as response,
                 ):
+                    stop_pacing_if_sized(response)
                     yield response
             except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
                 raise _explain(error, url) from error

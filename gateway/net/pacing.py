@@ -4,6 +4,7 @@ import asyncio
 import time
 from weakref import WeakKeyDictionary
 
+from aiohttp import ClientResponse, StreamReader
 from aiohttp.client_proto import ResponseHandler
 
 _MOST_LINES_AT_ONCE = 512  # Two end each chunk. Long text with CRLF is paced too, which does it no harm.
@@ -27,11 +28,15 @@ def _has_many_lines(data: bytes) -> bool:
 class PacedHandler(ResponseHandler):
     """aiohttp parses all that has come at once, and one read may hold 40,000 chunks of a single byte."""
 
+    sized_body: StreamReader | None = None
+    """A body with a length, and so with no chunks. Searching a large one for lines would only slow it."""
     _backlog = b""
     _feeding: asyncio.Task[None] | None = None
 
     def data_received(self, data: bytes) -> None:
-        if not (data and (self._feeding or _has_many_lines(data))):
+        if self.sized_body and self.sized_body.is_eof():
+            self.sized_body = None
+        if not (data and (self._feeding or (not self.sized_body and _has_many_lines(data)))):
             super().data_received(data)
             return
         self._backlog += data
@@ -53,3 +58,9 @@ class PacedHandler(ResponseHandler):
             self._backlog = self._backlog[done:]
         self._backlog, self._feeding = b"", None
         self._resume_reading_for_buffer()
+
+
+def stop_pacing_if_sized(response: ClientResponse) -> None:
+    handler = response.connection and response.connection.protocol
+    if isinstance(handler, PacedHandler) and response.content_length:
+        handler.sized_body = response.content

@@ -29,20 +29,22 @@ class Relay:
         self.refused: dict[str, bool] = {}
         """Each host, and whether listing it would allow it."""
         self._link, self._identity = link, identity
+        self._has_used_proxy = False
         self._id, self._authority = about["id"], about["authority"]
 
     def summary(self, known_host_endpoints: tuple[str, ...] | None) -> list[str]:
         """Lines for the person about the refused hosts, going by the agent's tunnels as they are now."""
-        if not (refused := self.refused.copy()):
+        if not self._has_used_proxy:
             return []
-        tunnels = []
+        about: Json = {"tunnels": [], "refused": []}
         # A daemon that has stopped is neither started nor waited for, since the command has ended.
         with suppress(SetupError), closing(attach(self._link.paths, admin=self._link.is_admin)) as daemon:
             daemon.wait_at_most(_SUMMARY_SECONDS)
             with suppress(GatewayError):
-                asked = {"id": self._id, "dry": True}
-                tunnels = data_of(daemon.send(op="sandbox", args=asked, **self._identity))["tunnels"]
-        return describe(self._identity["agent"], refused, tunnels, known_host_endpoints or ())
+                asked = {"id": self._id, "dry": True, "authority": self._authority}
+                about = data_of(daemon.send(op="sandbox", args=asked, **self._identity))
+        agent, endpoints = self._identity["agent"], known_host_endpoints or ()
+        return describe(agent, self.refused.copy(), about["tunnels"], endpoints, about["refused"])
 
     def calls(self, client: socket.socket) -> None:
         try:
@@ -52,14 +54,15 @@ class Relay:
             client.sendall(json.dumps({"id": None, **error.as_reply()}).encode() + b"\n")
 
     def tunnel(self, client: socket.socket) -> None:
+        self._has_used_proxy = True
         try:
-            with self._to_daemon("tunnel") as daemon:
+            with self._to_daemon("tunnel", authority=self._authority) as daemon:
                 join(client, daemon, self._note_refusal)
         except GatewayError as error:
             client.recv(2**16)  # Closing with the request unread would reset the connection.
             client.sendall(f"HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\n\r\n{error.message}\n".encode())
 
-    def _to_daemon(self, op: str) -> socket.socket:
+    def _to_daemon(self, op: str, **args: object) -> socket.socket:
         """Waits out a restart, and starts a daemon if that is a client's job."""
         kept: list[socket.socket] = []
 
@@ -69,7 +72,7 @@ class Relay:
             kept.append(channel.duplicate())
 
         try:
-            if (reply := self._link.send(keep, op=op, args={"id": self._id}, **self._identity))["ok"]:
+            if (reply := self._link.send(keep, op=op, args={"id": self._id, **args}, **self._identity))["ok"]:
                 return kept.pop()
             raise GatewayError.from_json(reply["error"])
         except SetupError as error:

@@ -18,6 +18,8 @@ from gateway.state.database import Database, StoreError
 MAX_ROWS = 100_000
 MAX_REFUSALS = 50_000
 """Refusals have a room of their own, so that no flood of other rows pushes them out."""
+MAX_DOWNLOADS, MAX_REFUSED_DOWNLOADS = 100_000, 10_000
+"""Downloads have theirs too, since one install can make thousands."""
 MAX_DAYS = 30
 
 _MIGRATIONS = [
@@ -35,6 +37,10 @@ _MIGRATIONS = [
     ALTER TABLE audit ADD COLUMN final_url TEXT;
     ALTER TABLE audit ADD COLUMN account TEXT NOT NULL DEFAULT '';
     CREATE INDEX audit_by_room ON audit (decision = 'denied', account)
+    """,
+    """
+    DROP INDEX audit_by_room;
+    CREATE INDEX audit_by_room ON audit (decision = 'denied', tool = 'download', account)
     """,
 ]
 _TRIM_EVERY = 1000  # Rows. Counting them all takes a few milliseconds.
@@ -59,7 +65,7 @@ class Entry:
     cost: float | None = None
     saved: float | None = None
     sent: int | None = None
-    """The bytes that a tunnel carried out. `bytes` has those that it carried in."""
+    """The bytes that a tunnel or git's fetch carried out. `bytes` has those that it carried in."""
     status: int | None = None
     final_url: str | None = None
     """Where a redirect led."""
@@ -96,7 +102,7 @@ _SUMS = """
     round(total(cost), 6) AS cost, round(total(saved), 6) AS saved
 """
 _SEARCHED = "printf('%s %s %s %s %s', target, final_url, rule, code, run)"
-_COUNTED = "at >= :since AND (tool != 'agent_start' OR decision != 'allowed')"
+_COUNTED = "at >= :since AND (tool NOT IN ('agent_start', 'download') OR decision != 'allowed')"
 _COLUMNS = [column.name for column in fields(Entry)]
 # One statement for a whole batch: row by row, the writer would take the GIL from the event loop for each.
 _VALUES = [f"json_extract(value, '$.{name}')" for name in _COLUMNS]
@@ -160,6 +166,22 @@ class Audit:
         """
         return await self._select(query, since=since, step=step, agents=orjson.dumps(agents).decode())
 
+    async def downloads_by_minute(self, since: float) -> list[Json]:
+        query = """
+            SELECT account, CAST(at / 60 AS INTEGER) AS minute, sum(decision != 'denied') AS count, sum(bytes) AS bytes
+            FROM audit WHERE at >= :since AND tool = 'download' GROUP BY 1, 2
+        """
+        return await self._select(query, since=since)
+
+    async def refused_downloads(self, account: str, run: str, limit: int) -> list[Json]:
+        """One row for each site and rule, oldest first."""
+        query = """
+            SELECT *, min(seq) AS first FROM audit
+            WHERE (decision = 'denied') = 1 AND (tool = 'download') = 1 AND account = :account AND run = :run
+            GROUP BY substr(target, 1, 8 + instr(substr(target, 9), '/')), rule ORDER BY first LIMIT :limit
+        """
+        return list(map(_shown, await self._select(query, account=account, run=run, limit=limit)))
+
     async def _select(self, query: str, **values: object) -> list[Json]:
         def work(db: sqlite3.Connection) -> list[Json]:
             db.create_function("fold", 1, _fold, deterministic=True)  # SQLite's own lower() knows only ASCII.
@@ -197,8 +219,9 @@ def _expire(db: sqlite3.Connection) -> None:
 
 def _trim(db: sqlite3.Connection) -> None:
     """In each room, those who have the most rows lose their oldest."""
-    for is_denied, room in ((0, MAX_ROWS), (1, MAX_REFUSALS)):
-        rows = f"FROM audit WHERE (decision = 'denied') = {is_denied}"
+    rooms = {(0, 0): MAX_ROWS, (1, 0): MAX_REFUSALS, (0, 1): MAX_DOWNLOADS, (1, 1): MAX_REFUSED_DOWNLOADS}
+    for (is_denied, is_download), room in rooms.items():
+        rows = f"FROM audit WHERE (decision = 'denied') = {is_denied} AND (tool = 'download') = {is_download}"
         counts = db.execute(f"SELECT count(*), account {rows} GROUP BY account ORDER BY 1").fetchall()
         for done, (count, account) in enumerate(counts):
             kept = min(count, room // (len(counts) - done))

@@ -1,1 +1,1 @@
-"""The CONNECT proxy that commands under `webward run` use. It opens only the hosts in their agent's `tunnels`."""
+"""The proxy that commands under `webward run` use. A host in their agent's `tunnels` gets a tunnel, and no other."""

@@ -3,9 +3,9 @@
 import ssl
 from contextlib import suppress
 
-MAX_HELLO_BYTES = 2**16
+from gateway.net.sockets import TLS_RECORDS
 
-_TLS_RECORDS = range(0x14, 0x19)
+MAX_HELLO_BYTES = 2**16
 
 
 class HelloReader:
@@ -18,7 +18,7 @@ class HelloReader:
 
     def feed(self, data: bytes) -> None:
         if not self._received:
-            if data[0] not in _TLS_RECORDS:
+            if data[0] not in TLS_RECORDS:
                 self.is_done = True
                 return
             context, self._incoming = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.MemoryBIO()

@@ -4,8 +4,9 @@ import asyncio
 import fcntl
 import os
 import socket
-from collections.abc import Callable
 from contextlib import suppress
+
+from gateway.net.sockets import ready
 
 _PIPE_BYTES = 2**18
 
@@ -24,7 +25,7 @@ class Pump:
             with suppress(OSError):  # The user's share of pipe memory may be spent.
                 fcntl.fcntl(inlet, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
             while True:
-                await _ready(loop.add_reader, loop.remove_reader, source)  # Also lets other work in between.
+                await ready(loop.add_reader, loop.remove_reader, source)  # Also lets other work in between.
                 try:
                     if not (waiting := os.splice(source, inlet, _PIPE_BYTES, flags=flags)):
                         break
@@ -34,21 +35,10 @@ class Pump:
                     try:
                         sent = os.splice(outlet, sink, waiting, flags=flags)
                     except BlockingIOError:
-                        await _ready(loop.add_writer, loop.remove_writer, sink)
+                        await ready(loop.add_writer, loop.remove_writer, sink)
                     else:
                         waiting, self.moved = waiting - sent, self.moved + sent
             self._sink.shutdown(socket.SHUT_WR)
         finally:
             os.close(outlet)
             os.close(inlet)
-
-
-async def _ready(
-    watch: Callable[[int, Callable[[], object]], None], unwatch: Callable[[int], bool], descriptor: int
-) -> None:
-    event = asyncio.Event()
-    watch(descriptor, event.set)
-    try:
-        await event.wait()
-    finally:
-        unwatch(descriptor)

@@ -1,76 +1,127 @@
-"""The tunnels that are open: their bounds, their audit rows, and closing those that the rules no longer allow."""
+"""The proxy's open connections: which are tunnels, their bounds and audit rows, and closing those no longer allowed."""
 
 import asyncio
+import importlib
 import socket
-from collections.abc import Callable
 from contextlib import closing
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from gateway.common.wire import Code, GatewayError
+from gateway.downloads.caller import Caller
 from gateway.net.outbound import Outbound
 from gateway.net.urls import Url
 from gateway.policy.agents import Agent, AgentRegistry
+from gateway.policy.downloads import check_address
 from gateway.policy.tunnels import check_tunnel, name_of
 from gateway.state.audit import Audit, Entry
+from gateway.state.download_meter import DownloadMeter
+from gateway.state.seen import Seen
+from gateway.tunnels.opening import read_opening, refuse
 from gateway.tunnels.tunnel import Tunnel
+
+if TYPE_CHECKING:
+    from gateway.downloads.proxy import Proxy
 
 MAX_TUNNELS, AGENT_TUNNELS = 512, 128
 
 
-class _Open(NamedTuple):
-    tunnel: Tunnel
+@dataclass
+class _Open:
+    caller: Caller
     entry: Entry
+    url: Url | None = None
+    """That of its CONNECT."""
+    is_download: bool = False
+    """Downloads have their own bound and audit rows, so that an install leaves room for the model's tunnel."""
 
 
 class Tunnels:
-    def __init__(self, outbound: Outbound, audit: Audit, registry: Callable[[], AgentRegistry]) -> None:
-        self._outbound, self._audit, self._registry = outbound, audit, registry
+    def __init__(self, outbound: Outbound, audit: Audit, seen: Seen, meter: DownloadMeter) -> None:
+        self._outbound, self._audit, self._seen, self._meter = outbound, audit, seen, meter
         self._open: dict[asyncio.Task[None], _Open] = {}
+        self._downloads: Proxy | None = None
 
     def __len__(self) -> int:
         return len(self._open)
 
     def check_room(self, agent: Agent) -> None:
-        own = sum(each.entry.agent == agent.name for each in self._open.values())
-        if own >= AGENT_TUNNELS or len(self._open) >= MAX_TUNNELS:
+        accounts = [each.entry.account for each in self._open.values() if not each.is_download]
+        if accounts.count(agent.account) >= AGENT_TUNNELS or len(accounts) >= MAX_TUNNELS:
             limits = f"at most {AGENT_TUNNELS} for one agent, and {MAX_TUNNELS} in all"
             raise GatewayError(Code.BUSY, f"Too many tunnels are open ({limits}). Close some, and try again.")
 
-    def serve(self, agent: Agent, seconds: float, client: socket.socket) -> None:
-        """`client` is about to send a CONNECT request."""
-        opened = _Open(Tunnel(client, self._outbound), Entry(agent.name, None, "tunnel", account=agent.name))
-        self._open[task := asyncio.create_task(self._run(agent, seconds, client, opened))] = opened
+    def serve(self, caller: Caller, client: socket.socket, *, takes_connect: bool) -> None:
+        """`client` is about to send a request, as to an HTTP proxy."""
+        agent = caller.first_seen_as
+        opened = _Open(caller, Entry(agent.name, None, "tunnel", account=agent.account))
+        self._open[task := asyncio.create_task(self._run(client, opened, takes_connect))] = opened
         task.add_done_callback(self._open.pop)
 
     def enforce(self, registry: AgentRegistry) -> None:
-        for task, (tunnel, entry) in self._open.items():
+        for task, opened in self._open.items():
             try:
-                agent = registry.configured(entry.agent)
-                if tunnel.url:
-                    check_tunnel(agent, tunnel.url)
+                agent = opened.caller.identify(registry)
+                if opened.url and not opened.is_download:
+                    check_tunnel(agent, opened.url)
             except GatewayError as error:
-                entry.conclude(error)
+                opened.entry.conclude(error)
                 task.cancel()
+        if self._downloads:
+            self._downloads.enforce(registry)
 
     async def close(self) -> None:
         for task in self._open:
             task.cancel()
         await asyncio.gather(*self._open, return_exceptions=True)
 
-    async def _run(self, agent: Agent, seconds: float, client: socket.socket, opened: _Open) -> None:
-        tunnel, entry = opened
-
-        def admit(url: Url) -> None:
-            check_tunnel(self._registry().configured(agent.name), url)  # The rules as they stand once it has asked.
-
+    async def _run(self, client: socket.socket, opened: _Open, takes_connect: bool) -> None:
+        caller, entry, tunnel = opened.caller, opened.entry, Tunnel(client, self._outbound)
         with closing(client):
             try:
-                await tunnel.run(admit, seconds)
+                head, url = await read_opening(client)
+                if url and not takes_connect:
+                    raise GatewayError(Code.INVALID_REQUEST, "The download op takes no CONNECT. Send GET and a URL.")
+                agent = caller.agent()  # The rules as they stand once it has asked.
+                opened.url = url
+                if url and (name_of(url) in agent.own.tunnels or not (caller.authority and agent.may_download)):
+                    check_tunnel(agent, url)
+                    await tunnel.run(url, caller.settings().fetch.timeout)
+                else:
+                    await self._download(client, opened, agent, head)
             except GatewayError as error:
                 entry.conclude(error)
+                if not tunnel.is_established:
+                    refuse(client, opened.url, error)
             finally:
                 entry.conclude()
                 entry.sent, entry.bytes = tunnel.traffic
-                if tunnel.url:  # As on the socket, only a well-formed request is audited.
-                    entry.target = agent.credentials.mask(name_of(tunnel.url))
+                if opened.url and not opened.is_download:  # As on the socket, only a well-formed request is audited.
+                    is_tunnel = entry.tool == "tunnel"
+                    target = name_of(opened.url) if is_tunnel else str(opened.url)
+                    entry.target = caller.first_seen_as.credentials.mask(target)
                     self._audit.record(entry)
+
+    async def _download(self, client: socket.socket, opened: _Open, agent: Agent, head: bytes) -> None:
+        caller, url = opened.caller, opened.url
+        opened.entry.tool, opened.url = "download", None  # While the code loads, `enforce` must not see a tunnel.
+        downloads = await self._load_downloads()
+        opened.url = url
+        if url:
+            check_address(agent, url)
+        with downloads.room(caller):
+            opened.is_download = True
+            if url and caller.authority:
+                await downloads.serve_connect(caller, client, url, caller.authority)
+            else:
+                await downloads.serve_plain(caller, client, head)
+
+    async def _load_downloads(self) -> "Proxy":
+        """A daemon that serves no download never loads cryptography or aiohttp's server."""
+        if self._downloads is None:
+            await asyncio.to_thread(importlib.import_module, "gateway.downloads.proxy")
+        from gateway.downloads.connection import Shared
+        from gateway.downloads.proxy import Proxy
+
+        self._downloads = self._downloads or Proxy(Shared(self._outbound, self._audit, self._seen, self._meter))
+        return self._downloads

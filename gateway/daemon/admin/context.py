@@ -16,6 +16,7 @@ from gateway.daemon.mcp_listener import McpListener
 from gateway.daemon.rules import LiveRules, Rules
 from gateway.daemon.settings_file import Change
 from gateway.state.audit import Audit
+from gateway.state.download_meter import DownloadMeter
 from gateway.state.sandboxes import SandboxRecord
 from gateway.system.paths import Paths
 
@@ -44,6 +45,7 @@ class AdminContext:
     collections: Collections
     mcp: McpListener
     sandbox_record: SandboxRecord
+    download_meter: DownloadMeter
     started_at: float = field(default_factory=time.time)
     editing: asyncio.Lock = field(default_factory=asyncio.Lock)
 

@@ -43,6 +43,7 @@ async def status(context: AdminContext) -> Json:
         "budget": await _budget(context, settings, None),
         "agentBudgets": {name: await _budget(context, settings, agent) for name, agent in registry.agents.items()},
         "cache": await context.services.cache.totals() | settings.cache.model_dump(by_alias=True),
+        "downloads": await context.download_meter.describe(settings.downloads),
         "browser": settings.browser.enabled,
         "collections": await context.collections.describe(),
     }

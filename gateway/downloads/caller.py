@@ -1,0 +1,56 @@
+"""Whose connection the proxy is serving, and how it is told of an error. This loads none of the download code."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from config_schema import Settings
+from gateway.common.wire import REFUSALS, Code, GatewayError
+from gateway.policy.agents import Agent, AgentRegistry
+
+_STATUSES = {
+    **dict.fromkeys(REFUSALS, HTTPStatus.FORBIDDEN),
+    **dict.fromkeys((Code.INVALID_REQUEST, Code.INVALID_URL, Code.INVALID_ARGUMENTS), HTTPStatus.BAD_REQUEST),
+    Code.BUSY: HTTPStatus.SERVICE_UNAVAILABLE,
+    Code.TIMEOUT: HTTPStatus.GATEWAY_TIMEOUT,
+}
+
+
+class Authority(BaseModel, extra="forbid", frozen=True):
+    certificate: Annotated[str, Field(max_length=4096)]
+    key: Annotated[str, Field(max_length=4096, repr=False)]
+
+    @property
+    def label(self) -> str:
+        """What the audit calls the run that has this authority."""
+        return f"sandbox-{hashlib.sha256(self.certificate.encode()).hexdigest()[:8]}"
+
+
+@dataclass(frozen=True)
+class Caller:
+    first_seen_as: Agent
+    identify: Callable[[AgentRegistry], Agent] = field(repr=False)
+    """Raises once the agent is gone, or its token has changed."""
+    rules: Callable[[], tuple[Settings, AgentRegistry]]
+    is_sandboxed: bool
+    run: str | None = None
+    """Whose seen links count."""
+    authority: Authority | None = None
+
+    @property
+    def label(self) -> str | None:
+        return self.authority.label if self.authority else self.run
+
+    def agent(self) -> Agent:
+        return self.identify(self.rules()[1])
+
+    def settings(self) -> Settings:
+        return self.rules()[0]
+
+
+def status_of(error: GatewayError) -> HTTPStatus:
+    return _STATUSES.get(error.code, HTTPStatus.BAD_GATEWAY)

@@ -1,0 +1,30 @@
+"""What tunnels and downloads both need of a client's bare socket."""
+
+import asyncio
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
+TLS_RECORDS = range(0x14, 0x19)
+"""The bytes with which TLS can start."""
+
+
+async def peek(sock: socket.socket, most: int) -> bytes:
+    """The next bytes, which stay unread. Empty at the end of the input."""
+    loop = asyncio.get_running_loop()
+    while True:
+        with suppress(BlockingIOError):
+            return sock.recv(most, socket.MSG_PEEK)
+        await ready(loop.add_reader, loop.remove_reader, sock.fileno())
+
+
+async def ready(
+    watch: Callable[[int, Callable[[], object]], None], unwatch: Callable[[int], bool], descriptor: int
+) -> None:
+    event = asyncio.Event()
+    watch(descriptor, event.set)
+    try:
+        await event.wait()
+    finally:
+        unwatch(descriptor)
