@@ -4,6 +4,7 @@ READY := .venv/.ready
 DEV := .venv/.dev
 ATHERIS := .venv/.atheris
 PEER := .venv/peer/bin/mcp-server-fetch
+MITMPROXY := .venv/mitmproxy/bin/mitmdump
 TORCH := .venv/.torch
 WCXB = $(or $(DATA),$(error Name a copy of WCXB: make $@ DATA=FOLDER. See docs/extraction.md))
 MANUALS = $(or $(DATA),build/manuals)
@@ -12,7 +13,7 @@ FUZZ_SECONDS ?= 600
 FUZZ := $(addprefix fuzz-,framing arguments urls providers pages)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: run test test-fast lint check install clean model weights bench bench-answers bench-bridge bench-browser bench-cases bench-extract bench-kills bench-links bench-manuals bench-neighbours bench-sandbox bench-scaling fuzz $(FUZZ)
+.PHONY: run test test-fast lint check install clean model weights bench bench-answers bench-bridge bench-browser bench-cases bench-downloads bench-extract bench-kills bench-links bench-manuals bench-neighbours bench-sandbox bench-scaling fuzz $(FUZZ)
 
 run: $(READY)
 	@exec $(BIN)/webward serve
@@ -67,6 +68,9 @@ bench-bridge: $(DEV) $(PEER)
 bench-browser: $(DEV) .venv/npm
 	PYTHONPATH=tests $(BIN)/python -m bench.browser
 
+bench-downloads: $(DEV) $(MITMPROXY)
+	PYTHONPATH=tests $(BIN)/python -m bench.downloads $(MITMPROXY)
+
 bench-kills: $(DEV)
 	KILLS=1000 $(BIN)/pytest tests/daemon/test_faults_kill.py -k many_kills
 
@@ -119,6 +123,10 @@ $(TORCH): $(READY)
 $(PEER): | $(READY)
 	$(PYTHON) -m venv .venv/peer
 	.venv/peer/bin/pip install --quiet mcp-server-fetch
+
+$(MITMPROXY): | $(READY)
+	$(PYTHON) -m venv .venv/mitmproxy
+	.venv/mitmproxy/bin/pip install --quiet mitmproxy
 
 clean:
 	rm -rf .venv .fuzz .hypothesis .mypy_cache .pytest_cache .ruff_cache

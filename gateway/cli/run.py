@@ -46,7 +46,7 @@ def run(
 ) -> None:
     """Run a command in a sandbox. It sees the system, your toolchains, the working folder and a home of its own.
 
-    Its only ways out are webward's tools and the agent's tunnels.
+    Its only ways out are webward's tools, downloads of what the agent may read, and the agent's tunnels.
 
     \b
       webward run --agent coder -- claude
@@ -59,6 +59,7 @@ def run(
     from gateway.sandbox.plan import Request, make_plan
     from gateway.sandbox.relay import Relay
     from gateway.sandbox.supervisor import supervise
+    from gateway.sandbox.trust import TRUST_VARIABLES, trust
 
     if not (command or explain):
         raise click.UsageError("Name the command to run, as in: webward run --agent coder -- claude")
@@ -84,10 +85,14 @@ def run(
 
     host = host_for(program)
     passed = passed_variables([*variables, *(host.variables if host else ())])
+    if about["downloads"]:
+        passed |= TRUST_VARIABLES
     _note_all(advice.before_the_start(plan))
     if explain:
         show(*explanation(plan, host, passed, about, publish))
         return
+    if about["downloads"]:
+        trust(plan.mounts, about["authority"]["certificate"])
     home = home_for(paths, agent, about["id"])
     if host:
         if set(host.endpoints).isdisjoint(about["tunnels"]):

@@ -8,10 +8,13 @@ from gateway.system.paths import SANDBOX_SOCKET
 
 GIT_SETTINGS = SANDBOX_SOCKET.with_name("gitconfig")
 
-CERTIFICATE_VARIABLES = (
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"),
-    *("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT"),
+BUNDLE_VARIABLES = (
+    *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT"),
+    *("GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "npm_config_cafile"),
 )
+"""Each names all that some program trusts. uv and Go read the first."""
+NODE_VARIABLE = "NODE_EXTRA_CA_CERTS"
+CERTIFICATE_VARIABLES = (*BUNDLE_VARIABLES, NODE_VARIABLE, "SSL_CERT_DIR")
 _PASSED = (
     *("PATH", "USER", "LOGNAME", "SHELL", "EDITOR", "VISUAL", "PAGER", "TZ", "LANG", "LANGUAGE", "CI"),
     *("TERM", "COLORTERM", "TERM_PROGRAM", "NO_COLOR"),

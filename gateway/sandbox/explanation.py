@@ -8,6 +8,9 @@ from gateway.sandbox.mounts import Kind
 from gateway.sandbox.plan import Plan
 from gateway.system.paths import SANDBOX_SOCKET
 
+_DOWNLOADS_ON = "on: pip, npm, git, curl and the like can read what the agent may fetch, and cannot upload"
+_DOWNLOADS_OFF = "off: programs reach only the tunnels, since the agent has downloads off or may not use fetch_content"
+
 
 def explanation(
     plan: Plan, host: Host | None, variables: Iterable[str], about: Json, ports: Sequence[int]
@@ -28,6 +31,7 @@ def explanation(
         "Hidden inside those": sorted(hidden),
         "Environment": [", ".join(sorted(variables))],
         "Reachable through webward's tools": about["reach"],
+        "Downloads": [_DOWNLOADS_ON if about["downloads"] else _DOWNLOADS_OFF],
         "Tunnels": about["tunnels"] or ["none"],
         "Published": [f"127.0.0.1:{port}" for port in ports],
     }

@@ -35,7 +35,7 @@ def serving(port, *command, **options):
         try:
             eventually(lambda: server.poll() is not None or is_listening(port), 60)
             assert server.poll() is None, f"{command[0]} did not start"
-            yield
+            yield server
         finally:
             server.kill()
 
