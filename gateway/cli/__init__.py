@@ -19,6 +19,7 @@ _COMMANDS = {
     "credentials": ("credential",),
     "daemon": ("serve", "start", "stop"),
     "doctor": ("doctor",),
+    "download": ("download",),
     "hosts": ("mcp", "setup", "completion"),
     "library": ("library",),
     "model": ("model",),

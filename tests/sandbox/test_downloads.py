@@ -119,6 +119,13 @@ def test_curl_follows_redirects_and_resumes_and_sends_no_header_of_its_own(box, 
     assert MARKER not in "".join(str(request.headers) for request in (*origin.requests, *secure.requests))
 
 
+def test_webward_download_is_that_agent_whatever_it_claims(box, secure, ca_file):
+    box.gateway.configure(network={"caFile": ca_file}, agents={"coder": {"domains": ["+site.test"]}, "boss": {}})
+    assert output(box.shell(f"webward download {secure.serve('/', 'a page')} -o page && cat page")) == "a page"
+    refused = box.run("webward", "download", secure.url("/", "other.test"), "-o", "other", "--agent", "boss")
+    assert (refused.returncode, (box.work / "other").exists()) == (3, False)
+
+
 @pytest.mark.parametrize("program", ["git", "npm", "curl"])
 def test_an_upload_that_a_tunnel_carries_fails_without_one(box, secure, ca_file, repository, require, program):
     require(program, program)
