@@ -80,7 +80,8 @@ def _follow(paths: Paths, agent: str | None, url: Url) -> HTTPResponse:
         with _broken_transfer():
             response = _request(paths, agent, url)
             if code := response.getheader(_ERROR_HEADER):
-                raise GatewayError(Code(code), response.read(_MAX_MESSAGE_BYTES).decode(errors="replace").strip())
+                message = response.read(_MAX_MESSAGE_BYTES).decode(errors="replace")
+                raise GatewayError(Code(code), message.removeprefix("webward: ").strip())
         if response.status == 200:
             return response
         response.close()
