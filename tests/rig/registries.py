@@ -40,7 +40,9 @@ def python_index(origin, name, host="site.test"):
     }
     wheel = zipped(files | {f"{about}/RECORD": "".join(f"{each},,\n" for each in (*files, f"{about}/RECORD"))})
     file = f"{name}-1.0-py3-none-any.whl"
-    url = origin.serve(f"/files/{file}", wheel, host, type=BINARY)
+    whole = response(wheel, type=BINARY)
+    replies = {"GET": whole, "HEAD": whole.removesuffix(wheel)}  # uv asks whether it may read a range.
+    url = origin.route(f"/files/{file}", lambda request: replies[request.method], host)
     link = f'<!DOCTYPE html><a href="{url}#sha256={hashlib.sha256(wheel).hexdigest()}">{file}</a>'
     origin.serve(f"/simple/{name}/", link, type="text/html")
     return origin.url("/simple", host)

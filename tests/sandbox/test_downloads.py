@@ -131,7 +131,8 @@ def test_an_upload_that_a_tunnel_carries_fails_without_one(box, secure, ca_file,
     require(program, program)
     manifest = {"name": "mine", "version": "1.0.0", "description": MARKER}
     (box.work / "package.json").write_text(json.dumps(manifest))
-    (box.work / ".npmrc").write_text(f"registry={secure.url('/npm/')}\n//site.test:{secure.port}/:_authToken={MARKER}")
+    registry = secure.url("/npm/")
+    (box.work / ".npmrc").write_text(f"registry={registry}\n{registry.removeprefix('https:')}:_authToken={MARKER}")
     secure.serve("/npm/mine", "{}", type=registries.JSON)
     box.outside(f"git init -q; {GIT} commit -q --allow-empty -m First")
     script = {
