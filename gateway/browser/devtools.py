@@ -99,7 +99,7 @@ class DevTools(asyncio.Protocol):
                     answer.set_exception(DevToolsError(message[:300].decode(errors="replace")))
         elif (session := _SESSION.search(message[-_ENDS:])) and (listener := self.listeners.get(session[1].decode())):
             if self._has_overflowed or len(message) > _MAX_EVENT_BYTES:
-                listener(OVERFLOW, {})
+                listener(OVERFLOW, {"start": message[:_ENDS].decode(errors="replace")})
             else:
                 event = json.loads(message)  # orjson refuses half a surrogate pair, which a page can send.
                 listener(event["method"], event.get("params", {}))

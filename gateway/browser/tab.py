@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from w3lib.encoding import html_body_declared_encoding
 
 from gateway.browser.devtools import CLOSED, OVERFLOW, DevTools, DevToolsError
+from gateway.browser.problems import EVENTS, Problems
 from gateway.browser.requests import WANTED_KINDS, PageRequest
 from gateway.browser.settling import Settling, Verdict
 from gateway.common.wire import Code, GatewayError, Json
@@ -24,6 +25,7 @@ BUSY_SECONDS = 10
 HUNG_SECONDS = 20
 
 _POLL_SECONDS = 0.03
+_MAX_LOGGED = 5000  # Each message that a page logs takes the event loop's time.
 _TIME_TO_READ = 1 / 5  # Of what is left when the render starts.
 _WIDTH, _HEIGHT = 1280, 2400  # Tall, since many pages fill in only what is in view.
 _VERDICT = 'window[Symbol.for("webward.verdict")]()'
@@ -64,11 +66,13 @@ class Tab:
         self._session = self._frame = ""
         self._settling = Settling(self._loop.time())
         self._redirects: dict[str, list[Url]] = {}
-        self._dialogs = 0
+        self._dialogs = self._logged = 0
 
-    async def render(self, url: Url, page: Response, network: Network, deadline: float) -> bytes | Url:
-        """The snapshot of `page` once it has settled, or the URL that it goes on to."""
-        self._url, self._network = url, network
+    async def render(
+        self, url: Url, page: Response, network: Network, deadline: float, problems: Problems | None = None
+    ) -> bytes | Url:
+        """The snapshot of `page` once it has settled, or the URL that it goes on to. `problems` gets its errors."""
+        self._url, self._network, self._problems = url, network, problems
         self._unsent: Response | None = page
         self._spawn(self._run(deadline - (deadline - self._loop.time()) * _TIME_TO_READ))
         return await self._outcome
@@ -105,6 +109,7 @@ class Tab:
             self._call("Page.enable"),
             self._call("Inspector.enable"),
             self._call("Page.addScriptToEvaluateOnNewDocument", source=_watch_script()),
+            *map(self._call, ("Runtime.enable", "Log.enable") if self._problems else ()),
         )
 
     async def _verdict(self, stop_at: float) -> Verdict:
@@ -134,12 +139,24 @@ class Tab:
             self._dialogs += 1
             if self._dialogs > MAX_DIALOGS:
                 self._end(_failure(Code.BAD_RESPONSE, "keeps opening dialogs"))
+        elif name in EVENTS:
+            self._note_logged(name, event)
         elif name == OVERFLOW:
-            self._end(_failure(Code.TOO_LARGE, "grew too large to read"))
+            if not any(each in event["start"] for each in EVENTS):  # A page can be read without a huge log message.
+                self._end(_failure(Code.TOO_LARGE, "grew too large to read"))
         elif name == "Inspector.targetCrashed":
             self._end(_failure(Code.BAD_RESPONSE, "crashed the browser's tab, perhaps by taking too much memory"))
         elif name in ("Inspector.detached", CLOSED):  # A browser that is told to end detaches its tabs first.
             self._end(BrowserLostError())
+
+    def _note_logged(self, name: str, event: Json) -> None:
+        self._logged += 1
+        if self._problems and self._logged < _MAX_LOGGED:
+            self._problems.add_event(name, event)
+        elif self._problems and self._logged == _MAX_LOGGED:
+            self._problems.add("console", f"The page logged {_MAX_LOGGED} messages, so later errors were not read.")
+            self._devtools.send("Runtime.disable", self._session)
+            self._devtools.send("Log.disable", self._session)
 
     async def _answer(self, paused: Json) -> None:
         self._settling.open_requests += 1

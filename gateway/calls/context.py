@@ -16,6 +16,7 @@ from gateway.common.fair_semaphore import FairSemaphore
 from gateway.common.single_flight import SingleFlight
 from gateway.common.wire import GatewayError
 from gateway.extract.pool import Pool
+from gateway.net.dev_servers import DevServers
 from gateway.net.limits import DownloadLimiter, HostLimiter, Pace
 from gateway.net.outbound import USER_AGENT, Outbound
 from gateway.policy.agents import Agent
@@ -58,6 +59,7 @@ class Services:
     engine: Engine
     browser: Browser
     operations: SingleFlight[Any] = field(default_factory=SingleFlight)
+    dev_servers: DevServers = field(default_factory=DevServers)
     hosts: HostLimiter = field(default_factory=HostLimiter)
     paces: WeakValueDictionary[str, Pace] = field(default_factory=WeakValueDictionary)
     downloads: DownloadLimiter = field(default_factory=DownloadLimiter)
@@ -84,6 +86,8 @@ class Call:
     """The operator's own previews spend no agent's budget."""
     max_bytes: int | None = None
     """The most bytes of text that the host shows its model uncut."""
+    may_read_sandbox: bool = False
+    """Whether the caller itself chose the URLs. A search result or another site's lead may not name its sandbox."""
     report_progress: Callable[[int, int, str], None] = lambda done, most, what: None
     """For a call that reads several pages: how many it has read, of how many at most, and what it is doing."""
 

@@ -17,6 +17,7 @@ from gateway.policy.pages import (
     check_chain,
     check_seen,
     check_seen_fragment,
+    is_in_sandbox,
     is_local_host,
     rule_against_logins,
     rule_against_sources,
@@ -39,13 +40,16 @@ def refusing_rule(call: Call, document: Document) -> str | None:
     assert isinstance(document, Page)
     if document.owner not in (None, agent.name):
         return f"a {'local' if document.local_hops else 'private'} page belongs to the agent that fetched it"
+    if document.sandbox not in (None, agent.sandbox):
+        return "a sandbox's page belongs to that sandbox"
     chain = [parse_url(url) for url in document.chain]
     try:
         check_seen(agent, chain[0], partial(seen_urls.was_shown, call))
         check_seen_fragment(agent, chain[0], partial(seen_urls.was_shown, call))
     except GatewayError as error:
         return str(error.details["rule"])
-    return _rule_against(agent, chain, document.local_hops, document.sources, document.logins)
+    is_own = document.sandbox is not None
+    return _rule_against(agent, chain, document.local_hops, document.sources, document.logins, is_own=is_own)
 
 
 def needs_render(call: Call, url: Url, page: Page) -> bool:
@@ -143,8 +147,17 @@ def _within_rules(
 
 
 def _rule_against(
-    agent: Agent, chain: Sequence[Url], local_hops: int, sources: Sequence[str], logins: Sequence[str]
+    agent: Agent,
+    chain: Sequence[Url],
+    local_hops: int,
+    sources: Sequence[str],
+    logins: Sequence[str],
+    *,
+    is_own: bool = False,
 ) -> str | None:
+    """`is_own` says that the page came from the caller's sandbox, which no page of the library did."""
+    if is_in_sandbox(agent, chain[0]) and not is_own:
+        return "a page of the machine's localhost is not read in a sandbox"
     # A public-looking name passes `check_chain`, since only DNS showed it to be local.
     if not all(is_local_host(agent, url) for url in chain[:local_hops]):
         return f"agents.{agent.account}.fetchContent.localHosts"

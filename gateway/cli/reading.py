@@ -26,6 +26,7 @@ from gateway.cli.common import (
 from gateway.cli.pages_read import progress_line, show_results_answer, show_site_answer
 from gateway.clients.channel import data_of
 from gateway.clients.whole_text import WholeText
+from gateway.common.text import problem_line
 from gateway.common.wire import Code, GatewayError, Json, fill_template
 from gateway.system.paths import Paths
 
@@ -313,17 +314,29 @@ def _save_image(page: Json, file: Path) -> None:
 def _show_pages(caller: _Caller, data: Json, *, labelled: bool) -> None:
     for index, page in enumerate(data["pages"]):
         if not page["ok"]:
-            note(f"Error: {page['url'] + ': ' if labelled else ''}{page['error']['message']} [{page['error']['code']}]")
+            error = page["error"]
+            # The message quotes the first problems on one line, and all of them follow here.
+            message = error["message"].partition(" It says: ")[0] if "problems" in error else error["message"]
+            note(f"Error: {page['url'] + ': ' if labelled else ''}{message} [{error['code']}]")
+            _note_problems(error)
             continue
         if labelled:
             show(f"==> {page['finalUrl']} <==")
         if page.get("offset") and page["nextOffset"] is None:
             note(f"From character {page['offset']} of {page['totalChars']}. Add --all for the whole page.")
         _show_view(caller, page, data.get("responseId"), *(("--url-index", index) if len(data["pages"]) > 1 else ()))
+        _note_problems(page)
         if page.get("stale"):
             note("The site is down or out of reach, so this is an old copy. Add --fresh to see the error.")
         if labelled:
             write("\n\n")
+
+
+def _note_problems(report: Json) -> None:
+    if lines := list(map(problem_line, report.get("problems", ()))):
+        more = [f"And {report['moreProblems']} more."] if "moreProblems" in report else []
+        for line in ["", *lines, *more]:
+            note(line)
 
 
 def _show_view(caller: _Caller, data: Json, *selection: object) -> None:

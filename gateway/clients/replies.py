@@ -13,6 +13,11 @@ class Reply(Generic[Data]):
     data: Data
 
 
+class Problem(TypedDict):
+    kind: Literal["uncaught", "request", "console"]
+    message: str
+
+
 class ItemError(TypedDict):
     code: str
     message: str
@@ -21,6 +26,8 @@ class ItemError(TypedDict):
     retryAfter: NotRequired[float]
     offers: NotRequired[list[dict[Literal["kind", "url"], str]]]
     refusedHosts: NotRequired[list[str]]
+    problems: NotRequired[list[Problem]]
+    moreProblems: NotRequired[int]
 
 
 class _View(TypedDict):
@@ -52,6 +59,8 @@ class _AboutPage(TypedDict):
     date: NotRequired[str]
     stale: NotRequired[bool]
     rendered: NotRequired[bool]
+    problems: NotRequired[list[Problem]]
+    moreProblems: NotRequired[int]
     image: NotRequired[Image]
     cached: bool
 

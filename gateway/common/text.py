@@ -20,6 +20,7 @@ _SUSPECT = re.compile(r"[\x00-\x08\r-\x1f\x7f-\x9f\ud800-\udfff\U000e0000-\U000e
 _PLAIN_ASCII = b"\t\n" + bytes(range(0x20, 0x7F))
 _HALF_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _BARE_RETURN = re.compile(r"\r(?!\n)")  # Lets later text overwrite a terminal's line.
+_PROBLEM_KINDS = {"uncaught": "Uncaught error", "request": "Failed request", "console": "Console error"}
 _COMPACT_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
@@ -49,6 +50,11 @@ def one_line(text: str, limit: int) -> str:
 def untrusted(text: str, mark: str) -> str:
     """`text` between marks. Its author must be unable to know `mark`, or it could hold the closing one."""
     return f"<untrusted-{mark}>\n{text}\n</untrusted-{mark}>"
+
+
+def problem_line(problem: Mapping[str, str]) -> str:
+    """One of a rendered page's `problems`."""
+    return f"{_PROBLEM_KINDS[problem['kind']]}: {problem['message']}"
 
 
 def call_text(tool: str, arguments: Mapping[str, object]) -> str:

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from enum import StrEnum, auto
+from enum import Enum, StrEnum, auto
 from typing import Any
 
 from gateway.common.text import one_line
@@ -17,12 +17,22 @@ PREFIX = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
 """What a host may put before the tools' names."""
 STOPPING = "stopping"
 """The `reason` of a `busy` error from a daemon that is draining."""
+UNLINKED = "unlinked"
+"""The `reason` of a `busy` error for an `attach` whose sandbox has no `link` to this daemon yet."""
 REFUSED_HEADER = "Webward-Refused"
 """In the proxy's 403: the host, and then "unlisted" if listing it would allow it."""
 _PLACEHOLDER = re.compile(r"\$(\w+|\$)")
 
 Json = dict[str, Any]
 CallId = str | int
+
+
+class Dialled(Enum):
+    """How `webward run` answers the daemon's request for a port in its sandbox."""
+
+    OPEN = b"o"
+    CLOSED = b"c"
+    PROXY = b"p"
 
 
 class Code(StrEnum):

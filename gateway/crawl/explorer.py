@@ -20,6 +20,7 @@ from gateway.fetch.options import FetchOptions
 from gateway.fetch.pipeline import get_pages
 from gateway.net.limits import Pace
 from gateway.net.urls import Url, parse_url
+from gateway.policy.pages import is_in_sandbox
 from gateway.retrieval.passages import Source
 from gateway.retrieval.query import Query
 from gateway.state.documents import Page
@@ -44,7 +45,7 @@ class Explorer:
         self._start, self._call, self._query = start, call, query
         self._ends_at = call.deadline - _TIME_FOR_THE_REPLY * call.settings.fetch.timeout
         self._request_seconds = call.settings.fetch.timeout * _TIME_FOR_A_REQUEST
-        self._manners = Manners(self._robots_file, call.services.paces)
+        self._manners = Manners(self._robots_file, {} if is_in_sandbox(call.agent, start) else call.services.paces)
         self._leads: dict[str, Source] = {}
         self._done: set[str] = set()
         self._unreadable: set[str] = set()

@@ -18,6 +18,7 @@ from gateway.daemon.mcp import answer_mcp
 from gateway.daemon.rules import LiveRules, Rules
 from gateway.net.urls import MAX_URL_CHARS, printable
 from gateway.policy.agents import DEFAULT, Agent, AgentRegistry, check_not_reserved, is_reserved
+from gateway.policy.pages import sandboxed
 from gateway.state.audit import Audit, Entry
 from gateway.tools.listing import list_tools
 from gateway.tools.table import TOOLS
@@ -39,7 +40,7 @@ class Owner(NamedTuple):
     name: str
     removals: int
     """How often the name had been removed when that socket was opened."""
-    is_sandboxed: bool
+    sandbox: str | None
 
 
 class Dispatcher:
@@ -60,18 +61,18 @@ class Dispatcher:
         self.answered = self._total = 0
         self._rules = rules
         self._no_rules = Rules.of(Settings())
-        self._services = services
+        self._services, self.dev_servers = services, services.dev_servers
         self._audit = audit
         self._departures = departures
 
-    def owner(self, agent: str, *, is_sandboxed: bool = False, has_ended: bool = False) -> Owner:
+    def owner(self, agent: str, *, sandbox: str | None = None, has_ended: bool = False) -> Owner:
         """The agent that has this name now, and never a later one. With `has_ended`, neither."""
-        return Owner(agent, self._departures.removals[agent] - has_ended, is_sandboxed)
+        return Owner(agent, self._departures.removals[agent] - has_ended, sandbox)
 
     def identify(self, request: Request, owner: Owner | None, registry: AgentRegistry) -> Agent:
         if not owner:
             return registry.identify(request.agent, request.token)
-        agent = registry.configured(owner.name) if owner.is_sandboxed else registry.owner_of_socket(owner.name)
+        agent = _agent_of(owner, registry)
         self._departures.check_same_agent(owner.name, owner.removals)
         return agent
 
@@ -166,6 +167,12 @@ class Dispatcher:
             entry.tool = entry.tool if entry.tool in TOOLS else one_line(masked(entry.tool), 40)
             entry.target = entry.target and masked(entry.target)[:_TARGET_CHARS]
             self._audit.record(entry)
+
+
+def _agent_of(owner: Owner, registry: AgentRegistry) -> Agent:
+    if owner.sandbox:
+        return sandboxed(registry.configured(owner.name), owner.sandbox)
+    return registry.owner_of_socket(owner.name)
 
 
 def _stopping(why: str) -> GatewayError:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import secrets
 import socket
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -13,7 +14,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from config_schema import Settings
 from config_schema.document import describe
-from gateway.common.wire import STOPPING, Code, GatewayError, Json
+from gateway.common.wire import STOPPING, UNLINKED, Code, GatewayError, Json
 from gateway.daemon.admin.context import OPERATOR
 from gateway.daemon.connection import Connection, ConnectionGroup, Handler, Takeover
 from gateway.daemon.dispatch import Dispatcher, Owner
@@ -32,7 +33,7 @@ from gateway.state.sandboxes import SandboxRecord
 from gateway.tools.table import TOOLS
 from gateway.tunnels.table import Tunnels
 
-_OPS = ("sandbox", "attach", "tunnel")
+_OPS = ("sandbox", "attach", "link", "tunnel")
 _MAX_REFUSED = 200
 
 
@@ -50,6 +51,8 @@ class _Arguments(BaseModel, extra="forbid"):
     dry: bool = False
     id: str | None = None
     """From an earlier `sandbox`. The op then fails for any later agent of that name."""
+    sandbox: str = Field(default_factory=lambda: secrets.token_hex(16), pattern=r"^[0-9a-f]{32}$")
+    """The name that `run` chose for its sandbox. An `attach` with it reads the servers behind that `link`."""
     authority: Authority | None = None
     """From an earlier `sandbox`. Its caller keeps it, so that a run outlasts a restart with no key on the disk."""
 
@@ -84,7 +87,7 @@ class Sandboxes:
         identify = partial(self._dispatcher.identify, request, owner)
         agent = identify(self._rules.current().registry)
         self._tunnels.check_room(agent)
-        caller = Caller(agent, identify, self._rules.current, bool(owner and owner.is_sandboxed), request.run)
+        caller = Caller(agent, identify, self._rules.current, request.run)
         return Takeover(partial(self._tunnels.serve, caller, takes_connect=False))
 
     def _check_is_running(self) -> None:
@@ -97,24 +100,24 @@ class Sandboxes:
             asked = _Arguments.model_validate(request.args or {})
         except ValidationError as error:
             raise GatewayError(Code.INVALID_ARGUMENTS, f"{describe(error)}.") from None
-        if request.op == "attach" and is_admin:
+        if request.op in ("attach", "link") and is_admin:
             # Each call is judged anyway, and then says if the settings are invalid or the agent is gone.
-            return Takeover(partial(self._attach, request.agent, asked.id))
+            return self._for_calls(request.op, request.agent, asked)
         settings, registry = self._rules.current()
         agent = registry.configured(request.agent)
         if not is_admin:
             registry.identify(agent.name, request.token)
-        if request.op == "attach":
-            return Takeover(partial(self._attach, agent.name, asked.id))
+        if request.op in ("attach", "link"):
+            return self._for_calls(request.op, agent.name, asked)
         if self._has_ended(agent.name, asked.id):
             message = f"The agent {agent.name} was removed after this sandbox started. Start a new one."
             raise GatewayError(Code.UNAUTHORIZED, message, rule=f"agents.{agent.name}")
         if request.op == "tunnel":
             self._tunnels.check_room(agent)
             identify = partial(
-                self._dispatcher.identify, request, self._dispatcher.owner(agent.name, is_sandboxed=True)
+                self._dispatcher.identify, request, self._dispatcher.owner(agent.name, sandbox=asked.sandbox)
             )
-            caller = Caller(agent, identify, self._rules.current, True, request.run, asked.authority)
+            caller = Caller(agent, identify, self._rules.current, request.run, asked.authority)
             return Takeover(partial(self._tunnels.serve, caller, takes_connect=True))
         return {"ok": True, "data": await self._admit(settings, agent, asked, is_admin)}
 
@@ -154,9 +157,17 @@ class Sandboxes:
     def _has_ended(self, agent: str, agent_id: str | None) -> bool:
         return agent_id is not None and agent_id != self._record.id_of(agent)
 
-    def _attach(self, agent: str, agent_id: str | None, sock: socket.socket) -> None:
+    def _for_calls(self, op: str, agent: str, asked: _Arguments) -> Takeover:
+        servers, sandbox = self._dispatcher.dev_servers, asked.sandbox
+        if op == "link":
+            return Takeover(partial(servers.add_link, agent, sandbox))
+        if "sandbox" in asked.model_fields_set and not servers.has_link(agent, sandbox):
+            raise GatewayError(Code.BUSY, "This sandbox has no link to the daemon yet. Try again.", reason=UNLINKED)
+        return Takeover(partial(self._attach, agent, asked.id, sandbox))
+
+    def _attach(self, agent: str, agent_id: str | None, sandbox: str, sock: socket.socket) -> None:
         """From here on, every call on the connection is this agent's."""
-        owner = self._dispatcher.owner(agent, is_sandboxed=True, has_ended=self._has_ended(agent, agent_id))
+        owner = self._dispatcher.owner(agent, sandbox=sandbox, has_ended=self._has_ended(agent, agent_id))
         handler = self.tool_handler(owner)
         factory = partial(
             Connection, handler, self._listeners.connections, self._listeners.buffers, self._groups[agent]

@@ -36,7 +36,6 @@ class Caller:
     identify: Callable[[AgentRegistry], Agent] = field(repr=False)
     """Raises once the agent is gone, or its token has changed."""
     rules: Callable[[], tuple[Settings, AgentRegistry]]
-    is_sandboxed: bool
     run: str | None = None
     """Whose seen links count."""
     authority: Authority | None = None

@@ -22,7 +22,6 @@ from gateway.net.outbound import Outbound
 from gateway.net.urls import MAX_URL_CHARS, Url
 from gateway.policy.agents import Agent
 from gateway.policy.downloads import check_download
-from gateway.policy.pages import is_local_host
 from gateway.policy.remedies import Remedy, remedy_for
 from gateway.state.audit import Audit, Entry
 from gateway.state.download_meter import DownloadMeter
@@ -31,7 +30,6 @@ from gateway.state.seen import Seen
 _TARGET_CHARS = 500
 _IDLE_SECONDS = 120
 _REDIRECTS = (301, 302, 303, 307, 308)
-_OWN_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
 
 @dataclass
@@ -148,10 +146,6 @@ class Connection(asyncio.Protocol):
 
     def _check(self, chain: list[Url], agent: Agent) -> None:
         check_download(agent, chain, partial(self._shared.seen.has, agent.name, self._caller.run))
-        url = chain[-1]
-        if self._caller.is_sandboxed and url.host in _OWN_LOOPBACK and is_local_host(agent, url):
-            message = f"In a sandbox, {url.host} is the sandbox itself. Connect to it without the proxy."
-            raise GatewayError(Code.ADDRESS_BLOCKED, message, rule="guard: the box's loopback from a sandbox")
 
     def _remedy(self, agent: Agent, entry: Entry) -> Remedy | None:
         if entry.decision != "denied":

@@ -4,11 +4,14 @@ import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
+from gateway.browser.problems import Problems
 from gateway.browser.requests import PageRequest, is_wanted
 from gateway.browser.tab import Tab
 from gateway.calls.operation import Operation
+from gateway.common.text import one_line
 from gateway.common.wire import REFUSALS, Code, GatewayError
 from gateway.extract.formats import HEAD_BYTES, HTML, identify
 from gateway.extract.job import Job
@@ -17,7 +20,7 @@ from gateway.fetch.http_fetcher import HttpFetcher
 from gateway.net.caching import CachePolicy, cache_policy
 from gateway.net.messages import Request, Response
 from gateway.net.urls import Url
-from gateway.policy.pages import check_chain, check_subrequest, is_local_host
+from gateway.policy.pages import check_chain, check_subrequest, is_in_sandbox, is_local_host
 from gateway.policy.site_credentials import for_chain
 
 MAX_REQUESTS = 500
@@ -25,6 +28,7 @@ MAX_LOCAL_REQUESTS = 2000  # A dev server sends each module by itself.
 MAX_BYTES = 40 * 2**20
 
 _REFUSALS_AUDITED = 10
+_URL_CHARS = 120
 
 
 class BrowserFetcher:
@@ -35,6 +39,7 @@ class BrowserFetcher:
         self._sources: set[str] = set()
         self._policy = CachePolicy()
         self._has_foreign_frame = False
+        self._problems: Problems | None = None
         self._refusals: dict[str, GatewayError] = {}
 
     @asynccontextmanager
@@ -55,7 +60,8 @@ class BrowserFetcher:
             self._page, self._has_foreign_frame = request, False
             self._requests, self._bytes = spent  # A try that died with the browser does not count against the next.
             operation.stage = "rendering the page"
-            return await tab.render(request.url, response, self, operation.deadline)
+            self._problems = Problems() if request.is_local else None
+            return await tab.render(request.url, response, self, operation.deadline, self._problems)
 
         operation.stage = "waiting for a turn in the browser"
         shown = await browser.in_tab(self._call.settings.browser.path, agent, render)
@@ -65,7 +71,8 @@ class BrowserFetcher:
         refused = [origin for origin, error in self._refusals.items() if error.code is Code.DOMAIN_DENIED]
         blocked = [origin for origin in self._refusals if origin not in refused]
         sources = sorted(self._sources - {request.url.origin})
-        yield Download(replace(response, body=shown), agent, Rendering(sources, refused, blocked), self._policy)
+        rendering = Rendering(sources, refused, blocked, self._problems.report() if self._problems else {})
+        yield Download(replace(response, body=shown), agent, rendering, self._policy)
 
     def may_navigate(self, asked: PageRequest) -> bool:
         url = asked.url
@@ -75,6 +82,7 @@ class BrowserFetcher:
             check_chain(self._call.agent, [self._page.url, url])
         except GatewayError as error:
             self._note_refusal(url, error)
+            self._note_failure(asked, error.own_words)
             return False
         return True
 
@@ -85,6 +93,8 @@ class BrowserFetcher:
         if self._requests > (most := MAX_LOCAL_REQUESTS if self._page.is_local else MAX_REQUESTS):
             raise _too_heavy(f"makes more than {most} requests")
         if not is_wanted(asked, self._page.url):
+            if asked.method != "GET":
+                self._note_failure(asked, "not sent, since a render sends only GET, and POST to the page's own origin")
             return None
         # A public frame in a local page would share that page's right to reach local hosts.
         is_local = self._page.is_local and is_local_host(agent, url)
@@ -92,14 +102,19 @@ class BrowserFetcher:
             return None
         try:
             comes_from_local = self._page.is_local and all(is_local_host(agent, each) for each in asked.redirected_from)
-            check_subrequest(agent, url, from_local_host=comes_from_local)
+            way, sent = [self._page.url, *asked.redirected_from], " ".join(chain(*asked.headers.items()))
+            check_subrequest(agent, url, way, sent, from_local_host=comes_from_local)
             response = await self._cached_or_sent(asked, is_local=is_local)
         except GatewayError as error:
             if error.code is Code.TOO_LARGE:
                 raise _too_heavy("loads a file that is larger than fetch.maxBytes") from None
             self._note_refusal(url, error)
+            self._note_failure(asked, error.own_words)
             return None
-        self._sources.add(url.origin)
+        if response.status >= 400:
+            self._note_failure(asked, f"HTTP {response.status}")
+        if not is_in_sandbox(agent, url):
+            self._sources.add(url.origin)
         self._policy = self._policy.strictest(_policy_of(asked, response))
         self._has_foreign_frame |= asked.is_frame and url.origin != self._page.url.origin
         self._bytes += len(response.body) + len(asked.body or b"")
@@ -136,6 +151,11 @@ class BrowserFetcher:
         except GatewayError as error:
             if error.code is Code.BOT_WALL:
                 raise
+
+    def _note_failure(self, asked: PageRequest, why: str) -> None:
+        if self._problems:
+            url = one_line(self._call.agent.credentials.mask(str(asked.url)), _URL_CHARS)
+            self._problems.add("request", f"{asked.method} {url}: {why}")
 
     def _note_refusal(self, url: Url, error: GatewayError) -> None:
         if error.code in REFUSALS and url.origin not in self._refusals:

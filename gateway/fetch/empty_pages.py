@@ -9,6 +9,7 @@ from typing import Any
 from gateway.calls import batch, seen_urls
 from gateway.calls.context import Call
 from gateway.calls.operation import Operation
+from gateway.common.text import problem_line
 from gateway.common.wire import Code, GatewayError, Json
 from gateway.fetch.fetcher import Rendering
 from gateway.fetch.http_fetcher import HttpFetcher
@@ -28,6 +29,15 @@ async def explain(
         return error
     offers: list[Json] = [*error.details["offers"], *await _llms_txt(operation, plain, request)]
     hosts = [parse_url(each).authority for each in (*rendering.refused, *rendering.blocked)] if rendering else []
+    if rendering and (problems := rendering.report.get("problems")):
+        return GatewayError(
+            Code.NO_CONTENT,
+            "The page has no readable text in the browser, and had errors as it ran. Mend them, and fetch it again.",
+            quote=" | ".join(map(problem_line, problems)),
+            offers=offers or None,
+            refusedHosts=hosts[:_HOSTS_NAMED] or None,
+            **rendering.report,
+        )
     if hosts:
         named = ", ".join(hosts[:_HOSTS_NAMED])
         why = f"The page has no readable text in the browser. It needs hosts that a rule refused: {named}."

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple, Protocol
 
+from gateway.common.wire import Json
 from gateway.net.caching import CachePolicy
 from gateway.net.messages import Request, Response
 
@@ -17,6 +18,8 @@ class Rendering(NamedTuple):
     """The origins that the agent's domain rules kept from it."""
     blocked: Sequence[str]
     """The origins that the address guard kept from it."""
+    report: Json
+    """What went wrong, if the page is local."""
 
 
 class Download(NamedTuple):

@@ -19,7 +19,7 @@ from gateway.fetch.reader import Reader
 from gateway.net import caching
 from gateway.net.messages import Request, Response
 from gateway.net.urls import Url
-from gateway.policy.pages import check_chain, is_local_host
+from gateway.policy.pages import check_chain, is_in_sandbox, is_local_host
 from gateway.policy.site_credentials import for_chain
 from gateway.state.documents import Page
 
@@ -147,6 +147,8 @@ class Hops:
         error = status_error(self.url, download.response, await self._reader.explanation(self.url, download))
         if not is_gone(error):
             raise error
+        if is_in_sandbox(self._call.agent, self._chain[0]):
+            return Gone(error)  # The stored pages at such a URL are the box's.
         # What a login or a local host is told says nothing about the copies of other agents.
         is_personal = self._local_hops or self.request.credentials
         await self._operation.forget(map(str, self._chain), self._call.agent.name if is_personal else None)
@@ -165,4 +167,5 @@ class Hops:
         page = replace(page, chain=chain, fragment=self._fragment, local_hops=self._local_hops, reader=self._version)
         if rendering := self.rendering:
             page = replace(page, is_rendered=True, sources=list(rendering.sources), refused=list(rendering.refused))
+            page = replace(page, report=rendering.report)
         return page

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from gateway.calls.operation import Operation
@@ -12,6 +13,7 @@ from gateway.net.http_client import HttpClient
 from gateway.net.messages import Request, Response
 from gateway.net.pacing import wait_for_turn
 from gateway.net.urls import Url
+from gateway.policy.pages import is_in_sandbox
 from gateway.policy.site_credentials import secrets_in, value_of
 
 
@@ -19,7 +21,7 @@ class HttpFetcher:
     def __init__(self, operation: Operation[Any], earlier: Mapping[Url, Response]) -> None:
         """`earlier` has the responses of a fetch that this one continues. They are paid for, and each is used once."""
         call = operation.leader.call
-        self._operation, self._services = operation, call.services
+        self._operation, self._services, self._agent = operation, call.services, call.agent
         self._client = HttpClient(call.services.outbound, call.user_agent)
         self._earlier, self._is_paid = dict(earlier), bool(earlier)
         self.logins: set[str] = set()
@@ -29,6 +31,10 @@ class HttpFetcher:
     @asynccontextmanager
     async def get(self, request: Request) -> AsyncIterator[Download]:
         operation, hosts, host = self._operation, self._services.hosts, request.url.authority
+        # Only one sandbox's calls merge on its server. A request that is not local may be another caller's redirect.
+        if (sandbox := self._agent.sandbox) and request.is_local and is_in_sandbox(self._agent, request.url):
+            request = replace(request, opener=partial(self._services.dev_servers.open, self._agent.name, sandbox))
+            host = f"{host} in sandbox {sandbox[:8]}"  # Its limits and pauses are not those of the box's port.
         if request.credentials:
             sent = {each.header.title(): value_of(each) for each in request.credentials}
             request = replace(request, headers={**request.headers, **sent})

@@ -30,7 +30,7 @@ from gateway.fetch.reader import TextReader
 from gateway.fetch.reply import reply
 from gateway.net.messages import Response
 from gateway.net.urls import MAX_URL_CHARS, Url, parse_url, printable
-from gateway.policy.pages import admit, check_chain, check_seen_fragment, is_local_host
+from gateway.policy.pages import admit, check_chain, check_seen_fragment, is_in_sandbox, is_local_host, led_to_sandbox
 from gateway.state.documents import Page
 from gateway.views.view import ViewOptions
 
@@ -52,6 +52,7 @@ Fetched = Arrived | AppShell | Gone
 
 
 async def fetch(call: Call, urls: Sequence[str], options: FetchOptions, view: ViewOptions) -> Json:
+    call.may_read_sandbox = True
     outcomes = await get_pages(call, urls, options)
     return batch.total_failure(outcomes, "url", "pages") or await reply(call, urls, outcomes, view)
 
@@ -66,6 +67,8 @@ async def get_pages(call: Call, urls: Sequence[str], options: FetchOptions) -> l
 async def _get_page(options: FetchOptions, target: Target) -> Served[Page]:
     call = target.call
     url = admit(call.agent, target.text, partial(seen_urls.was_shown, call))
+    if is_in_sandbox(call.agent, url) and not call.may_read_sandbox:
+        raise led_to_sandbox(url)
     served = await _cached_or_fetched(target, url, options, {})
     if needs_render(call, url, served.document):
         served = await _cached_or_fetched(target, url, options.for_shell, {})
@@ -115,7 +118,8 @@ async def _merged(target: Target, url: Url, options: FetchOptions, copy: Page | 
 
     def key(owner: str | None) -> str:
         """A crawl's fetch obeys robots.txt and gives more, so a plain one does not merge with it."""
-        return copies.cache_key(call, url, options, owner) + "crawl" * bool(options.before_hop)
+        place = agent.sandbox if owner else None  # Each sandbox has a localhost of its own.
+        return copies.cache_key(call, url, options, owner) + "crawl" * bool(options.before_hop) + (place or "")
 
     is_personal = is_local_host(agent, url) or options.renders
     fetched: Fetched = await merge(target, key(agent.name if is_personal else None), work)
@@ -145,6 +149,9 @@ async def _fetch_and_store(
         return fetched
 
     page, policy = fetched.page, fetched.policy
+    page = replace(page, output=options.output, was_shell=options.is_shell and page.is_rendered)
+    if is_in_sandbox(call.agent, url):  # It has no key, so it is in no cache or library, and displaces nothing there.
+        return fetched._replace(page=replace(page, owner=call.agent.name, sandbox=call.agent.sandbox, max_age=0))
     keys = {owner: copies.cache_key(call, url, options, owner) for owner in (None, call.agent.name)}
     is_local = is_local_host(call.agent, url)
     is_private = is_local or policy.is_private or plain.logins or page.refused
@@ -152,7 +159,6 @@ async def _fetch_and_store(
     max_age, key = 0 if is_local else policy.max_age, None
     if policy.may_keep and (max_age or call.settings.cache.keep):
         key = keys.get(owner) or copies.cache_key(call, url, options, owner)
-    page = replace(page, output=options.output, was_shell=options.is_shell and page.is_rendered)
     page = replace(page, owner=owner, logins=sorted(plain.logins), max_age=max_age, key=key)
     await operation.store(page.chain[0], page, [keys[owner]] if is_local or page.refused else list(keys.values()))
     return fetched._replace(page=page)

@@ -36,6 +36,8 @@ def part_of(index: int, outcome: batch.Outcome[Page], asked: str) -> Part | Fail
         age=duration(page.age) if outcome.cached and not outcome.outage else "",
         stale=_stale_notice(page, outcome.outage) if outcome.outage else "",
         fragment=asked.strip().partition("#")[2] or page.fragment,
+        problems=page.report.get("problems", ()),
+        more_problems=page.report.get("moreProblems", 0),
     )
 
 
@@ -58,4 +60,4 @@ def _describe(outcome: batch.Outcome[Page], viewed: Json) -> Json:
         about["rendered"] = True
     if image := page.image:  # Its reader bounds each one, and a call has few URLs.
         about["image"] = {"mimeType": image["mime_type"]} | {name: image[name] for name in ("data", "width", "height")}
-    return about | viewed | {"cached": outcome.cached}
+    return about | page.report | viewed | {"cached": outcome.cached}

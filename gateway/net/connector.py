@@ -3,7 +3,9 @@
 The URL keeps its host name, so TLS verifies the name and not the address.
 """
 
+import socket
 import ssl
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 import aiohttp
@@ -12,15 +14,21 @@ from aiohttp.tracing import Trace
 
 from gateway.net.dialler import Dialler
 from gateway.net.pacing import PacedHandler
-from gateway.net.urls import parse_url
+from gateway.net.urls import Url, parse_url
+
+Opener = Callable[[Url], Awaitable[socket.socket]]
 
 
 class PinningConnector(aiohttp.BaseConnector):
     allowed_protocol_schema_set = frozenset({"http", "https"})
 
-    def __init__(self, dialler: Dialler, tls: ssl.SSLContext) -> None:
-        super().__init__(limit=0)  # Callers queue fairly before they get here.
-        self.dialler, self._tls = dialler, tls
+    def __init__(self, dialler: Dialler, tls: ssl.SSLContext, opener: Opener | None = None) -> None:
+        super().__init__(limit=0, force_close=opener is not None)  # Callers queue fairly before they get here.
+        self.dialler, self._tls, self._open = dialler, tls, opener or dialler.open
+
+    def through(self, opener: Opener) -> "PinningConnector":
+        """For one request to a sandbox's server. It keeps no connection, so none can serve another caller."""
+        return PinningConnector(self.dialler, self._tls, opener)
 
     async def _create_connection(
         self,
@@ -33,7 +41,7 @@ class PinningConnector(aiohttp.BaseConnector):
         try:
             _, protocol = await self._loop.create_connection(
                 partial(PacedHandler, loop=self._loop),
-                sock=await self.dialler.open(url),
+                sock=await self._open(url),
                 ssl=tls,
                 server_hostname=url.host.strip("[]") if tls else None,
             )

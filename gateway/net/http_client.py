@@ -52,7 +52,12 @@ class HttpClient:
     async def _send(self, request: Request, accept: str) -> Response:
         url, sent = request.url, {**self._headers, "Accept": accept, **request.headers}
         async with self._outbound.request(
-            url, sent, body=request.body, local=request.is_local, cookies=self._cookies[url.origin]
+            url,
+            sent,
+            body=request.body,
+            local=request.is_local,
+            opener=request.opener,
+            cookies=self._cookies[url.origin],
         ) as reply:
             return await _read(request, reply)
 

@@ -1,5 +1,6 @@
 """One request and its response. Redirects are not followed here: whoever asks checks each hop."""
 
+import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -11,7 +12,7 @@ from gateway.net.urls import Url
 class Request:
     url: Url
     is_local: bool
-    """Whether the host is in the calling agent's localHosts."""
+    """Whether the host is in the calling agent's localHosts, or in its sandbox."""
     max_bytes: int
     headers: Mapping[str, str] = field(default_factory=dict)
     """Added to the usual ones, or sent in their place."""
@@ -24,6 +25,8 @@ class Request:
     """Whether a body that no reader can read, such as a gzipped sitemap, is wanted too."""
     wait_for_room: Callable[[], Awaitable[object]] | None = None
     """Awaited before a large body is read on."""
+    opener: Callable[[Url], Awaitable[socket.socket]] | None = None
+    """Connects in place of the dialler, to a server in the caller's sandbox."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,7 @@ from config_schema import Network
 from gateway import __version__
 from gateway.common.text import one_line
 from gateway.common.wire import Code, GatewayError
-from gateway.net.connector import PinningConnector
+from gateway.net.connector import Opener, PinningConnector
 from gateway.net.dialler import Dialler
 from gateway.net.pacing import stop_pacing_if_sized
 from gateway.net.resolver import Resolver
@@ -59,6 +59,7 @@ class Outbound:
         method: str | None = None,
         body: bytes | None = None,
         local: bool = False,
+        opener: Opener | None = None,
         cookies: AbstractCookieJar | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """GET `url`, or POST `body` to it. Redirects are not followed, and the reply's body is left compressed."""
@@ -68,7 +69,7 @@ class Outbound:
             connector.dialler.guard.check_url(url)
             try:
                 async with (
-                    _session(connector, cookies) as session,
+                    _session(connector.through(opener) if opener else connector, cookies) as session,
                     session.request(
                         method or ("GET" if body is None else "POST"),
                         yarl.URL(str(url), encoded=True),

@@ -45,6 +45,8 @@ class Agent:
     page_chars: int
     per_run: int | None
     search: WebSearch
+    sandbox: str | None = None
+    """Names the sandbox that the call came from, if it came from one."""
 
     def may_use(self, tool: str) -> bool:
         return self.own.tools is None or tool in self.own.tools

@@ -7,7 +7,7 @@ from config_schema.settings import Credential
 from gateway.common.wire import Code, GatewayError
 from gateway.net.urls import Url
 from gateway.policy.agents import Agent
-from gateway.policy.pages import check_chain, check_seen, is_local_host
+from gateway.policy.pages import check_chain, check_seen, is_in_sandbox, is_local_host
 from gateway.policy.site_credentials import for_chain
 
 
@@ -18,6 +18,9 @@ def check_download(agent: Agent, chain: Sequence[Url], was_shown: Callable[[str]
         rule = f"agents.{agent.account}.downloads"
         message = f"Downloads are off for the agent {agent.name}. Use webward's tools, or ask the operator ({rule})."
         raise GatewayError(Code.TOOL_DENIED, message, rule=rule)
+    if is_in_sandbox(agent, chain[-1]):
+        message = f"In a sandbox, {chain[-1].host} is the sandbox itself. Connect to it without the proxy."
+        raise GatewayError(Code.ADDRESS_BLOCKED, message, rule="guard: the box's loopback from a sandbox")
     agent.check_outgoing(str(chain[-1]), "URL")
     if len(chain) == 1:
         check_seen(agent, chain[0], was_shown)

@@ -15,6 +15,7 @@ from gateway.policy.site_credentials import for_chain
 
 _BOX = "fetchContent.domainPolicy"
 _STARTS_NAMED = 3
+_SANDBOX_HOSTS = frozenset({"localhost", "127.0.0.1", "[::1]"})
 
 
 def admit(agent: Agent, text: str, was_shown: Callable[[str], bool]) -> Url:
@@ -25,12 +26,35 @@ def admit(agent: Agent, text: str, was_shown: Callable[[str], bool]) -> Url:
     agent.check_tool("fetch_content")
     agent.check_outgoing(text, "URL")
     url = parse_url(text)
-    check_seen(agent, url, was_shown)
+    if not is_in_sandbox(agent, url):
+        check_seen(agent, url, was_shown)
     check_chain(agent, [url])
     return url
 
 
+def sandboxed(agent: Agent, sandbox: str) -> Agent:
+    """`agent`, calling from that sandbox. A credential for the box's localhost must not go to the sandbox's."""
+    held = tuple(each for each in agent.site_credentials if parse_url(each.origin).host not in _SANDBOX_HOSTS)
+    return replace(agent, sandbox=sandbox, site_credentials=held)
+
+
+def is_in_sandbox(agent: Agent, url: Url) -> bool:
+    """Whether `url` names a server in the caller's own sandbox. It then never names one of the box's."""
+    return agent.sandbox is not None and url.host in _SANDBOX_HOSTS
+
+
+def led_to_sandbox(url: Url) -> GatewayError:
+    return GatewayError(
+        Code.ADDRESS_BLOCKED,
+        f"{url.authority} is this sandbox's own server, which nothing outside it may lead to. "
+        "Fetch it directly if you mean to.",
+        rule="guard: from outside to the sandbox",
+    )
+
+
 def is_local_host(agent: Agent, url: Url) -> bool:
+    if is_in_sandbox(agent, url):
+        return True
     listed = agent.own.fetch_content.local_hosts
     if not listed:
         return False
@@ -62,8 +86,16 @@ def check_seen_fragment(agent: Agent, url: Url, was_shown: Callable[[str], bool]
         )
 
 
-def check_subrequest(agent: Agent, url: Url, *, from_local_host: bool) -> None:
-    """Raise unless a page that is being rendered for `agent` may load `url`."""
+def check_subrequest(agent: Agent, url: Url, way: Sequence[Url], sent: str, *, from_local_host: bool) -> None:
+    """Raise unless a page that is being rendered for `agent` may load `url`.
+
+    `way` is the page's URL, and those that redirected this request. `sent` is the text of its headers.
+    """
+    if is_in_sandbox(agent, url):
+        if not all(is_in_sandbox(agent, each) for each in way):
+            raise led_to_sandbox(url)
+    elif is_in_sandbox(agent, way[0]):  # The agent may have written the page, so its requests are the agent's own.
+        agent.check_outgoing(f"{url} {sent}", "request")
     if is_local_host(agent, url) and not from_local_host:
         raise GatewayError(
             Code.ADDRESS_BLOCKED,
@@ -87,8 +119,10 @@ def check_chain(agent: Agent, chain: Sequence[Url]) -> None:
 def rule_against_sources(agent: Agent, origins: Iterable[str]) -> str | None:
     """The rule, if any, that keeps `agent` from one of the further origins that a page's text came from."""
     try:
-        for origin in origins:
-            _check_hop(agent, parse_url(origin), None)
+        for url in map(parse_url, origins):
+            if is_in_sandbox(agent, url):  # A source of this name is the box's: a sandbox's own are never listed.
+                raise led_to_sandbox(url)
+            _check_hop(agent, url, None)
     except GatewayError as error:
         return str(error.details.get("rule", error.code))
     return None
@@ -101,6 +135,8 @@ def rule_against_logins(agent: Agent, origins: Iterable[str]) -> str | None:
 
 def allowing_rules(agent: Agent, url: Url) -> list[str]:
     """The rules that let `agent` go to `url`, given that it may."""
+    if is_in_sandbox(agent, url):
+        return [f"sandbox: {url.authority} is this sandbox's own server, and never the machine's"]
     rules = []
     if is_local_host(agent, url):
         rules.append(f"agents.{agent.account}.fetchContent.localHosts: {url.authority}")
@@ -114,6 +150,11 @@ def allowing_rules(agent: Agent, url: Url) -> list[str]:
 
 
 def _check_hop(agent: Agent, url: Url, previous: Url | None) -> None:
+    if is_in_sandbox(agent, url):
+        _check_sandbox_hop(agent, url, previous)
+        return
+    if previous and is_in_sandbox(agent, previous):  # The agent may have written this redirect.
+        agent.check_outgoing(url.href, "URL")
     if not is_local_host(agent, url):
         agent.guard.check_url(url)
     elif previous is None or (previous.host == url.host and is_local_host(agent, previous)):
@@ -126,6 +167,19 @@ def _check_hop(agent: Agent, url: Url, previous: Url | None) -> None:
             rule="guard: redirect to a local host",
         )
     _check_domain(agent, url.host)
+
+
+def _check_sandbox_hop(agent: Agent, url: Url, previous: Url | None) -> None:
+    """No domain rule applies, since every program in the sandbox can read this server anyway."""
+    if previous and not is_in_sandbox(agent, previous):
+        raise led_to_sandbox(url)
+    if agent.only_urls is not None:
+        raise GatewayError(
+            Code.EXFILTRATION_BLOCKED,
+            f"The agent {agent.name} may fetch only links that it was shown, and could show itself any link on a "
+            "server in its own sandbox. Read that server with a program in the sandbox, such as curl.",
+            rule=f"agents.{agent.account}.fetchContent.urls",
+        )
 
 
 def _check_domain(agent: Agent, host: str) -> None:

@@ -2,7 +2,7 @@
 
 It is run as a script, with only the standard library:
 
-    inside.py CONTROL_DESCRIPTOR SOCKET PUBLISHES ALLOWED_SOCKET... -- COMMAND...
+    inside.py CONTROL_DESCRIPTOR SOCKET ALLOWED_SOCKET... -- COMMAND...
 """
 
 import ctypes
@@ -11,7 +11,6 @@ import signal
 import socket
 import struct
 import sys
-from contextlib import suppress
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _MOVE_FILES, _REACH_SOCKETS = 1 << 13, 1 << 16
@@ -22,26 +21,19 @@ _VERSION_WITH_SIGNALS, _VERSION_WITH_SOCKETS = 6, 9
 def main() -> None:
     control, path = socket.socket(fileno=int(sys.argv[1])), sys.argv[2]
     divider = sys.argv.index("--")
-    publishes, command = int(sys.argv[3]), sys.argv[divider + 1 :]
-    restrict_with_landlock(sys.argv[4:divider])
+    command = sys.argv[divider + 1 :]
+    restrict_with_landlock(sys.argv[3:divider])
     with control:
         # Bound in here, it has no name outside, by which another sandbox could call as this agent.
         calls = socket.create_server(path, family=socket.AF_UNIX)
         with calls, socket.create_server(("127.0.0.1", 0), backlog=256) as proxy:
             address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
-            mounts = [os.open(f"/proc/self/{name}", os.O_RDONLY) for name in ("ns/mnt", "mountinfo")]
+            views = [os.open(f"/proc/self/{name}", os.O_RDONLY) for name in ("ns/net", "ns/mnt", "mountinfo")]
             own = [proxy.fileno(), calls.fileno(), os.pidfd_open(os.getpid())]
-            socket.send_fds(control, [b"ready"], [*own, *mounts, os.pidfd_open(1)])
+            socket.send_fds(control, [b"ready"], [*own, *views, os.pidfd_open(1)])
         if not control.recv(16):
             sys.exit(1)
         os.chdir(os.getcwd())  # noqa: PTH109 (a guard may have been mounted over it)
-        if publishes and not os.fork():
-            if not os.fork():  # A grandchild, so that the command has no child that it did not start.
-                os.setsid()
-                dial_on_request(control)
-            os._exit(0)
-        if publishes:
-            os.wait()
     for name in ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"):
         os.environ[name] = os.environ[name.lower()] = address
     # Python ignores the first two, and bubblewrap was made to ignore the others.
@@ -69,16 +61,6 @@ def restrict_with_landlock(allowed_sockets: list[str]) -> None:
         results.append(call(_ADD_RULE, ruleset, 1, struct.pack("=Qi", access, os.open(path, os.O_PATH)), 0))
     if min(*results, call(_RESTRICT_SELF, ruleset, 0)) < 0:
         sys.exit(f"Error: Landlock refused the sandbox's rules: {os.strerror(ctypes.get_errno())}.")
-
-
-def dial_on_request(control: socket.socket) -> None:
-    """Only a process in here can reach this loopback, so this one connects to each port that is asked for."""
-    os.closerange(0, 3)
-    while port := control.recv(16):
-        with suppress(OSError), socket.create_connection(("localhost", int(port)), 5) as server:
-            socket.send_fds(control, [b"open"], [server.fileno()])
-            continue
-        control.send(b"closed")
 
 
 if __name__ == "__main__":

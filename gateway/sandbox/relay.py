@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 from gateway.clients.channel import Channel, data_of
 from gateway.clients.launch import attach
 from gateway.clients.reconnect import ReconnectingChannel
-from gateway.common.wire import REFUSED_HEADER, Code, GatewayError, Json, SetupError
+from gateway.common.wire import REFUSED_HEADER, UNLINKED, Code, GatewayError, Json, SetupError
 from gateway.sandbox.refusals import describe
 
 _MAX_CONNECTIONS = 192  # Of each kind. More wait to be accepted.
@@ -28,7 +28,7 @@ class Relay:
         """`about` is the `sandbox` op's data. Its authority's key must stay out of the sandbox."""
         self.refused: dict[str, bool] = {}
         """Each host, and whether listing it would allow it."""
-        self._link, self._identity = link, identity
+        self._link, self._identity, self._sandbox = link, identity, os.urandom(16).hex()
         self._has_used_proxy = False
         self._id, self._authority = about["id"], about["authority"]
 
@@ -46,9 +46,9 @@ class Relay:
         agent, endpoints = self._identity["agent"], known_host_endpoints or ()
         return describe(agent, self.refused.copy(), about["tunnels"], endpoints, about["refused"])
 
-    def calls(self, client: socket.socket) -> None:
+    def calls(self, serve_link: Callable[[socket.socket], None], client: socket.socket) -> None:
         try:
-            with self._to_daemon("attach") as daemon:
+            with self._attached(serve_link) as daemon:
                 join(client, daemon)
         except GatewayError as error:
             client.sendall(json.dumps({"id": None, **error.as_reply()}).encode() + b"\n")
@@ -62,6 +62,17 @@ class Relay:
             client.recv(2**16)  # Closing with the request unread would reset the connection.
             client.sendall(f"HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\n\r\n{error.message}\n".encode())
 
+    def _attached(self, serve_link: Callable[[socket.socket], None]) -> socket.socket:
+        """Each new daemon first needs the link over which it asks for the sandbox's own servers."""
+        for _ in range(2):  # The daemon may restart between the link and the attach.
+            try:
+                return self._to_daemon("attach")
+            except GatewayError as error:
+                if error.details.get("reason") != UNLINKED:
+                    raise
+            serve_link(self._to_daemon("link"))
+        return self._to_daemon("attach")
+
     def _to_daemon(self, op: str, **args: object) -> socket.socket:
         """Waits out a restart, and starts a daemon if that is a client's job."""
         kept: list[socket.socket] = []
@@ -72,7 +83,8 @@ class Relay:
             kept.append(channel.duplicate())
 
         try:
-            if (reply := self._link.send(keep, op=op, args={"id": self._id, **args}, **self._identity))["ok"]:
+            args |= {"id": self._id, "sandbox": self._sandbox}
+            if (reply := self._link.send(keep, op=op, args=args, **self._identity))["ok"]:
                 return kept.pop()
             raise GatewayError.from_json(reply["error"])
         except SetupError as error:

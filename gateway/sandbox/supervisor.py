@@ -6,17 +6,17 @@ import signal
 import socket
 import subprocess
 import sys
-import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 
 from gateway.common.wire import Code, GatewayError
 from gateway.sandbox import seccomp
 from gateway.sandbox.keeper import Handles, start_keeper
+from gateway.sandbox.loopback import Loopback
 from gateway.sandbox.plan import Plan
-from gateway.sandbox.relay import Relay, accept_in_background, join
+from gateway.sandbox.relay import Relay, accept_in_background
 from gateway.system.paths import SANDBOX_SOCKET
 
 _PASSED_ON = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
@@ -45,25 +45,26 @@ def supervise(
         signal.pthread_sigmask(signal.SIG_BLOCK, (*_PASSED_ON, signal.SIGCHLD))  # bubblewrap inherits this, and lives.
         with theirs:
             script = [sys.executable, "-IS", Path(__file__).with_name("inside.py")]
-            inside = [*script, theirs.fileno(), SANDBOX_SOCKET, len(ports), *plan.sockets, "--", *command]
+            inside = [*script, theirs.fileno(), SANDBOX_SOCKET, *plan.sockets, "--", *command]
             process = _start(bubblewrap, plan, list(map(str, inside)), environment, theirs.fileno())
-        if not (descriptors := socket.recv_fds(control, 16, 6)[1]):
+        if not (descriptors := socket.recv_fds(control, 16, 7)[1]):
             process.wait()
             raise GatewayError(Code.INTERNAL, _NOT_MADE)
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(_MAX_OPEN_FILES, most_files), most_files))
-        proxy, calls, pidfd, *handles = descriptors
+        proxy, calls, pidfd, network, *handles = descriptors
         keeper, is_guarded = start_keeper(Handles(*handles), plan.guards.paths, on_end)
         stack.callback(os.waitpid, keeper, 0)
         stack.callback(process.kill)
         if not is_guarded:
             raise GatewayError(Code.INTERNAL, _NOT_MADE)
         control.send(b"go")
-        accept_in_background(socket.socket(fileno=calls), relay.calls)
-        accept_in_background(socket.socket(fileno=proxy), relay.tunnel)
-        dialling = threading.Lock()
+        proxy_listener = socket.socket(fileno=proxy)
+        loopback = stack.enter_context(closing(Loopback(network, proxy_listener.getsockname()[1])))
+        accept_in_background(socket.socket(fileno=calls), partial(relay.calls, loopback.serve_in_background))
+        accept_in_background(proxy_listener, relay.tunnel)
         for port, listener in published.items():
-            accept_in_background(listener, partial(_forward, control, dialling, port))
+            accept_in_background(listener, partial(loopback.publish, port))
         return _wait(process, pidfd)
 
 
@@ -105,12 +106,3 @@ def _listen(port: int) -> socket.socket:
     except OSError as error:
         why = os.strerror(error.errno or 0)
         raise GatewayError(Code.INVALID_ARGUMENTS, f"Cannot publish port {port}: {why}. Choose another.") from None
-
-
-def _forward(control: socket.socket, dialling: threading.Lock, port: int, client: socket.socket) -> None:
-    with dialling:
-        control.send(b"%d" % port)
-        _, descriptors, _, _ = socket.recv_fds(control, 16, 1)
-    for descriptor in descriptors:
-        with socket.socket(fileno=descriptor) as server:
-            join(client, server)

@@ -100,6 +100,10 @@ class Page(Document):
     """For a page from a local host, behind a login, or marked private: the only agent that may see it."""
     local_hops: int = 0
     """How many URLs at the start of the chain were reached through the owner's localHosts."""
+    sandbox: str | None = None
+    """For a page from a server in a sandbox: the only sandbox that may see it."""
+    report: Json = field(default_factory=dict)
+    """For a local page that was rendered: what went wrong, as the reply's fields."""
     headers: dict[str, str] = field(default_factory=dict)
     """Its `caching.STORED_HEADERS`."""
 

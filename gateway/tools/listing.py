@@ -5,10 +5,10 @@ import re
 from contextlib import suppress
 
 from gateway.calls.context import Call
-from gateway.common.wire import GatewayError, Json
+from gateway.common.wire import Json
 from gateway.net.urls import parse_url
 from gateway.policy.agents import Agent
-from gateway.policy.pages import check_chain
+from gateway.policy.pages import rule_against_sources
 from gateway.state.database import StoreError
 from gateway.tools.table import TOOLS
 
@@ -31,9 +31,7 @@ async def list_tools(call: Call) -> list[Json]:
 
 
 def _may_read(agent: Agent, collection: str) -> bool:
-    try:
-        check_chain(agent, [parse_url(collection)])
-    except GatewayError:
+    if rule_against_sources(agent, [collection]):
         return False
     return agent.only_urls is None or any(f"{url}/".startswith(collection) for url in agent.only_urls)
 

@@ -13,7 +13,7 @@ from gateway.common.wire import Code, GatewayError, Json
 from gateway.crawl.explorer import MOST_PAGES, Explorer
 from gateway.net.urls import MAX_URL_CHARS, Url, printable
 from gateway.policy.domains import Domains
-from gateway.policy.pages import admit, is_local_host
+from gateway.policy.pages import admit, is_in_sandbox, is_local_host
 from gateway.retrieval.found import Found
 from gateway.state.documents import Page
 from gateway.tools.arguments import Arguments
@@ -45,6 +45,7 @@ def check_site_arguments(arguments: Arguments, urls: Sequence[str], view: ViewOp
 async def ask_site(call: Call, text: str, view: ViewOptions) -> Json:
     entry = call.new_audit_entry(printable(call.agent.credentials.mask(text), MAX_URL_CHARS))
     url = admit(call.agent, text, partial(seen_urls.was_shown, call))
+    call.may_read_sandbox = is_in_sandbox(call.agent, url)
     reply = await _SiteQuestion(call, url, view).answer()
     entry.bytes = len(reply["text"].encode())
     return reply

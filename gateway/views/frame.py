@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 from functools import lru_cache
 
-from gateway.common.text import call_text, one_line, untrusted
-from gateway.common.wire import GatewayError
+from gateway.common.text import call_text, one_line, problem_line, untrusted
+from gateway.common.wire import GatewayError, Json
 from gateway.state.cache import ID_CHARS
 from gateway.state.documents import Document, Page
 
@@ -21,6 +21,7 @@ NOT_STORED = "The rest could not be stored (a disk fault). Try again later."  # 
 
 _LONGEST_NAME = 300
 _LONGEST_AGE = "9999 days"
+_FEW_PROBLEMS = 3
 
 
 class Detail(IntEnum):
@@ -46,6 +47,9 @@ class Part:
     stale: str = ""
     """Says how old an expired copy is, and why it is given."""
     fragment: str = ""
+    problems: Sequence[Json] = ()
+    """What went wrong while a local page was rendered."""
+    more_problems: int = 0
 
     @property
     def is_truncated(self) -> bool:
@@ -134,7 +138,7 @@ class Frame:
         if isinstance(item, Failure):
             return f"{self._mark} [{item.index}] {item.error.code}"
         block = blocks[item.index]
-        caveats = "stale, " * bool(item.stale) + "truncated, " * item.is_truncated
+        caveats = "stale, " * bool(item.stale) + "truncated, " * item.is_truncated + "errors, " * bool(item.problems)
         return f"{self._mark} [{item.index}] {caveats}{block.summary}\n{block.content or ''}"
 
     def _section(self, detail: Detail, part: Part, block: Block, age: str | None) -> str:
@@ -151,6 +155,10 @@ class Frame:
                 lines.append(f"Cached {shown_age} ago.")
             if part.title:
                 quoted.append(f"Title: {part.title}")
+        if part.problems:
+            shown = part.problems[: {Detail.OUTLINE: None, Detail.TITLE: _FEW_PROBLEMS}.get(detail, 0)]
+            lines.append(f"Errors as the page ran: {len(part.problems) + part.more_problems} ({len(shown)} shown).")
+            quoted += map(problem_line, shown)
         lines += block.notes
         if detail is Detail.OUTLINE and block.guide:
             quoted.append(block.guide)

@@ -231,6 +231,7 @@ def test_a_redirect_goes_back_and_may_not_lead_to_a_local_host(program, origin, 
 def test_a_sandbox_does_not_reach_the_boxs_localhost(program, origin):
     program.configure({"fetchContent": {"localHosts": [f"localhost:{origin.port}"]}})
     assert (program.get(origin.url("/", "localhost")).status, origin.connections) == (403, 0)
+    assert (program.get(origin.url("/", "127.0.0.1")).status, origin.connections) == (403, 0)  # In allowRanges.
 
 
 @pytest.mark.parametrize("is_sent", [False, True])

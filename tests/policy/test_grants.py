@@ -123,6 +123,6 @@ def test_the_daemons_own_names_are_refused_on_every_socket(gateway, origin, name
     with gateway.connect(gateway.admin("agent_list")["agents"][-1]["socket"]) as client:
         assert code(client.call(tool="fetch_content", args={"url": url}, agent=name)) == "unauthorized"
     assert sorted(row["agent"] for row in gateway.audit(3)) == ["(reserved name)", "(reserved name)", "boxed"]
-    for op in ("sandbox", "attach", "tunnel"):
+    for op in ("sandbox", "attach", "link", "tunnel"):
         assert gateway.call(op=op, agent=name)["error"]["rule"] == "reserved name"
     assert origin.requests == []

@@ -98,7 +98,9 @@ def test_tunnels_are_bounded_and_need_the_agents_token(gateway, connect):
             held.enter_context(connect())
         assert code(gateway.call(op="tunnel", agent="coder")) == "busy"
     gateway.configure(agents={"coder": {"tokenSha256": "0" * 64}})
-    assert {code(gateway.call(op=op, agent="coder")) for op in ("tunnel", "attach", "sandbox")} == {"unauthorized"}
+    assert {code(gateway.call(op=op, agent="coder")) for op in ("tunnel", "attach", "link", "sandbox")} == {
+        "unauthorized"
+    }
 
 
 @pytest.mark.slow
