@@ -173,6 +173,9 @@ def _daemon_checks(paths: Paths, offline: bool) -> Iterator[Finding]:
         yield _verdict("DNS", found["dnsFault"], f"{found['dnsHost']} resolves to addresses that are allowed.")
     yield _model(paths)
     yield _browser(paths)
+    if "notifications" in found:  # A daemon that has not been upgraded yet knows of neither.
+        yield from _downloads(ask_admin(paths, "status")["downloads"])
+        yield _notifications(**found["notifications"])
     yield from _collections(ask_admin(paths, "status").get("collections", []))
     listed = ask_admin(paths, "provider_list")
     for provider in listed["providers"]:
@@ -194,6 +197,28 @@ def _browser(paths: Paths) -> Finding:
     if not checked["enabled"]:
         return Finding(_OK, "browser", f"Off. {browser.SUGGESTION}")
     return _verdict("browser", checked.get("fault"), f"{checked.get('version')} renders, with no network of its own.")
+
+
+def _downloads(agents: Json) -> Iterator[Finding]:
+    spent = [(name, key) for name, limits in agents.items() for key in limits or () if limits[key]["left"] == 0]
+    for name, key in spent:
+        yield Finding(_WARN, "downloads", f"{name} has reached downloads.{key}. Wait, or raise that setting.")
+    if not spent:
+        off = ", ".join(name for name, limits in agents.items() if not limits)
+        text = "In a sandbox, programs may read what their agent may fetch."
+        yield Finding(_OK, "downloads", text + f" That is off for: {off}." * bool(off))
+
+
+def _notifications(enabled: bool, desktop: bool, program: str | None) -> Finding:
+    """A server has no desktop, so none of these is a fault."""
+    otherwise = "A sandbox's refusals are shown by webward allow and the console."
+    if not enabled:
+        return Finding(_OK, "desktop", f"Notifications are off. {otherwise}")
+    if not desktop:
+        return Finding(_OK, "desktop", f"The daemon was started with no session bus or display. {otherwise}")
+    if not program:
+        return Finding(_OK, "desktop", f"There is no notify-send (on Debian: libnotify-bin). {otherwise}")
+    return Finding(_OK, "desktop", f"A sandbox's refusals are shown with {program}.")
 
 
 def _collections(collections: list[Json]) -> Iterator[Finding]:

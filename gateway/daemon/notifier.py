@@ -22,12 +22,16 @@ _SEND_SECONDS = 5
 _MOST_WAITING, _MOST_NAMED = 50, 3
 
 
+def has_desktop() -> bool:
+    return any(map(os.environ.get, _DESKTOP))
+
+
 class Notifier:
     """Sends the first refusal at once. Those that follow within the gap go together, and a host once an hour."""
 
     def __init__(self, rules: LiveRules) -> None:
         self._rules = rules
-        self._has_desktop = any(map(os.environ.get, _DESKTOP))
+        self._has_desktop = has_desktop()
         self._waiting: dict[tuple[str, str], str] = {}
         self._told: dict[tuple[str, str], float] = {}
         self._sent_at = 0.0

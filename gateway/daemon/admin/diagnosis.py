@@ -2,11 +2,13 @@
 
 import asyncio
 import os
+import shutil
 import ssl
 
 from config_schema import Network
 from gateway.common.wire import GatewayError, Json
 from gateway.daemon.admin.context import AdminContext
+from gateway.daemon.notifier import has_desktop
 from gateway.net.guard import Guard
 from gateway.net.resolver import Resolver
 from gateway.net.trust import tls_context
@@ -30,6 +32,11 @@ async def diagnose(context: AdminContext, environment: dict[str, str], offline: 
         "differing": [name for name, theirs in environment.items() if theirs != digest(name)],
         "trustFault": await asyncio.to_thread(_trust_fault, settings.network),
         "fullFolders": [str(each) for each in (context.paths.state, context.paths.cache) if Reserve(each).is_low],
+        "notifications": {
+            "enabled": settings.notifications,
+            "desktop": has_desktop(),
+            "program": shutil.which("notify-send"),
+        },
         "dnsHost": host,
         "dnsFault": None if offline or not host else await _dns_fault(settings.network, host),
         "proxy": proxy and printable(proxy.url),
