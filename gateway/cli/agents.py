@@ -187,10 +187,18 @@ def explain(paths: Paths, url: str, name: str | None, run: str | None, as_json: 
                 show("If it is an app shell it is rendered, and the same rules judge each request that it makes.")
         else:
             show(f"{verdict['error']['message']} [{verdict['error']['code']}]")
+        if "download" in verdict:
+            show(_about_download(verdict))
         if verdict.get("tunnel"):
             show("Under webward run, it also has a tunnel to that host and port.")
     if not verdict["allowed"]:
         sys.exit(exit_for(Code(verdict["error"]["code"])))
+
+
+def _about_download(verdict: Json) -> str:
+    if verdict["download"]:
+        return f"Its programs may download it too{', with the site credential' * verdict['downloadHasCredential']}."
+    return f"Its programs may not download it{f' ({rule})' if (rule := verdict.get('downloadRule')) else ' either'}."
 
 
 def _save(

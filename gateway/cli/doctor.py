@@ -174,7 +174,7 @@ def _daemon_checks(paths: Paths, offline: bool) -> Iterator[Finding]:
     yield _model(paths)
     yield _browser(paths)
     if "notifications" in found:  # A daemon that has not been upgraded yet knows of neither.
-        yield from _downloads(ask_admin(paths, "status")["downloads"])
+        yield from _downloads(ask_admin(paths, "status")["downloads"], ask_admin(paths, "agent_list")["agents"])
         yield _notifications(**found["notifications"])
     yield from _collections(ask_admin(paths, "status").get("collections", []))
     listed = ask_admin(paths, "provider_list")
@@ -199,12 +199,17 @@ def _browser(paths: Paths) -> Finding:
     return _verdict("browser", checked.get("fault"), f"{checked.get('version')} renders, with no network of its own.")
 
 
-def _downloads(agents: Json) -> Iterator[Finding]:
-    spent = [(name, key) for name, limits in agents.items() for key in limits or () if limits[key]["left"] == 0]
+def _downloads(downloads: Json, agents: list[Json]) -> Iterator[Finding]:
+    spent = [
+        (name, key)
+        for name, used in downloads["lastHour"].items()
+        for key, amount in (("perHour", used["count"]), ("bytesPerHour", used["bytes"]))
+        if downloads[key] is not None and amount >= downloads[key]
+    ]
     for name, key in spent:
         yield Finding(_WARN, "downloads", f"{name} has reached downloads.{key}. Wait, or raise that setting.")
     if not spent:
-        off = ", ".join(name for name, limits in agents.items() if not limits)
+        off = ", ".join(each["name"] for each in agents if not each["downloads"])
         text = "In a sandbox, programs may read what their agent may fetch."
         yield Finding(_OK, "downloads", text + f" That is off for: {off}." * bool(off))
 

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from contextlib import closing
 
 import click
@@ -22,7 +23,7 @@ _FOLLOW_SECONDS = 0.3
 @json_option
 @with_paths
 def status(paths: Paths, as_json: bool) -> None:
-    """Show the budget left, each agent's spend and savings, and where each key came from."""
+    """Show the budget left, each agent's spend, savings and downloads, and where each key came from."""
     data = ask_admin(paths, "status")
     if as_json:
         show_json(data)
@@ -47,6 +48,19 @@ def status(paths: Paths, as_json: bool) -> None:
         ("BUDGET", "OPERATIONS, LAST HOUR", "SEARCHES, LAST 24 H"),
         [(name, _left(each["perHour"]), _left(each["searchesPerDay"])) for name, each in budgets.items()],
     )
+    if (downloads := data.get("downloads")) and downloads["lastHour"]:
+        show("")
+        show_table(
+            ("DOWNLOADS, LAST HOUR", "REQUESTS", "BYTES"),
+            [
+                (
+                    name,
+                    _of(used["count"], downloads["perHour"], str),
+                    _of(used["bytes"], downloads["bytesPerHour"], _size),
+                )
+                for name, used in downloads["lastHour"].items()
+            ],
+        )
     if data["lastDay"]:
         show("")
         show_table(
@@ -66,6 +80,7 @@ def status(paths: Paths, as_json: bool) -> None:
 @click.option("--all", "everything", is_flag=True, help="Every row that is kept.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing new rows.")
 @click.option("--agent", metavar="NAME", help="Only this agent's rows.")
+@click.option("--tool", metavar="NAME", help="Only these rows, such as download, tunnel or fetch_content.")
 @click.option("--denied", is_flag=True, help="Only what a rule refused.")
 @json_option
 @with_paths
@@ -142,6 +157,15 @@ def _rows_after(paths: Paths, after: int, filters: Json, *, follow: bool) -> lis
 def _left(window: Json) -> str:
     limit = "no limit of its own" if window["limit"] is None else f"{window['left']} of {window['limit']} left"
     return f"{window['used']} used, {limit}"
+
+
+def _of(used: int, limit: int | None, spell: Callable[[int], str]) -> str:
+    return f"{spell(used)}, no limit" if limit is None else f"{spell(used)} of {spell(limit)}"
+
+
+def _size(count: int) -> str:
+    units = (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10))
+    return next((f"{count / size:.1f} {unit}" for unit, size in units if count >= size), f"{count} B")
 
 
 def _state(entry: Json, now: float) -> str:

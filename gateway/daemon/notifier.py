@@ -69,7 +69,7 @@ def _send(text: str) -> None:
     if not (program := shutil.which("notify-send")):
         return
     # A desktop reads markup in the body. The environment is a short list, because the daemon's may hold keys.
-    command = [program, "--app-name=webward", "--", "webward refused a sandbox's request", html.escape(text, False)]
+    command = [program, "--app-name=webward", "--", "webward refused a program's request", html.escape(text, False)]
     environment = {name: os.environ[name] for name in _PASSED if name in os.environ}
     quiet = subprocess.DEVNULL
     try:

@@ -126,7 +126,7 @@ def test_every_iso_language_and_region_is_accepted():
         ('{"domains": []}', 'belongs in {"agents": {"NAME": {"domains": …}}}'),
         ('{"fetch.timeout": 5}', 'belongs in {"fetch": {"timeout": …}}'),
         ('{"agents": {"a": {"exaApiKey": "hunter2"}}}', 'belongs in {"exaApiKey": …}'),
-        ('{"perhour": 5}', '{"budget": {"perHour": …}} or {"agents"'),
+        ('{"perhour": 5}', '{"budget": {"perHour": …}} or {"downloads"'),
         ('{"webSearch": {"providers": []}}', "leave the key out"),
         ('{"fetch": {"timeout": 30.0}}', "without a decimal point"),
         ('{"fetch": {"timeout": 30000}}', "120 (in seconds)"),

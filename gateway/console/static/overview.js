@@ -3,7 +3,7 @@ import { api, latest } from "./api.js";
 import { bars, meter, swatch } from "./charts.js";
 import { choice } from "./controls.js";
 import { banner, card, h, heading, refill, row, table } from "./dom.js";
-import { OWN_NAMES, clock, count, counted, day, dollars, sum, to } from "./format.js";
+import { OWN_NAMES, clock, count, counted, day, dollars, size, sum, to } from "./format.js";
 import { poll, showError } from "./health.js";
 import { reachTags } from "./reach.js";
 
@@ -14,6 +14,7 @@ const SPANS = {
   month: { label: "Month", step: 86400, steps: 30 },
 };
 const COLUMNS = ["Agent", "May touch", "Calls", "Refused", "From cache", "Search spend", "Own budget left"];
+const DOWNLOAD_COLUMNS = ["Agent", "Requests", "Bytes"];
 const NOTHING = { calls: 0, denied: 0, operationsSaved: 0, cost: 0, searches: 0 };
 const OTHERS = "var(--series-other)";
 const ROWS_SHOWN = 150;
@@ -113,8 +114,21 @@ function render(status, past, agents, mayTouch) {
         ? chart("Search spend", dollars(total("cost")), `on ${searches}`, "cost", dollars)
         : chart("Search spend", count(total("searches")), "searches; no cost reported", "searches"),
     ),
+    downloads(status.downloads),
     card("By agent", table("agents", COLUMNS, h("tbody", agentRows(status, past, agents, mayTouch, colourOf)))),
   ];
+}
+
+function downloads({ perHour, bytesPerHour, lastHour }) {
+  const of = (used, limit, spell) => (limit === null ? spell(used) : `${spell(used)} of ${spell(limit)}`);
+  const rows = Object.entries(lastHour).map(([agent, used]) =>
+    row(DOWNLOAD_COLUMNS, [
+      h("a", { href: to("activity", { agent, tool: "download" }) }, agent),
+      of(used.count, perHour, count),
+      of(used.bytes, bytesPerHour, size),
+    ]),
+  );
+  return rows.length > 0 && card("Downloads in the last hour", table("downloads", DOWNLOAD_COLUMNS, h("tbody", rows)));
 }
 
 function budget(title, window) {

@@ -40,7 +40,7 @@ async def refusals(context: AdminContext, agent: AgentName | None = None, second
         remedy, in_sandbox = remedy_for(row, registry), row["tool"] in SANDBOX_TOOLS
         if row["at"] < since or not (remedy or in_sandbox) or not (url := refused_url(row)):
             continue
-        if in_sandbox and row["agent"] not in registry.agents:
+        if remedy and remedy.tunnel and row["agent"] not in registry.agents:  # Only a configured agent has a sandbox.
             continue
         if remedy and remedy.is_met(registry.named(remedy.agent)):
             continue

@@ -17,6 +17,7 @@ from gateway.daemon.admin.context import OPERATOR, AdminContext
 from gateway.extract.sites import adapter_for
 from gateway.net.urls import Url, parse_url, printable
 from gateway.policy.agents import DEFAULT, Agent, check_not_reserved
+from gateway.policy.downloads import check_download, credentials_for
 from gateway.policy.pages import admit, allowing_rules
 from gateway.policy.tunnels import check_tunnel
 from gateway.state.audit import Entry
@@ -36,7 +37,9 @@ def explanation(settings: Settings, who: Agent, url: str, was_shown: Callable[[s
     with suppress(GatewayError):
         check_tunnel(who, parse_url(url))
         verdict["tunnel"] = True
-    return verdict | (_route(settings, parse_url(url)) if verdict["allowed"] else {})
+    if not verdict["allowed"]:
+        return verdict | {"download": False}
+    return verdict | _route(settings, parse_url(url)) | _as_download(who, parse_url(url), was_shown)
 
 
 async def preview(
@@ -66,6 +69,14 @@ async def preview(
     if who.only_urls is not None and str(parse_url(url)) not in who.only_urls:
         verdict |= {"onlyIfSeen": True, "rule": f"agents.{who.account}.fetchContent.urls"}
     return verdict | ({"text": reply["text"]} if reply["ok"] else {"error": reply["error"]})
+
+
+def _as_download(who: Agent, url: Url, was_shown: Callable[[str], bool]) -> Json:
+    try:
+        check_download(who, [url], was_shown)
+    except GatewayError as error:
+        return {"download": False, "downloadRule": error.details.get("rule")}
+    return {"download": True, "downloadHasCredential": bool(credentials_for(who, [url]))}
 
 
 def _route(settings: Settings, url: Url) -> Json:

@@ -60,7 +60,9 @@ async def log(
     tool: str | None = None,
     text: str | None = None,
 ) -> Json:
-    wanted = Filter(after, before, _normalised(agent), "denied" if denied else decision, tool, text and text.strip())
+    wanted = Filter(
+        after, before, _normalised(agent), "denied" if denied else decision, _normalised(tool), text and text.strip()
+    )
     rows = await context.audit.rows(wanted, limit)
     registry = (context.rules.last_valid or Rules.of(Settings())).registry
     return {"rows": [row | {"remedy": (remedy := remedy_for(row, registry)) and remedy.command} for row in rows]}
