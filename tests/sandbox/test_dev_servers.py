@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from rig import apps, code, page, programs
+from rig import apps, code, page, programs, providers
 from rig.web import HTML, redirect
 
 # Serves the files in a folder, and passes each line of its input to the daemon.
@@ -135,6 +135,14 @@ def test_redirects_lead_out_under_the_rules_and_never_in(origin, start):
     for url in (way_in, f"{own}/to?{way_in}"):
         assert inside.fetch(url)["error"]["rule"] == "guard: from outside to the sandbox"
     assert origin.hits("/a.txt") == 0
+
+
+def test_a_search_result_never_leads_in(gateway, origin, mocks, key, start):
+    gateway.configure(agents={"coder": {}}, exaApiKey=key)
+    mocks.route("/exa", providers.exa([f"http://127.0.0.1:{origin.port}/a.txt"]))
+    inside = start({"a.txt": "The spare key is under the third flowerpot."})
+    reply = inside.call(tool="web_search", args={"query": "spare key", "read": 1})
+    assert ("flowerpot" in reply["text"], origin.requests) == (False, [])
 
 
 def test_an_agent_that_is_held_to_seen_links_cannot_show_itself_any(gateway, origin, start):
