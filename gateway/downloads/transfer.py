@@ -13,6 +13,7 @@ from config_schema import Settings
 from gateway.common.wire import Code, GatewayError
 from gateway.downloads import git, headers
 from gateway.net.outbound import USER_AGENT, DroppedError, Outbound
+from gateway.net.pacing import handler_of
 from gateway.net.urls import Url
 from gateway.policy.agents import Agent
 from gateway.policy.downloads import credentials_for
@@ -68,11 +69,15 @@ class Transfer:
         if self.request.method == "HEAD":
             return response
         self._check(reply)
+        handler = handler_of(reply)
         await _to_program(response.prepare(self.request))
         async for piece in self._pieces(reply):
             self.meter.add_bytes(self.agent.account, self.settings.downloads, len(piece))
             self.entry.bytes += len(piece)
             await _to_program(response.write(piece))
+        ends_at_close = reply.content_length is None and "Transfer-Encoding" not in reply.headers
+        if ends_at_close and handler is not None and handler.was_broken:
+            raise GatewayError(Code.BAD_RESPONSE, f"The reply from {self.url.authority} broke off. Try again.")
         return response
 
     def _headers(self, body: bytes | None) -> dict[str, str]:
@@ -100,8 +105,9 @@ class Transfer:
 
     def _check(self, reply: ClientResponse) -> None:
         site = self.url.authority
-        if reply.status < 200:
-            raise GatewayError(Code.BAD_RESPONSE, f"{site} switched to another protocol. Use another source.")
+        if reply.status < 200 or reply.headers.get("Transfer-Encoding", "chunked").lower() != "chunked":
+            why = "a protocol or a transfer coding that was not asked for"
+            raise GatewayError(Code.BAD_RESPONSE, f"{site} answered in {why}. Use another source.")
         is_compressed = reply.headers.get("Content-Encoding", "identity").lower() != "identity"
         if is_compressed and credentials_for(self.agent, self.chain):
             why = "so it cannot be checked for an echo of the credential. Fetch it with webward's tools"

@@ -20,7 +20,7 @@ from gateway.common.text import one_line
 from gateway.common.wire import Code, GatewayError
 from gateway.net.connector import Opener, PinningConnector
 from gateway.net.dialler import Dialler
-from gateway.net.pacing import stop_pacing_if_sized
+from gateway.net.pacing import handler_of
 from gateway.net.resolver import Resolver
 from gateway.net.trust import tls_context
 from gateway.net.urls import Url
@@ -78,8 +78,14 @@ class Outbound:
                         allow_redirects=False,
                     ) as response,
                 ):
-                    stop_pacing_if_sized(response)
-                    yield response
+                    handler = handler_of(response)
+                    if handler is not None and response.content_length:
+                        handler.sized_body = response.content
+                    try:
+                        yield response
+                    finally:
+                        if handler is not None and not response.content.is_eof():
+                            handler.abort()  # Closing TLS politely would wait for the rest of the body.
             except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
                 raise _explain(error, url) from error
         except GatewayError as error:

@@ -30,6 +30,8 @@ class PacedHandler(ResponseHandler):
 
     sized_body: StreamReader | None = None
     """A body with a length, and so with no chunks. Searching a large one for lines would only slow it."""
+    was_broken = False
+    """aiohttp takes a reset for the end of a body that has neither a length nor chunks."""
     _backlog = b""
     _feeding: asyncio.Task[None] | None = None
 
@@ -44,6 +46,7 @@ class PacedHandler(ResponseHandler):
         self._feeding = self._feeding or self._loop.create_task(self._feed())
 
     def connection_lost(self, exc: BaseException | None) -> None:
+        self.was_broken = exc is not None
         if self._feeding:  # What came before the end must be parsed first.
             self._feeding.add_done_callback(lambda _: super(PacedHandler, self).connection_lost(exc))
         else:
@@ -60,7 +63,7 @@ class PacedHandler(ResponseHandler):
         self._resume_reading_for_buffer()
 
 
-def stop_pacing_if_sized(response: ClientResponse) -> None:
+def handler_of(response: ClientResponse) -> PacedHandler | None:
+    """None once the whole body has come, and the connection has been given back."""
     handler = response.connection and response.connection.protocol
-    if isinstance(handler, PacedHandler) and response.content_length:
-        handler.sized_body = response.content
+    return handler if isinstance(handler, PacedHandler) else None

@@ -3,6 +3,7 @@
 import gzip
 import http.client
 import os
+import socket
 import ssl
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -255,6 +256,18 @@ def test_a_body_that_is_cut_short_fails_in_the_program(program, origin, head):
     with pytest.raises((http.client.IncompleteRead, ConnectionError)):
         program.get(origin.route("/", lambda _: [b"HTTP/1.1 200 OK\r\n" + head + b"part\r\n"]))
     assert (program.rows()[0]["decision"], program.rows()[0]["code"]) == ("failed", "bad_response")
+
+
+def test_a_reset_is_not_taken_for_the_end_of_a_body_without_a_length(program):
+    with socket.create_server(("127.0.0.1", 0)) as server, program.proxy() as sock:
+        host = f"site.test:{server.getsockname()[1]}"
+        sock.sendall(f"GET http://{host}/ HTTP/1.1\r\nHost: {host}\r\n\r\n".encode())
+        with server.accept()[0] as accepted:
+            accepted.recv(1)  # Closing with the rest unread resets the connection.
+            accepted.sendall(b"HTTP/1.1 200 OK\r\n\r\npart")
+            (reply := http.client.HTTPResponse(sock)).begin()
+        with closing(reply), pytest.raises((http.client.IncompleteRead, ConnectionError)):
+            reply.read()
 
 
 def test_a_program_that_does_not_read_holds_the_origin_back_until_the_rules_end_it(program, secure):
