@@ -64,12 +64,3 @@ def test_every_usual_fetch_works_and_names_no_branch_and_a_push_is_refused(shell
     assert [each for each in secure.requests if b"m4rker" in each.body] == []
     asked, push = len(secure.requests), shell("git -C whole push origin HEAD:new")
     assert (push.returncode > 0, "--agent coder --tunnel" in push.stderr, len(secure.requests)) == (True, True, asked)
-#TMP
-def test_speed(shell, gateway, secure, ca_file):
-    blk=os.urandom(2**20)
-    def big(_):
-        yield response(headers={"Content-Length":2**29})
-        for _ in range(512): yield blk
-    rss=lambda:[x for x in open(f"/proc/{gateway.process.pid}/status") if x.startswith(("VmHWM","VmRSS"))]+open(f"/proc/{gateway.process.pid}/stat").read().split()[13:15]
-    print(rss()); print(shell(f"curl --cacert authority.pem -sS -o /dev/null -w '%{{size_download}} %{{time_total}}' {secure.route('/big',big)}")); print(rss())
-    secure.serve("/s","x"*5000); import time; t=time.time(); shell(f"curl --cacert authority.pem -sS '{secure.url('/s')}?[1-200]' >/dev/null"); print(time.time()-t, rss())

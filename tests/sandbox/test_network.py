@@ -65,13 +65,16 @@ print(*(name for _, name in socket.if_nameindex()))
     ],
     ids=["curl", "git", "pip", "node"],
 )
-def test_only_a_listed_public_host_is_reached(box, gateway, secure, ca_file, dns, require, command, wanted):
+def test_without_downloads_only_a_listed_public_host_is_reached(
+    box, gateway, secure, ca_file, dns, require, command, wanted
+):
     require(command[0], command[0])
     secure.serve("/page", "a page")
     secure.serve("/repo/info/refs", f"{'a' * 40}\trefs/heads/main\n")
     secure.serve("/simple/tides/", '<a href="tides-1.0.tar.gz">tides-1.0.tar.gz</a>', type="text/html")
     dns.answers["rebound.test"] = [Canary.ADDRESS]
-    gateway.configure(agents={"coder": {"tunnels": [f"{name}.test:{secure.port}" for name in ("site", "rebound")]}})
+    tunnels = [f"{name}.test:{secure.port}" for name in ("site", "rebound")]
+    gateway.configure(agents={"coder": {"tunnels": tunnels, "downloads": False}})
     trust = dict.fromkeys(("CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"), ca_file)
 
     def reach(host):
@@ -106,7 +109,7 @@ def test_no_direct_tcp_udp_or_dns_leaves(box, origin, canary, dns):
 def test_the_command_that_a_refusal_gives_adds_to_the_list(box, gateway):
     gateway.configure(agents={"coder": {"tunnels": ["kept.test"]}})
     remedy = "webward allow new.test --agent coder --tunnel"
-    assert remedy in box.run("curl", "-s", "https://NEW.test/").stderr
+    assert remedy in box.run("curl", "-s", "-d", "data", "https://NEW.test/").stderr
     eventually(lambda: remedy in gateway.cli("log", "--denied", "-n", "1").stdout)
     assert "Added new.test to agents.coder.tunnels." in gateway.cli(*remedy.split()[1:]).stdout
     assert "tunnels      new.test\n" in gateway.cli("agent", "set", "coder", "--no-tunnel", "Kept.test:443").stdout
