@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from ssl import SSLContext
-from typing import cast
+from typing import Any, cast
 
 from aiohttp import ClientResponse, web
 from cachetools import LRUCache, TTLCache
@@ -59,7 +59,7 @@ class Connection(asyncio.Protocol):
     def __init__(self, shared: Shared, caller: Caller, origin: str | None, first_bytes: bytes = b"") -> None:
         """`origin` is that of the CONNECT, if there was one."""
         self._shared, self._caller, self._origin, self._first_bytes = shared, caller, origin, first_bytes
-        options = OPTIONS | {"keepalive_timeout": _IDLE_SECONDS, "max_line_size": MAX_URL_CHARS + 64}
+        options: dict[str, Any] = OPTIONS | {"keepalive_timeout": _IDLE_SECONDS, "max_line_size": MAX_URL_CHARS + 64}
         self._http = web.Server(self._answer, tcp_keepalive=False, **options)()
         self._closed = asyncio.Event()
         self._transport: asyncio.Transport | None = None

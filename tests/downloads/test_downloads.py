@@ -4,10 +4,12 @@ import gzip
 import http.client
 import os
 import socket
+import sqlite3
 import ssl
+import sys
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
-from itertools import count
+from itertools import chain, count, repeat
 
 import pytest
 from hypothesis import given
@@ -15,7 +17,9 @@ from hypothesis import strategies as st
 
 from gateway.downloads import git
 from gateway.downloads.proxy import AGENT_CONNECTIONS
+from gateway.state.audit import MAX_REFUSALS, MAX_ROWS
 from rig import code, eventually, programs
+from rig.daemon import run
 from rig.web import redirect, response
 
 MARKER = "m4rker"
@@ -223,6 +227,24 @@ def test_the_guard_holds(program, dns, canary, host):
         assert (reply.status, reply.getheader("Webward-Error")) == (403, "address_blocked")
 
 
+def test_rebinding_has_no_window(program, origin, canary, dns):
+    answers = chain([["127.0.0.1"]], repeat([canary.ADDRESS]))
+    dns.answers["rebind.test"] = lambda: next(answers)
+    url = origin.route("/", lambda _: [response("checked", headers={"Connection": "close"})], host="rebind.test")
+    assert [program.get(url).status for _ in range(2)] == [200, 403]
+
+
+@pytest.mark.parametrize(
+    ("url", "status"),
+    [
+        *(("http://LOCALHOST./", 403), ("http://printer.local/", 403), ("http://wiki/", 403)),
+        *(("ftp://site.test/", 400), ("http://me:hunter2@site.test/", 400), ("http://site.test:0/", 400)),
+    ],
+)
+def test_local_names_and_bad_urls_are_refused_unasked(gateway, program, dns, url, status):
+    assert (program.get(url).status, dns.queries, "hunter2" in str(gateway.audit())) == (status, [], False)
+
+
 def test_a_redirect_goes_back_and_may_not_lead_to_a_local_host(program, origin, canary):
     program.configure({"fetchContent": {"localHosts": [local := f"{canary.ADDRESS}:{canary.port}"]}})
     reply = program.get(origin.route("/", redirect(f"http://{local}/")))
@@ -299,6 +321,30 @@ def test_the_hourly_limits_and_the_authority_outlast_a_restart(unstarted, origin
         assert b"downloads.perHour" in ask(sock, "/", f"site.test:{secure.port}").body
     secret = program.authority["key"].splitlines()[1].encode()
     assert not any(secret in path.read_bytes() for path in unstarted.profile.rglob("*") if path.is_file())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("decision", "room"), [("allowed", MAX_ROWS), ("denied", MAX_REFUSALS)])
+def test_downloads_push_no_other_row_of_their_agent_out_of_the_audit(unstarted, origin, decision, room):
+    unstarted.configure()
+    unstarted.start().fetch(origin.serve("/", "a page"), "http://printer.local/")
+    unstarted.audit()
+    with closing(sqlite3.connect(unstarted.profile / "state/audit.db", isolation_level=None)) as db:
+        db.execute(
+            "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?) "
+            "INSERT INTO audit (agent, account, tool, at, decision, bytes, ms) "
+            "SELECT 'default', 'default', 'download', unixepoch(), ?, 0, 0 FROM n",
+            (flood := room + 5000, decision),
+        )
+        unstarted.call(op="agent_start")
+        assert len(unstarted.audit(5, tool="fetch_content")) == 2
+        assert db.execute("SELECT count(*) FROM audit").fetchone()[0] < flood
+
+
+def test_the_daemon_starts_without_the_download_code():
+    loaded = run(sys.executable, "-c", "import sys, gateway.daemon.lifecycle; print(*sys.modules)").stdout.split()
+    assert "gateway.tunnels.table" in loaded
+    assert {"cryptography", "aiohttp.web", "gateway.downloads.proxy"}.isdisjoint(loaded)
 
 
 def test_downloads_are_bounded_and_leave_room_for_a_tunnel(program, origin):

@@ -163,8 +163,10 @@ def test_the_way_to_a_file_passes_where_the_kernel_ends(tmp_path):
 
 @pytest.mark.parametrize("restarts", [False, True])
 def test_a_run_does_not_act_as_a_later_agent_of_its_name(unstarted, restarts):
+    links = []
+
     def tools(relay):
-        return json.loads(through(relay.calls, '{"id":1,"op":"tools"}\n'))
+        return json.loads(through(lambda client: relay.calls(links.append, client), '{"id":1,"op":"tools"}\n'))
 
     def restart():
         if restarts:
@@ -208,7 +210,7 @@ def test_a_home_does_not_pass_to_a_later_agent(gateway):
 
 
 def test_the_summary_suggests_only_what_is_still_missing(gateway):
-    gateway.configure(agents=CODER)
+    gateway.configure(agents={"coder": {"downloads": False}})
     relay = relay_for(gateway)
     assert relay.summary(None) == []
     for host in ("allowed.example", "missing.example", "statsig.anthropic.com"):

@@ -54,7 +54,7 @@ def test_bytes_pass_whole_and_are_counted_each_way_for_free(gateway, origin, con
     ("request_line", "status"),
     [
         *(("CONNECT site.test:1", 403), ("CONNECT a.site.test:PORT", 403), ("CONNECT 127.0.0.1:PORT", 403)),
-        *(("GET site.test:PORT", 400), ("CONNECT site.test", 400), ("CONNECT a@site.test:PORT", 400)),
+        *(("CONNECT site.test", 400), ("CONNECT a@site.test:PORT", 400)),
     ],
 )
 def test_nothing_but_the_exact_host_and_port_is_opened(origin, dns, connect, request_line, status):
