@@ -218,7 +218,7 @@ def test_the_summary_suggests_only_what_is_still_missing(gateway):
     gateway.configure(agents={"coder": {"tunnels": ["allowed.example"]}})
     refused, suggested, background = relay.summary(("api.anthropic.com",))
     assert refused.endswith(": missing.example")
-    assert suggested.endswith(" missing.example")
+    assert suggested.endswith(": webward allow missing.example --agent coder --tunnel")
     assert "statsig" not in suggested
     assert "allowed.example" not in suggested
     assert background.endswith(": statsig.anthropic.com")
