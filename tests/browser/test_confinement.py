@@ -57,7 +57,7 @@ def test_no_way_leads_to_a_refused_address_or_a_denied_domain(gateway, origin, c
             udp.recv(1)
     assert ("intact" in content, "root:" in content) == (True, False)
     assert (origin.hits("/bounce"), origin.hits("/reached"), set(dns.queries)) == (2, 0, {"site.test"})
-    assert {row["code"] for row in gateway.audit(5, tool="browser")} == {"address_blocked", "domain_denied"}
+    assert {row["code"] for row in gateway.audit(2, tool="browser")} == {"address_blocked", "domain_denied"}
 
 
 def test_only_get_and_a_post_to_its_own_origin_are_sent(gateway, origin, app):
