@@ -20,7 +20,6 @@ def reach_of(agent: Agent, tools: Collection[str]) -> Iterator[str]:
     )
     if agent.only_urls is not None:
         yield "URLs: only its startUrls, and the search results and links that it is shown"
-    yield f"Downloads: {'its programs may read the same, and send nothing' if agent.may_download else 'off'}"
     if local_hosts := agent.own.fetch_content.local_hosts:
         yield f"Local hosts: {_some(local_hosts)}"
     if origins := {each.origin for each in agent.site_credentials}:

@@ -1,5 +1,6 @@
 """The ops behind `webward allow`: the recent refusals, and adding one host to the lists that refuse it."""
 
+import asyncio
 import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -17,7 +18,7 @@ from gateway.daemon.rules import Rules
 from gateway.daemon.settings_file import Change
 from gateway.net.urls import Url, parse_url
 from gateway.policy import review
-from gateway.policy.agents import DEFAULT, Agent
+from gateway.policy.agents import DEFAULT, Agent, AgentRegistry
 from gateway.policy.allowances import domains_with, policy_with, running
 from gateway.policy.domains import Domains, covering
 from gateway.policy.pages import is_local_host
@@ -35,10 +36,15 @@ Seconds = Annotated[int, Field(ge=1, le=366 * DAY)]
 async def refusals(context: AdminContext, agent: AgentName | None = None, seconds: Seconds = DAY) -> Json:
     """One for each agent, host and rule, newest first. Those that have been allowed since are left out."""
     registry, since = context.rules.current().registry, time.time() - seconds
+    rows = await context.audit.rows(Filter(None, None, agent, "denied", None, None), _MOST_ROWS)
+    return {"refusals": await asyncio.to_thread(_grouped, [row for row in rows if row["at"] >= since], registry)}
+
+
+def _grouped(rows: list[Json], registry: AgentRegistry) -> list[Json]:
     found: dict[tuple[str, str, object], Json] = {}
-    for row in reversed(await context.audit.rows(Filter(None, None, agent, "denied", None, None), _MOST_ROWS)):
+    for row in reversed(rows):
         remedy, in_sandbox = remedy_for(row, registry), row["tool"] in SANDBOX_TOOLS
-        if row["at"] < since or not (remedy or in_sandbox) or not (url := refused_url(row)):
+        if not (remedy or in_sandbox) or not (url := refused_url(row)):
             continue
         if remedy and remedy.tunnel and row["agent"] not in registry.agents:  # Only a configured agent has a sandbox.
             continue
@@ -53,7 +59,7 @@ async def refusals(context: AdminContext, agent: AgentName | None = None, second
         )
         refusal["count"] += 1
         refusal["sandbox"] |= in_sandbox
-    return {"refusals": list(found.values())}
+    return list(found.values())
 
 
 async def allow(
