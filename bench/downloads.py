@@ -29,9 +29,10 @@ from rig.dns import Dns
 from rig.web import Origin, response
 
 GIGABYTE, PACKAGES, ROUNDS = 10**9, 200, 3
-HOST = "127.0.0.1"
+HOSTS = ("localhost", "site.test")  # Only the daemon knows the second, and in a sandbox the first is the sandbox.
 NAMES = [f"tides{number}" for number in range(PACKAGES)]
-TIMED = 'cd $(mktemp -d -p /dev/shm); a=$(date +%s%N); {} >&2 || exit; echo $(($(date +%s%N) - a)); rm -r "$PWD"'
+TIMED = """own=$(mktemp -d -p /dev/shm) && cd "$own" || exit; trap 'rm -r "$own"' EXIT
+began=$(date +%s%N); {} >&2 && echo $(($(date +%s%N) - began))"""
 
 
 class Way(NamedTuple):
@@ -49,12 +50,15 @@ def gigabyte(_request: object) -> Iterator[bytes]:
 def serve(authority: trustme.CA, results: multiprocessing.Queue) -> None:
     """Runs in a process of its own, so that it does not delay the timing of hits."""
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert(HOST).configure_cert(context)
-    origin = Origin(tls=context)
-    origin._server.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    for name in NAMES:
-        index, registry = registries.python_index(origin, name, HOST), registries.npm_registry(origin, name, HOST)
-    results.put((origin.route("/large", gigabyte, HOST), index, registry))
+    authority.issue_cert(*HOSTS).configure_cert(context)
+    for host in HOSTS:
+        origin = Origin(tls=context)
+        origin._server.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        origin.route("/large", gigabyte)
+        for name in NAMES:
+            registries.python_index(origin, name, host)
+            registries.npm_registry(origin, name, host)
+        results.put({"ORIGIN": origin.url("", host)})
     threading.Event().wait()
 
 
@@ -70,19 +74,19 @@ def with_roots(file: Path) -> Path:
 
 
 @contextmanager
-def mitmproxy(program: str, folder: Path, ca_file: Path) -> Iterator[Way]:
+def mitmproxy(program: str, folder: Path, ca_file: Path, origin: dict[str, str]) -> Iterator[Way]:
     """It streams large bodies, as it must to pass a gigabyte in bounded memory."""
     port = programs.free_port()
     options = (f"confdir={folder}", f"ssl_verify_upstream_trusted_ca={ca_file}", "stream_large_bodies=1m")
-    command = [program, "-q", "--listen-host", HOST, "-p", port, *(f"--set={each}" for each in options)]
+    command = [program, "-q", "--listen-host", "127.0.0.1", "-p", port, *(f"--set={each}" for each in options)]
     with programs.serving(port, *command) as server:
-        variables = trusting(with_roots(folder / "mitmproxy-ca-cert.pem"))
-        yield Way([], variables | {"HTTPS_PROXY": f"http://{HOST}:{port}"}, server.pid)
+        variables = origin | trusting(with_roots(folder / "mitmproxy-ca-cert.pem"))
+        yield Way([], variables | {"HTTPS_PROXY": f"http://127.0.0.1:{port}"}, server.pid)
 
 
 def start(way: Way, script: str, folder: Path) -> subprocess.Popen:
     environment = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "HOME": str(folder / "home")}
-    command = [*way.prefix, "sh", "-c", f"unset NO_PROXY no_proxy; {TIMED.format(script)}"]
+    command = [*way.prefix, "sh", "-c", TIMED.format(script)]
     return subprocess.Popen(command, cwd=folder / "work", env=environment | way.variables, stdout=subprocess.PIPE)
 
 
@@ -135,15 +139,17 @@ def while_running(process: subprocess.Popen, request: bytes) -> Iterator[bytes]:
 def main() -> None:
     authority, results = trustme.CA(), multiprocessing.Queue()
     multiprocessing.Process(target=serve, args=(authority, results), daemon=True).start()
-    large, index, registry = results.get()
-    curl, names = f"curl -sSf -o /dev/null {large}", " ".join(NAMES)
+    for_others, for_webward = results.get(), results.get()
+    curl, names = "curl -sSf -o /dev/null $ORIGIN/large", " ".join(NAMES)
     manifest = json.dumps({"dependencies": dict.fromkeys(NAMES, "1.0.0")})
     installs = {
         "pip": f"pip --isolated --disable-pip-version-check --no-cache-dir install -q --root-user-action ignore "
-        f"--cert $PIP_CERT -t lib -i {index} {names}",
+        f"--cert $PIP_CERT -t lib -i $ORIGIN/simple {names}",
         "npm": f"echo '{manifest}' > package.json; "
-        f"npm install --silent --no-audit --no-update-notifier --cache cache --registry {registry}",
-        "uv": f"uv pip install -q --cache-dir cache -p {sys.executable} --target lib --default-index {index} {names}",
+        f"npm install --loglevel silent --fetch-retries 0 --no-audit --no-update-notifier "
+        "--cache cache --registry $ORIGIN/npm/",
+        "uv": f"uv pip install -q --cache-dir cache -p {sys.executable} --target lib "
+        f"--default-index $ORIGIN/simple {names}",
     }
     with (
         closing(Dns()) as dns,
@@ -157,9 +163,10 @@ def main() -> None:
         authority.cert_pem.write_to_path(ca_file := folder / "ca.pem")
         gateway.configure(network={"caFile": str(ca_file)}, agents={"coder": {}})
         gateway.start().fetch(url := origin.serve("/", "a line of a page\n" * 500))
-        inside = Way([WEBWARD, "run", "--profile", gateway.profile, "--agent", "coder", "--"], {}, gateway.process.pid)
-        with mitmproxy(sys.argv[1], folder, ca_file) as peer:
-            ways = {"direct": Way([], trusting(with_roots(ca_file))), "mitmproxy": peer, "webward": inside}
+        run = [WEBWARD, "run", "--profile", gateway.profile, "--agent", "coder", "--env", "ORIGIN", "--"]
+        inside, direct = Way(run, for_webward, gateway.process.pid), Way([], for_others | trusting(with_roots(ca_file)))
+        with mitmproxy(sys.argv[1], folder, ca_file, for_others) as peer:
+            ways = {"direct": direct, "mitmproxy": peer, "webward": inside}
             compare_large(ways, curl, folder)
             for program, script in installs.items():
                 compare_install(ways, program, script, folder)
