@@ -39,7 +39,7 @@ class PinningConnector(aiohttp.BaseConnector):
         url = parse_url(str(req.url.origin()))
         tls = self._tls if url.scheme == "https" else None
         try:
-            _, protocol = await self._loop.create_connection(
+            transport, protocol = await self._loop.create_connection(
                 partial(PacedHandler, loop=self._loop),
                 sock=await self._open(url),
                 ssl=tls,
@@ -51,4 +51,8 @@ class PinningConnector(aiohttp.BaseConnector):
             raise aiohttp.ClientConnectorSSLError(req.connection_key, error) from error
         except OSError as error:
             raise aiohttp.ClientConnectorError(req.connection_key, error) from error
+        if tls:
+            # When a peer hangs up, uvloop drops what it has read but not yet decrypted for a paused reader. With this
+            # limit it stops reading as soon as it holds a byte, so it meets the end only once all has been passed on.
+            transport.set_read_buffer_limits(high=1, low=0)  # type: ignore[attr-defined]
         return protocol

@@ -193,3 +193,19 @@ def test_explain_says_whether_downloads_are_on_and_off_adds_no_trust(box, secure
     assert output(box.shell(f"printenv SSL_CERT_FILE; cat {SYSTEM_BUNDLE}")) == SYSTEM_BUNDLE.read_text()
     assert box.run("curl", "-sk", secure.serve("/", "a page")).returncode
     assert secure.connections == 0
+
+
+@pytest.mark.parametrize("framing", ["length", "chunks", "close"])
+def test_a_slow_program_gets_the_end_of_a_file_whose_origin_has_hung_up(box, secure, framing):
+    body = bytes(12 * 10**6)
+    unsized = {"Content-Length": None}
+    reply = {
+        "length": response(body),
+        "chunks": response(
+            b"%x\r\n%b\r\n0\r\n\r\n" % (len(body), body), headers=unsized | {"Transfer-Encoding": "chunked"}
+        ),
+        "close": response(body, headers=unsized),
+    }[framing]
+    url = secure.route("/", lambda _: [reply])
+    script = f"for n in 1 2 3; do curl -sSf --limit-rate 60M -o /dev/null -w '%{{size_download}} ' {url} || exit; done"
+    assert output(box.shell(script)).split() == [str(len(body))] * 3
